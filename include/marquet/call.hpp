@@ -1,0 +1,129 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "marquet/buffer.hpp"
+#include "marquet/error.hpp"
+
+namespace marquet {
+
+/// Runs tasks. Called from any thread.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Runs `task` once, later: never inside this call. Tasks do not throw.
+  virtual void post(std::function<void()> task) = 0;
+
+  /// How many tasks can make progress at once.
+  virtual std::size_t concurrency() const = 0;
+};
+
+/// The process's thread pool: a thread a usable core, or `MARQUET_THREADS`. Threads start on first
+/// use, and again in the child of a `fork`.
+std::shared_ptr<Executor> default_executor();
+
+/// A number that is different in the child of a `fork`. What holds threads or connections compares
+/// it to learn that they belong to another process.
+std::uint64_t process_generation() noexcept;
+
+/// What an embedder may supply in place of marquet's own threads and memory.
+struct Runtime {
+  std::shared_ptr<Executor> executor;  ///< Null for `default_executor()`.
+  MemoryResource* memory = nullptr;    ///< Null for the default. Must outlive every result.
+};
+
+/// What an operation cost.
+struct Stats {
+  std::uint64_t rows = 0;
+  std::uint64_t requests = 0;  ///< Retries and hedges are counted apart.
+  std::uint64_t rounds = 0;    ///< The longest chain of requests that each needed the one before.
+  std::uint64_t bytes_fetched = 0;
+  std::uint64_t file_bytes = 0;
+  std::uint64_t row_groups_read = 0;
+  std::uint64_t row_groups_total = 0;
+  std::uint64_t pages_read = 0;
+  std::uint64_t pages_decompressed = 0;
+  std::uint64_t cache_hits = 0;
+  std::uint64_t retries = 0;
+  std::uint64_t hedges = 0;
+
+  using Counter = std::uint64_t Stats::*;
+
+  /// Every counter with its name, in the order above.
+  static std::span<const std::pair<std::string_view, Counter>> counters();
+};
+
+struct CallOptions {
+  Runtime runtime;
+
+  /// Runs whatever is bound to the caller, such as a Python source. Null for the runtime's
+  /// executor.
+  std::shared_ptr<Executor> caller;
+
+  /// A limit on the whole operation.
+  std::optional<std::chrono::milliseconds> timeout;
+};
+
+/// One operation in flight, as each of its steps sees it: where to run, whether to stop, and what
+/// it has cost. Copies share all of that. Safe from any thread.
+class Call {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  explicit Call(CallOptions options = {});
+
+  const Runtime& runtime() const;  ///< Its executor is never null.
+
+  /// Runs `task` on the executor, inside a `MemoryScope` of the runtime's memory.
+  void post(std::function<void()> task) const;
+
+  /// Likewise, on the executor that is bound to the caller.
+  void post_to_caller(std::function<void()> task) const;
+
+  /// Asks every step to stop. Each still calls its callback, with `ErrorKind::cancelled`.
+  void cancel() const;
+  bool cancelled() const noexcept;
+  std::optional<Clock::time_point> deadline() const noexcept;
+
+  /// Throws if the call is cancelled or past its deadline.
+  void check() const;
+
+  /// Runs `handler` on cancellation (at once, if that has happened), unless the returned token was
+  /// dropped before. It may still be running when the token is dropped, and must not block.
+  [[nodiscard]] std::shared_ptr<void> on_cancel(std::function<void()> handler) const;
+
+  void count(Stats::Counter counter, std::uint64_t amount = 1) const noexcept;
+
+  /// Counts requests made in this call's round, and the bytes that they bring.
+  void count_requests(std::uint64_t requests, std::uint64_t bytes) const noexcept;
+
+  /// The call to use for requests that had to wait for this one's replies. Its round is one later,
+  /// unless this one made no request.
+  Call next_round() const;
+
+  /// The round that requests made with this call belong to, from 1.
+  std::uint64_t round() const noexcept;
+
+  /// Takes over what an earlier operation cost, as if this one had begun with it, and returns the
+  /// call for the round after that operation's last.
+  Call continuing(const Stats& earlier) const;
+
+  Stats stats() const;
+
+ private:
+  struct Shared;
+  struct Round;
+  Call(std::shared_ptr<Shared> shared, std::uint64_t round);
+
+  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<Round> round_;
+};
+
+}  // namespace marquet

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "marquet/value.hpp"
+
+namespace marquet {
+
+/// A condition on rows, with SQL's three-valued logic. Immutable and cheap to copy.
+class Expression {
+ public:
+  /// True of every row.
+  Expression();
+
+  /// Reads the `where` language. Each `?` takes the next of `params`. Blank text is always true.
+  static Expression parse(std::string_view text, std::span<const Value> params = {});
+
+  friend Expression operator&&(const Expression& left, const Expression& right);
+  friend Expression operator||(const Expression& left, const Expression& right);
+  friend Expression operator!(const Expression& operand);
+
+  struct Node;
+  explicit Expression(std::shared_ptr<const Node> node);
+  const Node& node() const noexcept { return *node_; }
+
+ private:
+  std::shared_ptr<const Node> node_;
+};
+
+/// Text that `Expression::parse` reads back.
+std::string to_string(const Expression& expression);
+
+/// Builds conditions without text: `Column("id") == 5 && Column({"user", "name"}).like("a%")`.
+class Column {
+ public:
+  explicit Column(std::string name);
+  explicit Column(std::initializer_list<std::string> path);
+
+  Expression operator==(Value value) const;
+  Expression operator!=(Value value) const;
+  Expression operator<(Value value) const;
+  Expression operator<=(Value value) const;
+  Expression operator>(Value value) const;
+  Expression operator>=(Value value) const;
+  Expression in(std::vector<Value> values) const;
+  Expression between(Value low, Value high) const;
+  Expression like(std::string pattern) const;
+  Expression is_null() const;
+  Expression is_nan() const;
+
+ private:
+  std::vector<std::string> path_;
+};
+
+}  // namespace marquet

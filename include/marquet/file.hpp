@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "marquet/limits.hpp"
+#include "marquet/metadata.hpp"
+#include "marquet/row_group_reader.hpp"
+#include "marquet/scan.hpp"
+
+namespace marquet {
+
+class Cache;
+
+struct OpenOptions {
+  /// Serves as `reader` and as `artifacts`, where those are null.
+  std::shared_ptr<Cache> cache;
+  std::shared_ptr<RowGroupReader> reader;
+
+  /// Null for a cache of `index_bytes` that belongs to the handle.
+  std::shared_ptr<ArtifactCache> artifacts;
+
+  /// How much a handle keeps of indexes, Bloom filters and dictionaries. It fetches a column's
+  /// indexes for all row groups at first use, if they take at most half of this.
+  std::uint64_t index_bytes = std::uint64_t{64} << 20;
+
+  /// The length of the first read. By default, what the source advises.
+  std::optional<std::uint64_t> tail_bytes;
+
+  /// A blob from `Metadata::save`: opening then makes no request. If it describes only some row
+  /// groups, the handle reads only those.
+  Buffer metadata;
+
+  /// For a handle that serves one read: that read fetches nothing ahead for later ones, and its
+  /// counters include what opening cost.
+  bool one_shot = false;
+
+  /// The unit that INT96 timestamps are read in. A value that does not fit is an error.
+  TimeUnit int96_unit = TimeUnit::nano;
+
+  Limits limits;
+  Runtime runtime;
+
+  /// A limit on opening.
+  std::optional<std::chrono::milliseconds> timeout;
+};
+
+/// One version of one Parquet file. Cheap to copy, and safe from any thread.
+class File {
+ public:
+  static File open(std::shared_ptr<Source> source, const OpenOptions& options = {});
+
+  /// Opens on `call`'s executor and within its time limit, and counts the requests on it.
+  static void open_async(std::shared_ptr<Source> source, OpenOptions options, const Call& call,
+                         Callback<File> done);
+
+  const std::string& name() const;
+  const Schema& schema() const;
+  const Metadata& metadata() const;
+
+  /// What opening cost.
+  const Stats& stats() const;
+
+  Scan read(ReadOptions options = {}) const;
+
+  /// The rows with these numbers, in this order, repeats included. A number past the end is an
+  /// error, and so are `where`, `rows`, `row_groups` and `limit`.
+  Scan take(std::vector<std::int64_t> rows, ReadOptions options = {}) const;
+
+  /// Nothing if the chunk has no offset index. Blocks.
+  std::optional<PageIndex> page_index(std::size_t row_group, std::size_t column) const;
+
+  /// For tools that read the file's bytes themselves, with `fetch`.
+  const std::shared_ptr<const Object>& object() const;
+
+  struct Handle;
+  explicit File(std::shared_ptr<const Handle> handle);
+  const std::shared_ptr<const Handle>& handle() const noexcept { return handle_; }
+
+ private:
+  std::shared_ptr<const Handle> handle_;
+};
+
+}  // namespace marquet

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "marquet/dataset.hpp"
+#include "marquet/file.hpp"
+#include "marquet/remote.hpp"
+#include "marquet/writer.hpp"
+
+namespace marquet {
+
+/// A path or URL with the means to reach it, or a source of the caller's own.
+struct Location {
+  Location(std::string path_or_url, StorageOptions options = {});
+  Location(const char* path_or_url);
+  Location(std::shared_ptr<Source> own_source);
+
+  std::string path;
+  StorageOptions storage;
+  std::shared_ptr<Source> source;
+};
+
+/// The files of some folders, globs and lists, read as one. Folders named `key=value` become
+/// columns, and names that start with `.` or `_` are passed over. It keeps the listing and footers
+/// until `refresh`. Safe from any thread.
+class Listing {
+ public:
+  struct State;
+  explicit Listing(std::shared_ptr<State> state);
+
+  /// The files as they were last listed.
+  Dataset dataset() const;
+  std::vector<File> files() const;
+
+  /// What the last listing, with its footers, cost.
+  Stats stats() const;
+
+  /// Lists again. Blocks. Scans that were made before keep their files.
+  void refresh();
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+/// A `File` for one location that names one file, otherwise a `Listing`.
+using Opened = std::variant<File, Listing>;
+
+File open(const Location& location, const OpenOptions& options = {});
+Listing open_dataset(const std::vector<Location>& locations, const OpenOptions& options = {});
+Opened open_any(const std::vector<Location>& locations, const OpenOptions& options = {});
+void open_any_async(std::vector<Location> locations, OpenOptions options, const Call& call,
+                    Callback<Opened> done);
+
+/// A one-shot read of a file, folder or glob. It opens the files now, except those that the filter
+/// rules out by their folders, and fetches no more than this read needs.
+Scan read(const Location& location, ReadOptions options = {}, OpenOptions open_options = {});
+Scan read_many(const std::vector<Location>& locations, ReadOptions options = {},
+               OpenOptions open_options = {});
+
+/// A sink for a path or an `s3://` URL.
+std::unique_ptr<Sink> create(const Location& location, CreateOptions options = {});
+
+}  // namespace marquet

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "marquet/schema.hpp"
+#include "marquet/storage.hpp"
+
+namespace marquet {
+
+struct Credentials {
+  std::string access_key_id;
+  std::string secret_access_key;
+  std::string session_token;
+  std::optional<std::chrono::system_clock::time_point> expires;
+};
+
+/// How to reach S3 or an HTTP(S) server. What is left empty comes from the usual `AWS_*` variables
+/// and files.
+struct StorageOptions {
+  std::string endpoint;
+  std::string region;
+  std::string profile;
+  std::string access_key_id;
+  std::string secret_access_key;
+  std::string session_token;
+  bool anonymous = false;
+
+  /// Asked at first use and again before what it gave expires, on the caller's loop.
+  std::function<Credentials()> credentials;
+
+  /// Sent with each request to the location's own host.
+  KeyValues headers;
+  std::string ca_bundle;
+
+  std::chrono::milliseconds connect_timeout{5'000};
+  std::chrono::milliseconds stall_timeout{15'000};
+  int max_tries = 10;
+  std::size_t connections = 64;
+  bool hedge = true;
+
+  /// Sets the option called `name` from text, with times in seconds and a header as
+  /// `header.NAME`. Throws for a name or value that is wrong. Front ends all go through this.
+  void set(std::string_view name, std::string_view value);
+};
+
+/// The store for a path, or an `s3://`, `s3a://`, `http://`, `https://` or `file://` URL.
+std::shared_ptr<Store> store_for(std::string_view location, const StorageOptions& options = {});
+
+}  // namespace marquet

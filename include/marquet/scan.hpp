@@ -1,0 +1,142 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "marquet/batch.hpp"
+#include "marquet/call.hpp"
+#include "marquet/expression.hpp"
+
+namespace marquet {
+
+/// Everything by default, or else the listed items, of which there may be none.
+template <typename T>
+struct Choice {
+  Choice() = default;
+  Choice(std::initializer_list<T> list) : items(std::in_place, list) {}
+  Choice(std::vector<T> list) : items(std::move(list)) {}
+
+  std::optional<std::vector<T>> items;
+};
+
+/// Rows from `begin` up to but not including `end`.
+struct RowRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  std::int64_t size() const noexcept { return end - begin; }
+  bool operator==(const RowRange&) const = default;
+};
+
+/// The Arrow type of string and binary columns.
+enum class Strings : std::uint8_t {
+  stored,  ///< What the file's `ARROW:schema` says, and otherwise plain.
+  plain,
+  view,
+  dictionary,
+};
+
+struct ReadOptions {
+  /// Columns in the order wanted. `a.b` gives a struct's field as a column of that name. `_file`
+  /// and
+  /// `_row` give each row's source and its number there, unless the data has such columns.
+  Choice<std::string> columns;
+
+  /// Text in the `where` language, or a tree.
+  std::variant<std::string, Expression> where;
+  std::vector<Value> params;
+
+  /// Ordinals, read in file order whatever their order here. Only for a single file.
+  Choice<std::size_t> row_groups;
+
+  /// Counted from the start of the file (or through a dataset's files), before any filter. A range
+  /// may reach past the end.
+  Choice<RowRange> rows;
+  std::optional<std::int64_t> limit;
+
+  Strings strings = Strings::stored;
+
+  /// Whether text that is not UTF-8 is an error. If false, it is handed over as it is.
+  bool validate_utf8 = true;
+
+  /// The most rows in a batch. Batches are also cut by their size.
+  std::size_t batch_rows = std::size_t{1} << 19;
+
+  /// How much a scan may fetch and decode ahead of its consumer. It always holds at least one page
+  /// of each column, or one column chunk where there is no offset index.
+  std::uint64_t memory_bytes = std::uint64_t{256} << 20;
+
+  /// A limit on each run, from its start to its last batch.
+  std::optional<std::chrono::milliseconds> timeout;
+
+  /// Whether to record the text that `Scan::explain` gives.
+  bool explain = false;
+};
+
+/// One run of a scan. Rows come in file order. Dropping it cancels the work, and does not wait.
+/// After an error, every later call gives the same error.
+class ScanReader final : public BatchReader {
+ public:
+  class Run;
+  explicit ScanReader(std::shared_ptr<Run> run);
+  ~ScanReader() override;
+  ScanReader(const ScanReader&) = delete;
+  ScanReader& operator=(const ScanReader&) = delete;
+
+  const Schema& schema() const override;
+
+  /// Waits on the caller's loop. No batch is empty.
+  std::optional<Batch> next() override;
+
+  /// Calls `done` with the next batch, or with nothing at the end. One call at a time, and only on
+  /// a reader from `Scan::start_async`.
+  void next_async(Callback<std::optional<Batch>> done);
+
+  /// Safe from any thread. A waiting `next` fails with `ErrorKind::cancelled`.
+  void cancel();
+
+  Stats stats() const;
+
+ private:
+  std::shared_ptr<Run> run_;
+};
+
+/// A plan to read some rows, already checked against the schema. It makes no request until it is
+/// started, and can run any number of times. Cheap to copy, and safe from any thread.
+class Scan {
+ public:
+  struct Plan;
+  explicit Scan(std::shared_ptr<Plan> plan);
+
+  const Schema& schema() const;
+
+  /// A run for a caller that blocks.
+  std::unique_ptr<ScanReader> start() const;
+
+  /// A run for `next_async`. What is bound to the caller runs on `caller`, or on the executor.
+  std::unique_ptr<ScanReader> start_async(std::shared_ptr<Executor> caller = nullptr) const;
+
+  /// Runs to the end, and returns all the batches.
+  std::vector<Batch> collect() const;
+
+  /// The number of rows that a run gives. Reads only what the filter needs.
+  std::int64_t count() const;
+
+  /// The counters of the run that started last.
+  Stats stats() const;
+
+  /// What each step of that run ruled out and what each round fetched, if `explain` was set.
+  std::string explain() const;
+
+ private:
+  std::shared_ptr<Plan> plan_;
+};
+
+}  // namespace marquet

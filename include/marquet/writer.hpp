@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "marquet/batch.hpp"
+#include "marquet/codes.hpp"
+#include "marquet/metadata.hpp"
+#include "marquet/storage.hpp"
+
+namespace marquet {
+
+struct SortKey {
+  std::string column;
+  bool descending = false;
+  bool nulls_first = false;
+
+  /// Reads such text as `ts`, `ts desc` or `ts desc nulls first`.
+  static SortKey parse(std::string_view text);
+};
+
+/// What one column does otherwise than the rest.
+struct ColumnOptions {
+  std::optional<Encoding> encoding;
+  std::optional<Codec> compression;
+  std::optional<int> compression_level;
+};
+
+struct WriteOptions {
+  /// The columns that rows will be looked up by. The writer picks the means.
+  std::vector<std::string> keys;
+
+  Codec compression = Codec::zstd;
+  std::optional<int> compression_level;
+
+  // A row group is sealed by the first of these, or by `Writer::flush_row_group`.
+  std::optional<std::uint64_t> row_group_bytes;         ///< Its size in the file.
+  std::optional<std::int64_t> row_group_rows;           ///< By default 1 Mi, or what suits `keys`.
+  std::optional<std::uint64_t> row_group_buffer_bytes;  ///< Its values' uncompressed size.
+  std::string row_group_by;                             ///< A change in this column's value.
+
+  // A page is cut by the first of these. By default they suit `keys`.
+  std::optional<std::uint64_t> page_bytes;  ///< Its size before compression.
+  std::optional<std::int64_t> page_rows;
+
+  /// Sorts the whole input, stably, before any is written, and records the order in the file.
+  std::vector<SortKey> sort_by;
+
+  /// By the name of a column, or of a struct's field.
+  std::map<std::string, ColumnOptions> columns;
+
+  /// Stored in the footer, with the schema's own.
+  KeyValues metadata;
+
+  /// A limit on what the writer holds. Past it a row group is sealed, and a sort spills to disk.
+  std::uint64_t memory_bytes = std::uint64_t{256} << 20;
+
+  Runtime runtime;
+
+  /// Sets the option called `name` from text, with sizes such as `4MiB`. `keys` and `sort_by` gain
+  /// an item each time, and a column's option is `encoding.COLUMN` and so on. Throws for a name or
+  /// value that is wrong. Front ends all go through this.
+  void set(std::string_view name, std::string_view value);
+};
+
+/// Writes one Parquet file. The same rows and options give the same bytes, however they are
+/// batched. Only `close` publishes: a writer that is dropped or fails leaves the destination as it
+/// was. After a failure of the sink every call throws. One thread at a time.
+class Writer {
+ public:
+  Writer(std::unique_ptr<Sink> sink, Schema schema, WriteOptions options = {});
+  Writer(Writer&&) noexcept;
+  Writer& operator=(Writer&&) noexcept;
+  ~Writer();
+
+  const Schema& schema() const;
+
+  /// Appends a batch of `schema()`. A batch with a bad value is rejected whole, and the writer
+  /// stays usable.
+  void write(const Batch& batch);
+
+  /// Appends every batch. Columns are matched by name, and cast where no value changes.
+  void write(BatchReader& batches);
+
+  /// Seals the current row group, if it has a row.
+  void flush_row_group();
+
+  /// The bytes written so far. Still valid after `close`.
+  std::uint64_t tell() const;
+
+  /// About how large the file would be if it were closed now.
+  std::uint64_t estimated_bytes() const;
+
+  /// The rows accepted so far.
+  std::int64_t num_rows() const;
+
+  /// Writes the tail and publishes the file. The result gives each row group's ordinal, rows, byte
+  /// range and statistics. A second call returns the same.
+  Metadata close();
+
+  /// Gives the file up. Does nothing after `close`.
+  void abort() noexcept;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace marquet

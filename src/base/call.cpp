@@ -1,0 +1,156 @@
+#include "marquet/call.hpp"
+
+#include <array>
+#include <atomic>
+#include <list>
+#include <mutex>
+
+namespace marquet {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, Stats::Counter>, 12> named_counters = {{
+    {"rows", &Stats::rows},
+    {"requests", &Stats::requests},
+    {"rounds", &Stats::rounds},
+    {"bytes_fetched", &Stats::bytes_fetched},
+    {"file_bytes", &Stats::file_bytes},
+    {"row_groups_read", &Stats::row_groups_read},
+    {"row_groups_total", &Stats::row_groups_total},
+    {"pages_read", &Stats::pages_read},
+    {"pages_decompressed", &Stats::pages_decompressed},
+    {"cache_hits", &Stats::cache_hits},
+    {"retries", &Stats::retries},
+    {"hedges", &Stats::hedges},
+}};
+
+std::function<void()> in_scope(MemoryResource* memory, std::function<void()> task) {
+  if (memory == nullptr) return task;
+  return [memory, task = std::move(task)] {
+    const MemoryScope scope(memory);
+    task();
+  };
+}
+
+}  // namespace
+
+std::span<const std::pair<std::string_view, Stats::Counter>> Stats::counters() {
+  return named_counters;
+}
+
+struct Call::Shared {
+  Runtime runtime;
+  std::shared_ptr<Executor> caller;
+  std::optional<Clock::time_point> deadline;
+  Stats stats;  // Only through `counter`.
+
+  std::atomic<bool> cancelled = false;
+  std::mutex mutex;
+  std::list<std::function<void()>> handlers;
+
+  std::atomic_ref<std::uint64_t> counter(Stats::Counter member) {
+    return std::atomic_ref(stats.*member);
+  }
+};
+
+struct Call::Round {
+  std::uint64_t number = 1;
+  std::atomic<bool> used = false;
+};
+
+Call::Call(CallOptions options) : Call(std::make_shared<Shared>(), 1) {
+  if (!options.runtime.executor) options.runtime.executor = default_executor();
+  shared_->caller = options.caller ? std::move(options.caller) : options.runtime.executor;
+  shared_->runtime = std::move(options.runtime);
+  constexpr std::chrono::milliseconds forever = std::chrono::years(100);
+  if (options.timeout) shared_->deadline = Clock::now() + std::min(*options.timeout, forever);
+}
+
+Call::Call(std::shared_ptr<Shared> shared, std::uint64_t round)
+    : shared_(std::move(shared)), round_(std::make_shared<Round>()) {
+  round_->number = round;
+}
+
+const Runtime& Call::runtime() const { return shared_->runtime; }
+
+void Call::post(std::function<void()> task) const {
+  shared_->runtime.executor->post(in_scope(shared_->runtime.memory, std::move(task)));
+}
+
+void Call::post_to_caller(std::function<void()> task) const {
+  shared_->caller->post(in_scope(shared_->runtime.memory, std::move(task)));
+}
+
+void Call::cancel() const {
+  // A handler may drop the last other reference to this call.
+  const std::shared_ptr<Shared> shared = shared_;
+  std::list<std::function<void()>> handlers;
+  {
+    const std::lock_guard lock(shared->mutex);
+    shared->cancelled = true;
+    handlers.swap(shared->handlers);
+  }
+  for (const auto& handler : handlers) handler();
+}
+
+bool Call::cancelled() const noexcept { return shared_->cancelled; }
+
+std::optional<Call::Clock::time_point> Call::deadline() const noexcept { return shared_->deadline; }
+
+void Call::check() const {
+  if (shared_->deadline && Clock::now() >= *shared_->deadline) {
+    throw Error(ErrorKind::timeout, "the time limit has passed", true);
+  }
+  if (cancelled()) throw Error(ErrorKind::cancelled, "cancelled");
+}
+
+std::shared_ptr<void> Call::on_cancel(std::function<void()> handler) const {
+  std::unique_lock lock(shared_->mutex);
+  if (cancelled()) {
+    lock.unlock();
+    handler();
+    return nullptr;
+  }
+  const auto place = shared_->handlers.insert(shared_->handlers.end(), std::move(handler));
+  lock.unlock();
+  return {shared_.get(), [shared = shared_, place](void*) {
+            std::list<std::function<void()>> removed;  // Destroyed outside the lock.
+            const std::lock_guard relock(shared->mutex);
+            if (!shared->cancelled) removed.splice(removed.end(), shared->handlers, place);
+          }};
+}
+
+void Call::count(Stats::Counter counter, std::uint64_t amount) const noexcept {
+  shared_->counter(counter).fetch_add(amount, std::memory_order_relaxed);
+}
+
+void Call::count_requests(std::uint64_t requests, std::uint64_t bytes) const noexcept {
+  count(&Stats::requests, requests);
+  count(&Stats::bytes_fetched, bytes);
+  if (requests == 0) return;
+  round_->used = true;
+  const auto rounds = shared_->counter(&Stats::rounds);
+  std::uint64_t seen = rounds.load();
+  while (seen < round_->number && !rounds.compare_exchange_weak(seen, round_->number)) {
+  }
+}
+
+Call Call::next_round() const { return {shared_, round_->number + (round_->used ? 1 : 0)}; }
+
+std::uint64_t Call::round() const noexcept { return round_->number; }
+
+Call Call::continuing(const Stats& earlier) const {
+  for (const Stats::Counter counter : {&Stats::cache_hits, &Stats::retries, &Stats::hedges}) {
+    count(counter, earlier.*counter);
+  }
+  const Call last(shared_, round_->number - 1 + earlier.rounds);
+  last.count_requests(earlier.requests, earlier.bytes_fetched);
+  return {shared_, round_->number + earlier.rounds};
+}
+
+Stats Call::stats() const {
+  Stats stats;
+  for (const auto& [name, counter] : named_counters) stats.*counter = shared_->counter(counter);
+  return stats;
+}
+
+}  // namespace marquet

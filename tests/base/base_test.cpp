@@ -1,0 +1,138 @@
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "base/bits.hpp"
+#include "base/text.hpp"
+#include "marquet/loop.hpp"
+#include "support/errors.hpp"
+
+namespace marquet {
+namespace {
+
+using test::error_of;
+
+TEST(Bits, AgreeWithBitByBitLoopsAtEveryAlignment) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    const std::size_t offset = random() % 70;
+    const std::size_t to_offset = random() % 70;
+    const std::size_t count = random() % 300;
+    std::vector<std::uint8_t> from(bitmap_bytes(offset + count));
+    for (auto& byte : from) byte = round % 2 == 0 || random() % 20 == 0 ? random() : 0;
+    std::vector<std::uint8_t> to(bitmap_bytes(to_offset + count), 0xA5);
+    std::vector<std::uint8_t> copied = to;
+    std::vector<std::uint8_t> filled = to;
+    std::size_t ones = 0;
+    std::size_t first = offset + count;
+    for (std::size_t i = count; i-- > 0;) {
+      const bool bit = get_bit(from.data(), offset + i);
+      set_bit(copied.data(), to_offset + i, bit);
+      set_bit(filled.data(), to_offset + i, true);
+      ones += bit ? 1 : 0;
+      if (bit) first = offset + i;
+    }
+    ASSERT_EQ(count_bits(from.data(), offset, count), ones);
+    ASSERT_EQ(find_bit(from.data(), offset, offset + count, true), first);
+    copy_bits(from.data(), offset, to.data(), to_offset, count);
+    ASSERT_EQ(to, copied);
+    fill_bits(to.data(), to_offset, count, true);
+    ASSERT_EQ(to, filled);
+  }
+}
+
+TEST(Text, RefusesOverlongFormsSurrogatesAndCutCharacters) {
+  EXPECT_TRUE(is_utf8("plain text that is longer than a block, é € 😀"));
+  for (const char* bad : {"\xC0\x80", "\xE0\x9F\xBF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xC3"}) {
+    EXPECT_EQ(valid_utf8_length(std::string(20, 'a') + bad), 20);
+  }
+}
+
+TEST(Text, SuggestsOnlyANearName) {
+  const std::vector<std::string> names = {"id", "output"};
+  EXPECT_EQ(suggestion("ouptut", names), " (did you mean \"output\"?)");
+  EXPECT_EQ(suggestion("ID", names), " (did you mean \"id\"?)");
+  EXPECT_EQ(suggestion("tenant", names), "");
+}
+
+TEST(Text, QuotingEscapesWhatATerminalWouldObey) {
+  EXPECT_EQ(quote("é\x1b[0m\n\"\xff\xc2\x9b"), R"("é\x1b[0m\x0a\"\xff\xc2\x9b")");
+}
+
+TEST(Buffers, ARefusingResourceGivesAnError) {
+  struct Refusing : MemoryResource {
+    void* allocate(std::size_t) override { return nullptr; }
+    void deallocate(void*, std::size_t) noexcept override {}
+  } refusing;
+  const MemoryScope scope(&refusing);
+  EXPECT_EQ(error_of([] { BufferBuilder(36).finish(); }),
+            "out_of_memory: out of memory (asked for 100 bytes)");
+}
+
+TEST(Buffers, KeepTheirBytesAsTheyGrow) {
+  BufferBuilder builder;
+  for (std::uint32_t i = 0; i < 300'000; ++i) builder.append_value(i);
+  const Buffer buffer = builder.finish();
+  for (std::uint32_t i = 0; i < 300'000; ++i) ASSERT_EQ(buffer.as<std::uint32_t>()[i], i);
+  EXPECT_THROW(buffer.slice(1'200'000, 1), Error);
+}
+
+TEST(Rounds, AdvanceOnlyAfterARequest) {
+  const Call first;
+  EXPECT_EQ(first.next_round().round(), 1);
+  first.count_requests(3, 100);
+  const Call second = first.next_round();
+  second.count_requests(1, 10);
+  EXPECT_EQ(first.stats().rounds, 2);
+
+  const Call later = Call().continuing(first.stats());
+  EXPECT_EQ(later.round(), 3);
+  EXPECT_EQ(later.stats().bytes_fetched, 110);
+}
+
+TEST(Cancellation, RunsOnlyTheHandlersWhoseTokensAreHeld) {
+  const Call call;
+  int ran = 0;
+  const auto held = call.on_cancel([&] { ran += 1; });
+  call.on_cancel([&] { ran += 10; }).reset();
+  call.cancel();
+  call.cancel();
+  EXPECT_EQ(ran, 1);
+}
+
+TEST(CallersLoop, RunsBoundWorkOnTheWaitingThread) {
+  const auto thread = wait_for<std::thread::id>([](const Call& call, const auto& done) {
+    call.post([=] { call.post_to_caller([=] { done(std::this_thread::get_id()); }); });
+  });
+  EXPECT_EQ(thread, std::this_thread::get_id());
+}
+
+TEST(CallersLoop, EndsAStalledWaitOnATimeoutOrAnInterrupt) {
+  const auto stall = [](const Call&, const Callback<int>&) {};
+  EXPECT_EQ(error_of([&] { wait_for<int>(stall, {.timeout = std::chrono::milliseconds(5)}); }),
+            "timeout: the time limit has passed");
+  const InterruptScope scope([] { throw Error(ErrorKind::cancelled, "interrupted"); });
+  EXPECT_EQ(error_of([&] { wait_for<int>(stall); }), "cancelled: interrupted");
+}
+
+#ifndef MARQUET_NO_BLOCK_POOL  // The sanitizers do not support threads in the child of a fork.
+TEST(ThreadPool, WorksInTheChildOfAFork) {
+  const auto seven = [] {
+    return wait_for<int>([](const Call& call, const auto& done) { call.post([=] { done(7); }); },
+                         {.timeout = std::chrono::seconds(60)});
+  };
+  ASSERT_EQ(seven(), 7);
+  const pid_t child = fork();
+  if (child == 0) _exit(seven());
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(WEXITSTATUS(status), 7);
+}
+#endif
+
+}  // namespace
+}  // namespace marquet
