@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "marquet/writer.hpp"
+
+namespace marquet {
+
+/// Sorts any number of rows, stably, spilling to a temporary file what `memory_bytes` cannot hold.
+/// NaN is above every number, and -0.0 equals 0.0. The order of the result depends only on the rows
+/// and the keys. One thread at a time.
+class Sorter {
+ public:
+  /// Throws for a key that is unknown, or whose type has no order. A key may be a struct's field.
+  Sorter(Schema schema, std::vector<SortKey> keys, std::uint64_t memory_bytes, Runtime runtime);
+  Sorter(Sorter&&) noexcept;
+  Sorter& operator=(Sorter&&) noexcept;
+  ~Sorter();
+
+  void add(const Batch& batch);
+
+  /// The rows in order, with no dictionaries. Call it once. The reader may outlive the sorter.
+  std::unique_ptr<BatchReader> finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace marquet
