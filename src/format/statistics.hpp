@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "marquet/metadata.hpp"
+
+// Which of a file's statistics can be believed.
+namespace marquet {
+
+/// The known faults of the program that wrote a file.
+struct WriterFaults {
+  /// Bounds of byte arrays may be of a buffer that was since overwritten.
+  bool corrupt_binary_bounds = false;
+
+  /// Bounds of decimals stored as bytes were compared wrongly.
+  bool misordered_decimal_bounds = false;
+
+  /// A null count may be too low.
+  bool low_null_counts = false;
+
+  /// A chunk's size leaves out the header of its dictionary page.
+  bool short_chunk_sizes = false;
+
+  static WriterFaults of(std::string_view created_by);
+};
+
+/// The order that a footer declares for a column's bounds.
+enum class BoundsOrder : std::uint8_t { undeclared, type_defined, ieee_total, int96, unknown };
+
+/// A chunk's or page's statistics as the file has them.
+struct ClaimedStatistics {
+  std::optional<std::string_view> min;
+  std::optional<std::string_view> max;
+  std::optional<bool> min_is_exact;
+  std::optional<bool> max_is_exact;
+
+  /// The bounds come from the deprecated fields, which were compared as signed.
+  bool deprecated = false;
+
+  std::optional<std::int64_t> null_count;
+  std::optional<std::int64_t> nan_count;
+  std::optional<std::int64_t> value_count;
+};
+
+/// What can be trusted of `claimed`.
+Statistics trusted_statistics(const ClaimedStatistics& claimed, const Footer& footer,
+                              std::size_t column);
+
+}  // namespace marquet
