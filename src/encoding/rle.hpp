@@ -44,8 +44,6 @@ class RleDecoder {
   void consume(std::size_t count, Repeated repeated, Packed packed);
   template <typename T>
   void read_values(T* out, std::size_t count);
-  template <typename T>
-  void unpack_run(T* out, std::size_t count) const;
   std::size_t match_packed(std::uint32_t value, std::uint8_t* bitmap, std::size_t bit_offset,
                            std::size_t count) const;
 

@@ -1,0 +1,38 @@
+#include <snappy.h>
+
+#include "compression/codecs.hpp"
+
+namespace marquet {
+namespace {
+
+std::optional<std::uint64_t> stated_size(ByteSpan input) {
+  std::size_t size = 0;
+  if (!snappy::GetUncompressedLength(as_text(input).data(), input.size(), &size)) return {};
+  return size;
+}
+
+std::optional<std::size_t> decompress(ByteSpan input, std::span<std::uint8_t> out) {
+  const std::optional<std::uint64_t> size = stated_size(input);
+  if (!size || *size > out.size()) return {};
+  auto* text = reinterpret_cast<char*>(out.data());
+  if (!snappy::RawUncompress(as_text(input).data(), input.size(), text)) return {};
+  return size;
+}
+
+void compress(ByteSpan input, int /*level*/, BufferBuilder& out) {
+  out.reserve(out.size() + snappy::MaxCompressedLength(input.size()));
+  std::size_t written = 0;
+  snappy::RawCompress(as_text(input).data(), input.size(), out.as<char>() + out.size(), &written);
+  out.extend(written);
+}
+
+}  // namespace
+
+constinit const CodecFunctions snappy_codec{
+    .greatest_ratio = 22,  // Three bytes copy at most 64.
+    .stated_size = stated_size,
+    .decompress = decompress,
+    .compress = compress,
+};
+
+}  // namespace marquet
