@@ -1,0 +1,141 @@
+#include "compression/codec.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <string>
+
+#include "support/errors.hpp"
+
+namespace marquet::test {
+namespace {
+
+using namespace std::string_literals;
+
+constexpr Codec written_codecs[] = {Codec::none,   Codec::snappy, Codec::gzip,
+                                    Codec::brotli, Codec::zstd,   Codec::lz4_raw};
+
+std::string compressed(Codec codec, std::string_view text, std::optional<int> level = {}) {
+  BufferBuilder out;
+  out.append("kept");
+  compress(codec, level, as_bytes(text), out);
+  EXPECT_TRUE(as_text(out.span()).starts_with("kept"));
+  return std::string(as_text(out.span()).substr(4));
+}
+
+std::string decompressed(Codec codec, std::string_view bytes, std::size_t size) {
+  return std::string(decompress(codec, as_bytes(bytes), size).text());
+}
+
+std::string words(std::size_t size) {
+  std::mt19937 random(1);
+  std::string text;
+  while (text.size() < size) text += "word" + std::to_string(random() % 300) + " ";
+  return text.substr(0, size);
+}
+
+std::string big_endian(std::size_t value) {
+  return {static_cast<char>(value >> 24), static_cast<char>(value >> 16),
+          static_cast<char>(value >> 8), static_cast<char>(value)};
+}
+
+TEST(Codecs, ReadWhatArrowCompressed) {
+  const std::string text = "marquet marquet marquet marquet marquet";
+  const std::pair<Codec, std::string> samples[] = {
+      {Codec::snappy, "\x27\x1cmarquet \x7a\x08\x00"s},
+      {Codec::gzip,
+       "\x1f\x8b\x08\0\0\0\0\0\x02\x03\xcb\x4d\x2c\x2a\x2c\x4d\x2d\x51\xc8\xc5\x4f"
+       "\x03\0\xb8\xfa\x60\xe8\x27\0\0\0"s},
+      {Codec::brotli, "\x1b\x26\0\0\xc4\x63\x6c\x5d\xfb\x1a\xa6\x41\x44\x3f\xe1\x88\xd9\x5c\x03"s},
+      {Codec::zstd, "\x28\xb5\x2f\xfd\x20\x27\x75\0\0\x40marquet \x01\0\x6b\x0a\x17"s},
+      {Codec::lz4_raw, "\x8fmarquet \x08\0\x07\x50rquet"s},
+  };
+  for (const auto& [codec, bytes] : samples) {
+    EXPECT_EQ(decompressed(codec, bytes, text.size()), text) << to_string(codec);
+  }
+}
+
+TEST(Codecs, GiveBackWhatTheyTookEvenAtTheirGreatestRatio) {
+  for (const Codec codec : written_codecs) {
+    for (const std::string& text : {""s, "x"s, words(70'000), std::string(4 << 20, '\0')}) {
+      EXPECT_TRUE(decompressed(codec, compressed(codec, text), text.size()) == text)
+          << to_string(codec) << ", " << text.size() << " bytes";
+    }
+    EXPECT_EQ(decompressed(codec, "", 0), "");
+  }
+}
+
+TEST(Codecs, RefuseAWrongSizeAndCutInput) {
+  const std::string text = words(5000);
+  for (const Codec codec : written_codecs) {
+    const std::string bytes = compressed(codec, text);
+    const std::pair<std::size_t, std::size_t> cases[] = {{bytes.size(), 4999},
+                                                         {bytes.size(), 5001},
+                                                         {bytes.size(), 0},
+                                                         {bytes.size() - 1, 5000},
+                                                         {0, 5000}};
+    for (const auto& sizes : cases) {
+      const ByteSpan input = as_bytes(bytes).first(sizes.first);
+      std::vector<std::uint8_t> out(sizes.second);
+      EXPECT_TRUE(error_of([&] { decompress_into(codec, input, out); }).starts_with("corrupt: "))
+          << to_string(codec) << ": " << sizes.first << " to " << sizes.second;
+    }
+  }
+}
+
+TEST(Codecs, RefuseAnImpossibleSizeBeforeAllocating) {
+  for (const Codec codec : written_codecs) {
+    const std::string bytes = compressed(codec, "short");
+    EXPECT_THROW(check_decompressed_size(codec, as_bytes(bytes), 1 << 30), Error);
+  }
+  EXPECT_EQ(error_of([] { decompressed(Codec::zstd, compressed(Codec::zstd, "short"), 6); }),
+            "corrupt: ZSTD data holds 5 bytes, but 6 were expected");
+}
+
+TEST(Codecs, LegacyLz4ReadsBareAndInHadoopFrames) {
+  const std::string text = words(400'000);
+  EXPECT_TRUE(decompressed(Codec::lz4_legacy, compressed(Codec::lz4_raw, text), 400'000) == text);
+  std::string frame_a_block;
+  std::string one_frame = big_endian(text.size());
+  for (std::size_t at = 0; at < text.size(); at += 1 << 17) {
+    const std::string part = text.substr(at, 1 << 17);
+    const std::string block = compressed(Codec::lz4_raw, part);
+    frame_a_block += big_endian(part.size()) + big_endian(block.size()) + block;
+    one_frame += big_endian(block.size()) + block;
+  }
+  EXPECT_TRUE(decompressed(Codec::lz4_legacy, frame_a_block, 400'000) == text);
+  EXPECT_TRUE(decompressed(Codec::lz4_legacy, one_frame, 400'000) == text);
+  EXPECT_THROW(decompressed(Codec::lz4_legacy, one_frame.substr(0, 99'999), 400'000), Error);
+}
+
+TEST(Codecs, SeveralGzipMembersOrZstdFramesReadWhole) {
+  for (const Codec codec : {Codec::gzip, Codec::zstd}) {
+    EXPECT_EQ(decompressed(codec, compressed(codec, "one, ") + compressed(codec, "two"), 8),
+              "one, two");
+  }
+}
+
+TEST(Codecs, AHigherLevelCompressesMore) {
+  const std::string text = words(70'000);
+  for (const Codec codec : {Codec::gzip, Codec::brotli, Codec::zstd, Codec::lz4_raw}) {
+    const std::string best = compressed(codec, text, 9);
+    EXPECT_LT(best.size(), compressed(codec, text, 1).size()) << to_string(codec);
+    EXPECT_TRUE(decompressed(codec, best, text.size()) == text);
+  }
+  EXPECT_EQ(compressed(Codec::zstd, text), compressed(Codec::zstd, text, 1));
+}
+
+TEST(Codecs, NameWhatCannotBeDone) {
+  EXPECT_EQ(error_of([] { check_compression(Codec::gzip, 13); }),
+            "invalid_argument: the compression level of GZIP must be from 0 to 12, not 13");
+  EXPECT_EQ(error_of([] { check_compression(Codec::snappy, 1); }),
+            "invalid_argument: SNAPPY has no compression levels");
+  EXPECT_THROW(check_compression(Codec::lz4_legacy, {}), Error);
+  EXPECT_EQ(error_of([] { decompressed(Codec::lzo, "x", 1); }),
+            "unsupported: LZO compression is not supported");
+}
+
+TEST(Crc32, HasTheStandardCheckValue) { EXPECT_EQ(crc32(as_bytes("123456789")), 0xCBF43926); }
+
+}  // namespace
+}  // namespace marquet::test
