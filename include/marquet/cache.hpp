@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -11,10 +12,13 @@ struct CacheOptions {
   /// A limit on all the memory that the cache holds, its own bookkeeping included.
   std::uint64_t memory_bytes = std::uint64_t{256} << 20;
 
-  /// Where pages that it lacks come from. Null for `default_row_group_reader()`.
+  /// Where pages that it lacks come from. Null for `default_row_group_reader()`. A page that comes
+  /// with `Page::stored` is loaded from that by `decompress_page`, so a reader that loads in some
+  /// other way must leave it empty.
   std::shared_ptr<RowGroupReader> reader;
 };
 
+/// Hits and misses count pages and artifacts alike. Sharing another caller's fetch is a hit.
 struct CacheStats {
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
@@ -25,7 +29,10 @@ struct CacheStats {
 
 /// Decompressed pages, dictionaries, footers, page indexes and Bloom filters of any number of
 /// files, under one budget. Callers that miss the same page together cause one fetch, and a large
-/// scan does not push out what is used often. Safe from any thread.
+/// scan does not push out what is used often. Safe from any thread, and across `fork`.
+///
+/// Nothing larger than half the budget is kept. What a read with its own `Runtime::memory` adds
+/// comes from that resource, which must then outlive the cache.
 class Cache final : public RowGroupReader, public ArtifactCache {
  public:
   explicit Cache(CacheOptions options = {});
@@ -43,7 +50,10 @@ class Cache final : public RowGroupReader, public ArtifactCache {
 
  private:
   struct State;
-  std::shared_ptr<State> state_;
+  State& state() const;
+
+  const CacheOptions options_;
+  mutable std::atomic<State*> state_;
 };
 
 }  // namespace marquet
