@@ -49,6 +49,9 @@ struct WriteOptions {
   std::optional<std::uint64_t> page_bytes;  ///< Its size before compression.
   std::optional<std::int64_t> page_rows;
 
+  /// A chunk's dictionary stops growing here. By default 1 MiB, or `page_bytes` if that is less.
+  std::optional<std::uint64_t> dictionary_bytes;
+
   /// Sorts the whole input, stably, before any is written, and records the order in the file.
   std::vector<SortKey> sort_by;
 
@@ -82,13 +85,13 @@ class Writer {
   const Schema& schema() const;
 
   /// Appends a batch of `schema()`. A batch with a bad value is rejected whole, and the writer
-  /// stays usable.
+  /// stays usable. The batch's memory is not read after the call.
   void write(const Batch& batch);
 
   /// Appends every batch. Columns are matched by name, and cast where no value changes.
   void write(BatchReader& batches);
 
-  /// Seals the current row group, if it has a row.
+  /// Seals the current row group, if it has a row, and hands every sealed one to the sink.
   void flush_row_group();
 
   /// The bytes written so far. Still valid after `close`.
