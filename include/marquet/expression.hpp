@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +20,11 @@ class Expression {
 
   /// Reads the `where` language. Each `?` takes the next of `params`. Blank text is always true.
   static Expression parse(std::string_view text, std::span<const Value> params = {});
+
+  /// Likewise, where a parameter may be a list of any length for `IN (?)`. Elsewhere it must hold
+  /// one value.
+  static Expression parse_with_lists(std::string_view text,
+                                     std::span<const std::vector<Value>> params);
 
   friend Expression operator&&(const Expression& left, const Expression& right);
   friend Expression operator||(const Expression& left, const Expression& right);

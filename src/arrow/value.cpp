@@ -4,17 +4,13 @@
 
 #include "arrow/int256.hpp"
 #include "arrow/rounding.hpp"
+#include "arrow/value_kinds.hpp"
 #include "base/text.hpp"
 
 namespace marquet {
 namespace {
 
 constexpr auto unordered = std::partial_ordering::unordered;
-
-const std::string* bytes_of(const Value& value) {
-  const auto* bytes = value.get<Bytes>();
-  return bytes != nullptr ? &bytes->data : value.get<std::string>();
-}
 
 std::strong_ordering compare_decimals(const Decimal& left, const Decimal& right) {
   if (left.scale > right.scale) return 0 <=> compare_decimals(right, left);
@@ -98,7 +94,7 @@ std::optional<Value> exactly_as(const Value& value, const DataType& type) {
   if (type.id == TypeId::boolean) {
     return value.get<bool>() != nullptr ? std::optional(value) : std::nullopt;
   }
-  if (type.id >= TypeId::interval && !type.is_nested()) return as_bytes_of_type(value, type);
+  if (holds_bytes(type)) return as_bytes_of_type(value, type);
   if (type.id == TypeId::int64 && value.get<std::int64_t>() != nullptr) return value;
   if (const auto* number = value.get<double>(); number != nullptr && type.is_floating()) {
     const bool is_held = std::isnan(*number) || round_to_float(*number, type.id) == *number;

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "filter/node.hpp"
+#include "filter/pattern.hpp"
+#include "filter/value_set.hpp"
+
+namespace marquet {
+
+/// The values of a column that a condition accepts.
+struct Accepted {
+  ValueSet values;
+
+  /// If set, `values` only encloses what is accepted: that for which `pattern` gives `wants_match`.
+  std::optional<Pattern> pattern;
+  bool wants_match = true;
+};
+
+/// The values of `type` for which `test` gives `outcome`. Those for which it is unknown are in
+/// neither outcome. Throws if the test does not suit the type.
+Accepted values_giving(bool outcome, const ColumnTest& test, const DataType& type);
+
+}  // namespace marquet

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "marquet/expression.hpp"
+
+namespace marquet {
+
+/// How deeply AND, OR and NOT may alternate. A chain of one operator is one level, however long it
+/// is and wherever its parentheses are.
+inline constexpr std::uint32_t max_expression_depth = 200;
+
+/// A column's name, then those of struct fields.
+using ColumnPath = std::vector<std::string>;
+
+enum class Comparison : std::uint8_t {
+  equal,
+  not_equal,
+  less,
+  less_or_equal,
+  greater,
+  greater_or_equal,
+};
+
+std::string_view to_string(Comparison comparison);
+
+struct Constant {
+  std::optional<bool> truth;  ///< Nothing for SQL's unknown.
+};
+
+struct ComparedWith {
+  Comparison comparison;
+  Value literal;
+};
+
+struct InList {
+  std::vector<Value> literals;
+};
+
+struct Like {
+  std::string pattern;
+  std::string escape;  ///< One character, or empty for none.
+};
+
+struct IsNull {};
+struct IsNan {};
+
+struct ColumnTest {
+  ColumnPath column;
+  std::variant<ComparedWith, InList, Like, IsNull, IsNan> test;
+};
+
+enum class Connective : std::uint8_t { conjunction, disjunction, negation };
+
+struct Expression::Node {
+  std::variant<Constant, ColumnTest, Connective> content;
+
+  std::vector<std::shared_ptr<const Node>> operands;  ///< Of a connective.
+  std::uint32_t depth = 0;
+
+  explicit Node(std::variant<Constant, ColumnTest, Connective> what) : content(std::move(what)) {}
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  bool is(Connective connective) const;
+
+  /// The operands from left to right, with those of the same connective replaced by their own.
+  std::vector<const Node*> chain() const;
+};
+
+Expression expression_of(Constant constant);
+Expression expression_of(ColumnTest test);
+
+/// A caller's value as a literal that means just that value. Text in a filter may spell bytes as
+/// `\xNN`, and a caller's text must not be taken for that.
+Value to_literal(Value value);
+
+}  // namespace marquet
