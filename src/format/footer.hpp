@@ -38,6 +38,11 @@ std::shared_ptr<const Footer> parse_footer(Buffer thrift, const FooterContext& c
 std::shared_ptr<const Footer> load_saved_footer(const Buffer& blob, const Limits& limits,
                                                 TimeUnit int96_unit);
 
+/// As `parse_footer`, for a footer that took `footer_bytes` in its file, and whose row groups may
+/// have been stripped of their chunks.
+std::shared_ptr<const Footer> parse_partial_footer(Buffer thrift, const FooterContext& context,
+                                                   std::uint64_t footer_bytes);
+
 /// What `Metadata` is a view of: the schema, the row groups, and where in `thrift` each chunk's
 /// metadata starts.
 class Footer {
@@ -55,10 +60,17 @@ class Footer {
   std::vector<LeafColumn> columns;
   std::vector<BoundsOrder> orders;  ///< One for each column.
 
-  /// For each field of `schema`, its first leaf; then the number of leaves.
-  std::vector<std::size_t> first_leaves;
+  struct FieldLeaves {
+    std::size_t first = 0;
+    std::size_t end = 0;
+    std::size_t children = 0;  ///< Where the entries of the field's children start.
+  };
 
-  std::int64_t num_rows = 0;
+  /// For every field at any depth, siblings together, starting with the schema's own.
+  std::vector<FieldLeaves> field_leaves;
+
+  std::int64_t num_rows = 0;      ///< The sum over the row groups.
+  std::int64_t claimed_rows = 0;  ///< The footer's own total, which some writers get wrong.
   std::vector<RowGroupMetadata> row_groups;
 
   struct RowGroupPlace {

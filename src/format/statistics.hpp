@@ -11,9 +11,6 @@ namespace marquet {
 
 /// The known faults of the program that wrote a file.
 struct WriterFaults {
-  /// Bounds of byte arrays may be of a buffer that was since overwritten.
-  bool corrupt_binary_bounds = false;
-
   /// Bounds of decimals stored as bytes were compared wrongly.
   bool misordered_decimal_bounds = false;
 

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+
+#include "marquet/metadata.hpp"
+
+namespace marquet {
+
+/// Decodes and checks the metadata of a chunk of a row group that is described.
+ChunkMetadata read_chunk(const Footer& footer, std::size_t row_group, std::size_t column);
+
+/// Only its `range`.
+ByteRange read_chunk_range(const Footer& footer, std::size_t row_group, std::size_t column);
+
+}  // namespace marquet
