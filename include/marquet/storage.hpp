@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "marquet/buffer.hpp"
@@ -41,7 +42,8 @@ class Source {
   /// What messages call it. Holds no secret.
   virtual std::string name() const = 0;
 
-  /// Reads the last `length` bytes, or the whole of a shorter object.
+  /// Reads the last `length` bytes, or the whole of a shorter object. Asked for `tail_bytes()`, it
+  /// may give fewer, though never under 8, if it learns the object's size first.
   virtual void read_tail(std::uint64_t length, const Call& call, Callback<Tail> done) = 0;
 
   /// Reads each range in one request, queueing what passes its own limit on concurrency. Fails with
@@ -86,8 +88,8 @@ struct BlockingSourceOptions {
   CostModel cost = {.connections = 1};
 };
 
-/// It is asked for its length once, before the tail read, which it cuts to a sixteenth of that
-/// length. `source` is not called for a call that was cancelled.
+/// It is asked for its length once, before the tail read, which by default it cuts to a sixteenth
+/// of that length. `source` is not called for a call that was cancelled.
 std::shared_ptr<Source> adapt_source(std::shared_ptr<BlockingSource> source,
                                      BlockingSourceOptions options = {});
 
@@ -124,10 +126,29 @@ struct ObjectInfo {
   std::uint64_t size = 0;
 };
 
+struct Listed {
+  std::vector<ObjectInfo> objects;
+
+  /// The call for requests that had to wait for the listing's own: see `Call::next_round`.
+  Call call;
+};
+
 struct CreateOptions {
   /// If false, `create` or `commit` fails with `ErrorKind::already_exists` rather than replace an
   /// object, even one that appeared meanwhile.
   bool overwrite = true;
+};
+
+/// What a listing may leave out, to save work. Paths are relative to the listed folder.
+struct ListOptions {
+  /// Objects whose path does not start with this. It holds no slash.
+  std::string prefix;
+
+  /// If false, everything in folders below the listed one.
+  bool recursive = true;
+
+  /// Everything in a folder for whose path this is false. Called from any thread; may be null.
+  std::function<bool(std::string_view)> enter;
 };
 
 /// A place that keeps objects, each named by its full path or URL. Safe from any thread.
@@ -144,8 +165,8 @@ class Store {
 
   /// Every object at any depth under the folder `location`, sorted. None if there is no such
   /// folder. Counts its own requests on `call`.
-  virtual void list(const std::string& location, const Call& call,
-                    Callback<std::vector<ObjectInfo>> done) = 0;
+  virtual void list(const std::string& location, ListOptions options, const Call& call,
+                    Callback<Listed> done) = 0;
 
   /// Blocks. A missing object is no error.
   virtual void remove(const std::string& location) = 0;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "marquet/storage.hpp"
+
+// The parts of the local store. `path` is absolute, and `name` is what messages call it.
+namespace marquet {
+
+std::shared_ptr<Source> local_source(std::string path, std::string name,
+                                     std::optional<std::uint64_t> size);
+
+std::unique_ptr<Sink> local_sink(const std::string& path, std::string name, CreateOptions options);
+
+}  // namespace marquet

@@ -1,0 +1,69 @@
+#include "storage/source.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace marquet {
+
+std::uint64_t Source::tail_bytes() const { return short_tail_bytes(known_size()); }
+
+std::uint64_t short_tail_bytes(std::optional<std::uint64_t> size) {
+  constexpr std::uint64_t most = 64 << 10;
+  constexpr std::uint64_t footer_length_and_magic = 8;
+  return size ? std::clamp(*size / 16, footer_length_and_magic, most) : most;
+}
+
+ByteRange tail_range(std::uint64_t length, std::uint64_t object_bytes) {
+  length = std::min(length, object_bytes);
+  return {object_bytes - length, length};
+}
+
+void check_range(const ByteRange& range, std::uint64_t object_bytes) {
+  if (range.offset > object_bytes || range.length > object_bytes - range.offset) {
+    fail(ErrorKind::corrupt, "{} bytes at offset {} reach past the end, which is at {}",
+         range.length, range.offset, object_bytes);
+  }
+}
+
+void fail_changed() {
+  fail(ErrorKind::changed, "it was replaced or removed after it was opened (open it again)");
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::size_t valid = valid_utf8_length(text);
+    for (std::size_t at = 0; at < valid; ++at) {
+      const auto byte = static_cast<unsigned char>(text[at]);
+      if (byte == 0xC2 && static_cast<unsigned char>(text[at + 1]) < 0xA0) {
+        out += fmt::format("\\xc2\\x{:02x}", static_cast<unsigned char>(text[++at]));
+      } else if (byte < 0x20 || byte == 0x7F) {
+        out += fmt::format("\\x{:02x}", byte);
+      } else {
+        out += text[at];
+      }
+    }
+    if (valid == text.size()) break;
+    out += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[valid]));
+    text.remove_prefix(valid + 1);
+  }
+  return out;
+}
+
+void read_object(const std::shared_ptr<Source>& source, const Call& call, Callback<Buffer> done) {
+  source->read_tail(whole_object, call, [source, call, done = std::move(done)](Result<Tail> tail) {
+    done(attempt_on(source->name(), [&] {
+      Tail& whole = tail.value();
+      call.count_requests(1, whole.bytes.size());
+      if (whole.bytes.size() != whole.object_bytes) {
+        fail(ErrorKind::io, "the source gave {} of its {} bytes", whole.bytes.size(),
+             whole.object_bytes);
+      }
+      return std::move(whole.bytes);
+    }));
+  });
+}
+
+}  // namespace marquet
