@@ -30,6 +30,10 @@ struct StorageOptions {
   std::string session_token;
   bool anonymous = false;
 
+  /// Whether the bucket goes in the URL's path rather than its host. By default it does for an
+  /// `endpoint` of one's own, and for a name that cannot be part of a host.
+  std::optional<bool> path_style;
+
   /// Asked at first use and again before what it gave expires, on the caller's loop.
   std::function<Credentials()> credentials;
 
@@ -42,6 +46,9 @@ struct StorageOptions {
   int max_tries = 10;
   std::size_t connections = 64;
   bool hedge = true;
+
+  /// The size of each part of an upload, from 5 MiB to 5 GiB. An object has at most 10,000.
+  std::uint64_t part_bytes = std::uint64_t{8} << 20;
 
   /// Sets the option called `name` from text, with times in seconds and a header as
   /// `header.NAME`. Throws for a name or value that is wrong. Front ends all go through this.

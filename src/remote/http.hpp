@@ -1,0 +1,91 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "marquet/remote.hpp"
+
+// The one HTTP client. Every request of the process shares its thread and its connections.
+namespace marquet {
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+
+  /// They never follow a redirect to another host.
+  KeyValues headers;
+  Buffer body;
+};
+
+struct HttpResponse {
+  int status = 0;
+  KeyValues headers;  ///< Names are in lower case.
+  Buffer body;        ///< Of a reply that is no success, only the first 64 KiB.
+  std::string url;    ///< Where redirects led. It may hold a secret.
+
+  /// Whether an earlier try may have reached the server.
+  bool repeated = false;
+
+  bool ok() const noexcept { return status >= 200 && status < 300; }
+
+  /// Empty if there is none. `name` is in lower case.
+  std::string_view header(std::string_view name) const noexcept;
+};
+
+/// Makes requests acceptable to a service. Called from any thread, and never blocks.
+class Authorizer {
+ public:
+  virtual ~Authorizer() = default;
+
+  /// Gives `request` as it is to be sent. Called for each try.
+  virtual void authorize(HttpRequest request, const Call& call, Callback<HttpRequest> done) = 0;
+
+  /// Whether `refusal` showed something, such as the right region, that another try can mend.
+  virtual bool learn_from(const HttpResponse& refusal) = 0;
+};
+
+struct HttpOptions {
+  std::string ca_bundle;
+  std::chrono::milliseconds connect_timeout{5'000};
+  std::chrono::milliseconds stall_timeout{15'000};
+
+  /// With 1, a request that may have reached the server is never sent again.
+  int max_tries = 10;
+
+  /// How many requests to the host may be running when this one starts.
+  std::size_t connections = 64;
+
+  /// Whether to ignore the proxy that the environment names.
+  bool direct = false;
+  std::uint64_t max_body_bytes = std::uint64_t{1} << 30;
+  std::shared_ptr<Authorizer> authorizer;
+
+  /// Replies to try again after, beyond those that `is_transient` names. May be null.
+  std::function<bool(const HttpResponse&)> retry_if;
+};
+
+/// The timeouts, limits and certificates of `options`.
+HttpOptions http_options(const StorageOptions& options);
+
+/// Signs with AWS Signature Version 4 for `service`, such as `glue`, with the region and
+/// credentials that `options` lead to.
+std::shared_ptr<Authorizer> aws_authorizer(const StorageOptions& options, std::string service);
+
+/// Sends `request`, tries again after faults, and follows a GET's redirects. Any status is a
+/// result: an error means that no whole reply came, and does not name the URL. Counts only retries
+/// on `call`. `done` runs on the network's thread.
+void send(HttpRequest request, HttpOptions options, const Call& call, Callback<HttpResponse> done);
+
+/// As `send`, but blocks.
+HttpResponse send_and_wait(HttpRequest request, HttpOptions options);
+
+/// Whether the same request may well succeed later.
+bool is_transient(const HttpResponse& response);
+
+/// What a reply that is no success means, with the code and message of an AWS error body.
+Error error_of(const HttpResponse& response);
+
+}  // namespace marquet
