@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "marquet/file.hpp"
+
+namespace marquet {
+
+struct DescribeOptions {
+  /// Whether to list every page, which fetches the whole file.
+  bool pages = false;
+
+  /// One JSON object for programs, in place of text for people.
+  bool json = false;
+  Runtime runtime;
+};
+
+/// A file's schema, columns, row groups, encodings and sizes; and for each column, what one lookup
+/// by it would fetch and what would make that cheaper. It reads the page indexes of a few row
+/// groups, and blocks. The result ends with a newline, and is safe to show in a terminal.
+std::string describe(const File& file, const DescribeOptions& options = {});
+
+}  // namespace marquet
