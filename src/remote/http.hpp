@@ -82,6 +82,15 @@ void send(HttpRequest request, HttpOptions options, const Call& call, Callback<H
 /// As `send`, but blocks.
 HttpResponse send_and_wait(HttpRequest request, HttpOptions options);
 
+/// Throws unless they can be sent as one header.
+void check_header(std::string_view name, std::string_view value);
+
+/// The text of the element at `path`, such as `Error/Code`, in an XML body. Empty if there is none.
+std::string xml_text(const HttpResponse& response, const char* path);
+
+/// The code of an AWS error body, such as `NoSuchKey`. Empty if there is none.
+std::string error_code(const HttpResponse& response);
+
 /// Whether the same request may well succeed later.
 bool is_transient(const HttpResponse& response);
 

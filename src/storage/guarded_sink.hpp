@@ -5,6 +5,8 @@
 
 namespace marquet {
 
+[[noreturn]] inline void fail_exists() { fail(ErrorKind::already_exists, "it already exists"); }
+
 /// A sink that names itself in its errors and, after a failure or a commit, refuses every call: an
 /// object with a hole in it can never be published.
 class GuardedSink : public Sink {
@@ -34,6 +36,9 @@ class GuardedSink : public Sink {
   /// Returns the object's version.
   virtual std::string publish() = 0;
 
+  /// Gives up what was written, after a failure.
+  virtual void discard() noexcept {}
+
   template <typename Work>
   void guarded(const Work& work) {
     if (state_ != State::open) {
@@ -44,9 +49,11 @@ class GuardedSink : public Sink {
       work();
     } catch (const Error& error) {
       state_ = State::failed;
+      discard();
       throw error.within(name_);
     } catch (...) {
       state_ = State::failed;
+      discard();
       throw;
     }
   }

@@ -70,8 +70,6 @@ void write_all(const Descriptor& file, ByteSpan bytes) {
   }
 }
 
-[[noreturn]] void fail_exists() { fail(ErrorKind::already_exists, "it already exists"); }
-
 /// A device or a pipe, such as /dev/stdout, which can only be written as the bytes come.
 class DeviceSink final : public GuardedSink {
  public:

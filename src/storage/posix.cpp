@@ -1,5 +1,6 @@
 #include "storage/posix.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -38,6 +39,23 @@ struct stat Descriptor::status() const {
   struct stat result{};
   if (::fstat(number_, &result) != 0) fail_errno();
   return result;
+}
+
+std::string Descriptor::read_to_end(std::size_t limit) const {
+  std::string text;
+  std::array<char, 4096> block{};
+  while (const ssize_t count = ::read(number_, block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) fail_errno("cannot read");
+    if (count > 0) text.append(block.data(), static_cast<std::size_t>(count));
+    if (text.size() > limit) fail(ErrorKind::limit_exceeded, "it is over {} bytes long", limit);
+  }
+  return text;
+}
+
+std::pair<Descriptor, Descriptor> make_pipe(int flags) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0) fail_errno("cannot make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 void fail_errno(std::string_view action) {

@@ -24,9 +24,15 @@ class Descriptor {
   int get() const noexcept { return number_; }
   struct stat status() const;
 
+  /// Throws if there are more than `limit` bytes.
+  std::string read_to_end(std::size_t limit) const;
+
  private:
   int number_;
 };
+
+/// The ends to read and to write. They close on `exec`, and have `flags` besides.
+std::pair<Descriptor, Descriptor> make_pipe(int flags);
 
 /// Throws what `errno` means, after "`action`: " unless that is empty.
 [[noreturn]] void fail_errno(std::string_view action = {});

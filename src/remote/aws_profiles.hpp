@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace marquet {
+
+/// The settings of one profile.
+struct Profile {
+  std::string name;
+
+  /// A setting inside another, such as `addressing_style` in `s3`, is named `s3.addressing_style`.
+  std::map<std::string, std::string, std::less<>> settings;
+
+  /// Empty if it is not set.
+  std::string operator[](std::string_view setting) const;
+};
+
+/// What AWS's `config` and `credentials` files say.
+class Profiles {
+ public:
+  /// From the usual files, where they exist.
+  static Profiles load();
+  Profiles(std::string_view config, std::string_view credentials);
+
+  /// Throws if there is no such profile, unless it is `default`.
+  Profile at(const std::string& name) const;
+
+ private:
+  void parse(std::string_view text, bool is_config);
+
+  std::map<std::string, Profile> profiles_;
+};
+
+/// The whole of a file of settings or a token. Throws if it cannot be read.
+std::string read_small_file(const std::string& path);
+
+}  // namespace marquet

@@ -1,0 +1,267 @@
+#include "remote/s3_upload.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <pugixml.hpp>
+
+#include "base/text.hpp"
+#include "marquet/loop.hpp"
+#include "remote/digest.hpp"
+#include "remote/url.hpp"
+#include "storage/guarded_sink.hpp"
+
+namespace marquet {
+namespace {
+
+constexpr std::size_t most_parts = 10'000;
+constexpr std::uint64_t bytes_in_flight = 48 << 20;
+constexpr std::chrono::seconds time_to_abort{5};
+
+/// Marks the object as this upload's, for when the reply that would have said so is lost.
+constexpr const char* token_header = "x-amz-meta-marquet-upload";
+
+/// Completing an upload can fail after its status of 200 has been sent.
+bool failed_late(const HttpResponse& response) {
+  return response.ok() && xml_text(response, "CompleteMultipartUploadResult/ETag").empty();
+}
+
+std::string quoted_tag(const std::string& tag) {
+  return tag.empty() || tag.starts_with('"') ? tag : '"' + tag + '"';
+}
+
+Buffer completion_body(const std::vector<std::string>& tags) {
+  struct Text final : pugi::xml_writer {
+    void write(const void* data, std::size_t size) override {
+      out.append(static_cast<const char*>(data), size);
+    }
+    std::string out;
+  } text;
+  pugi::xml_document document;
+  pugi::xml_node root = document.append_child("CompleteMultipartUpload");
+  root.append_attribute("xmlns") = "http://s3.amazonaws.com/doc/2006-03-01/";
+  for (std::size_t index = 0; index < tags.size(); ++index) {
+    pugi::xml_node part = root.append_child("Part");
+    part.append_child("PartNumber").text() = index + 1;
+    part.append_child("ETag").text() = tags[index].c_str();
+  }
+  document.save(text, "", pugi::format_raw);
+  return Buffer::from_string(std::move(text.out));
+}
+
+/// What the parts of an upload report to. Safe from any thread.
+class Parts {
+ public:
+  /// The index of a part that is about to be sent.
+  std::size_t add() {
+    const std::lock_guard lock(mutex_);
+    ++in_flight_;
+    tags_.emplace_back();
+    return tags_.size() - 1;
+  }
+
+  void record(std::size_t index, Result<std::string> tag) {
+    const std::lock_guard lock(mutex_);
+    --in_flight_;
+    if (tag.ok()) tags_[index] = tag.value();
+    if (!tag.ok() && !error_) error_ = tag.error();
+  }
+
+  /// Throws if a part has failed.
+  std::size_t in_flight() const {
+    const std::lock_guard lock(mutex_);
+    if (error_) throw Error(*error_);
+    return in_flight_;
+  }
+
+  /// Only once none is in flight.
+  const std::vector<std::string>& tags() const { return tags_; }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> tags_;
+  std::size_t in_flight_ = 0;
+  std::optional<Error> error_;
+};
+
+class S3Upload final : public GuardedSink {
+ public:
+  S3Upload(std::shared_ptr<const Server> server, UploadOptions options)
+      : GuardedSink(options.name), server_(std::move(server)), options_(std::move(options)) {}
+
+  ~S3Upload() override { discard(); }
+
+ private:
+  void append(Buffer bytes) override {
+    for (ByteSpan rest = bytes.span(); !rest.empty();) {
+      if (part_.size() == options_.part_bytes) send_part();
+      const std::size_t count = std::min(rest.size(), options_.part_bytes - part_.size());
+      // A small object is not worth a whole part's memory.
+      if (part_.size() + count > options_.part_bytes / 8) part_.reserve(options_.part_bytes);
+      part_.append(rest.first(count));
+      rest = rest.subspan(count);
+    }
+  }
+
+  std::string publish() override {
+    if (upload_id_.empty()) return put_whole();
+    send_part();
+    wait_for_parts(0);
+    HttpRequest complete = request("POST", upload_query(), completion_body(parts_->tags()));
+    add_condition(complete);
+    HttpOptions http = server_->http;
+    http.retry_if = failed_late;
+    // The server is silent while it joins the parts.
+    http.stall_timeout *= static_cast<std::int64_t>(1 + parts_->tags().size() / 100);
+    const HttpResponse response = send_and_wait(std::move(complete), std::move(http));
+    const std::string tag =
+        response.ok() && !failed_late(response)
+            ? quoted_tag(xml_text(response, "CompleteMultipartUploadResult/ETag"))
+            : settle_refusal(response);
+    upload_id_.clear();
+    return tag;
+  }
+
+  /// Stops the parts in flight and has the server drop the others, waiting only briefly for that.
+  void discard() noexcept override {
+    if (upload_id_.empty() || generation_ != process_generation()) return;
+    call_->cancel();
+    loop_->close(call_->runtime().executor);
+    attempt([&] {
+      const InterruptScope uninterrupted([] {});
+      HttpRequest abort = request("DELETE", upload_query());
+      upload_id_.clear();
+      return wait_for<HttpResponse>(
+          [&](const Call& call, Callback<HttpResponse> done) {
+            send(std::move(abort), server_->http, call, std::move(done));
+          },
+          {.timeout = time_to_abort});
+    });
+  }
+
+  /// The caller's own headers, such as for encryption or a storage class, describe the object, and
+  /// the server refuses most of them on a part.
+  HttpRequest request(std::string method, std::string_view query, Buffer body = {}) const {
+    HttpRequest result{std::move(method), options_.target, server_->headers, std::move(body)};
+    result.url += query;
+    if (query.find("uploadId=") == std::string_view::npos && result.method != "HEAD") return result;
+    std::erase_if(result.headers, [](const auto& header) {
+      const std::string name = to_lower(header.first);
+      return name.starts_with("x-amz-") && name != "x-amz-request-payer" &&
+             name != "x-amz-expected-bucket-owner" && name.find("-customer-") == std::string::npos;
+    });
+    return result;
+  }
+
+  /// Hashing it would cost the network's thread more than sending it.
+  static HttpRequest with_unsigned_body(HttpRequest request) {
+    request.headers.emplace_back("x-amz-content-sha256", "UNSIGNED-PAYLOAD");
+    return request;
+  }
+
+  std::string upload_query() const { return "?uploadId=" + percent_encode(upload_id_); }
+
+  void add_condition(HttpRequest& request) const {
+    if (options_.overwrite) return;
+    if (options_.on_google) {
+      request.headers.emplace_back("x-goog-if-generation-match", "0");
+    } else {
+      request.headers.emplace_back("if-none-match", "*");
+    }
+  }
+
+  std::string put_whole() {
+    HttpRequest put = with_unsigned_body(request("PUT", "", part_.finish()));
+    put.headers.emplace_back(token_header, token_);
+    add_condition(put);
+    HttpOptions http = server_->http;
+    http.retry_if = [](const HttpResponse& response) {
+      return response.status == 409 && error_code(response) == "ConditionalRequestConflict";
+    };
+    const HttpResponse response = send_and_wait(std::move(put), std::move(http));
+    return response.ok() ? std::string(response.header("etag")) : settle_refusal(response);
+  }
+
+  /// Returns the object's version if an earlier try did publish it, and otherwise throws.
+  std::string settle_refusal(const HttpResponse& refusal) const {
+    if (refusal.repeated) {
+      const HttpResponse head = send_and_wait(request("HEAD", ""), server_->http);
+      if (head.header(token_header) == token_) return std::string(head.header("etag"));
+      if (!head.ok() && head.status != 404 && !is_transient(refusal)) {
+        fail(ErrorKind::io, "a reply was lost, and whether it was written is unknown: {}",
+             server_->explain(head).what());
+      }
+    }
+    if (refusal.status == 412 && !options_.overwrite) fail_exists();
+    throw server_->explain(refusal);
+  }
+
+  void start_upload() {
+    if (!options_.overwrite) {
+      if (options_.on_google) {
+        fail(ErrorKind::unsupported,
+             "this store cannot refuse to overwrite an object of several parts (raise part_bytes)");
+      }
+      // Only to fail early: the condition on completing is what decides.
+      if (send_and_wait(request("HEAD", ""), server_->http).ok()) fail_exists();
+    }
+    HttpRequest create = request("POST", "?uploads=");
+    create.headers.emplace_back(token_header, token_);
+    const HttpResponse response = send_and_wait(std::move(create), server_->http);
+    if (!response.ok()) throw server_->explain(response);
+    generation_ = process_generation();
+    call_.emplace(CallOptions{.caller = loop_});
+    upload_id_ = xml_text(response, "InitiateMultipartUploadResult/UploadId");
+    if (upload_id_.empty()) fail(ErrorKind::io, "the server gave no id for the upload");
+  }
+
+  void send_part() {
+    if (upload_id_.empty()) start_upload();
+    if (generation_ != process_generation()) {
+      fail(ErrorKind::closed, "the upload belongs to the process that this one was forked from");
+    }
+    wait_for_parts(std::max<std::uint64_t>(bytes_in_flight / options_.part_bytes, 2) - 1);
+    const std::size_t index = parts_->add();
+    if (index == most_parts) {
+      fail(ErrorKind::limit_exceeded, "it needs over {} parts of {} (raise part_bytes)", most_parts,
+           format_bytes(options_.part_bytes));
+    }
+    const std::string query = fmt::format("{}&partNumber={}", upload_query(), index + 1);
+    send(with_unsigned_body(request("PUT", query, part_.finish())), server_->http, *call_,
+         [server = server_, parts = parts_, loop = loop_, index](Result<HttpResponse> response) {
+           parts->record(index, attempt([&] { return tag_in(response.value(), *server); }));
+           loop->wake();
+         });
+  }
+
+  static std::string tag_in(const HttpResponse& response, const Server& server) {
+    if (!response.ok()) throw server.explain(response);
+    if (response.header("etag").empty()) fail(ErrorKind::io, "the server gave no ETag for a part");
+    return std::string(response.header("etag"));
+  }
+
+  void wait_for_parts(std::size_t most_left) {
+    loop_->run_until([&] { return parts_->in_flight() <= most_left; });
+  }
+
+  const std::shared_ptr<const Server> server_;
+  const UploadOptions options_;
+  const std::string token_ = random_token();
+  BufferBuilder part_;
+
+  std::string upload_id_;  // Empty unless the server holds an upload that is still open.
+  std::uint64_t generation_ = 0;
+  const std::shared_ptr<Parts> parts_ = std::make_shared<Parts>();
+  const std::shared_ptr<Loop> loop_ = std::make_shared<Loop>();
+  std::optional<Call> call_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> s3_upload(std::shared_ptr<const Server> server, UploadOptions options) {
+  if (options.part_bytes < smallest_part || options.part_bytes > largest_part) {
+    fail(ErrorKind::invalid_argument, "part_bytes must be from 5 MiB to 5 GiB");
+  }
+  return std::make_unique<S3Upload>(std::move(server), std::move(options));
+}
+
+}  // namespace marquet

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "remote/object_source.hpp"
+
+namespace marquet {
+
+inline constexpr std::uint64_t smallest_part = std::uint64_t{5} << 20;
+inline constexpr std::uint64_t largest_part = std::uint64_t{5} << 30;
+
+struct UploadOptions {
+  std::string target;  ///< As the server's authorizer takes it.
+  std::string name;
+  std::uint64_t part_bytes = smallest_part;
+  bool overwrite = true;
+
+  /// Google's store has its own header for a conditional write, and none for one in parts.
+  bool on_google = false;
+};
+
+/// Sends an object of one part in a single request, and a larger one part by part as it is written.
+std::unique_ptr<Sink> s3_upload(std::shared_ptr<const Server> server, UploadOptions options);
+
+}  // namespace marquet

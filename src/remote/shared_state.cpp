@@ -1,0 +1,19 @@
+#include "remote/shared_state.hpp"
+
+#include <pthread.h>
+
+namespace marquet {
+namespace {
+
+std::mutex shared_state;
+
+}  // namespace
+
+std::unique_lock<std::mutex> lock_shared_state() {
+  constexpr auto unlock = [] { shared_state.unlock(); };
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { shared_state.lock(); }, unlock, unlock);
+  return std::unique_lock(shared_state);
+}
+
+}  // namespace marquet

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "remote/http.hpp"
+
+namespace marquet {
+
+struct SigningScope {
+  std::string_view service;
+  std::string_view region;
+  std::chrono::system_clock::time_point time;
+};
+
+/// Adds the headers of AWS Signature Version 4 to `request`, whose `x-amz-*` headers it signs. The
+/// body is hashed unless an `x-amz-content-sha256` header is there already.
+void sign(HttpRequest& request, const Credentials& credentials, const SigningScope& scope);
+
+}  // namespace marquet

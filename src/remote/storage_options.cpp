@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "remote/http.hpp"
+#include "remote/s3_upload.hpp"
+#include "remote/text.hpp"
+
+namespace marquet {
+namespace {
+
+bool parse_switch(std::string_view text) {
+  const std::string word = to_lower(text);
+  if (word == "true" || word == "1" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "0" || word == "no" || word == "off") return false;
+  fail(ErrorKind::invalid_argument, "{} is neither true nor false", quote(text));
+}
+
+std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  const auto count = parse_unsigned(text);
+  if (count && *count >= least && *count <= most) return *count;
+  fail(ErrorKind::invalid_argument, "{} is not a whole number from {} to {}", quote(text), least,
+       most);
+}
+
+std::chrono::milliseconds parse_seconds(std::string_view text) {
+  double seconds = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0 && seconds <= 1e6)) {
+    fail(ErrorKind::invalid_argument, "{} is not a number of seconds above 0 and up to a million",
+         quote(text));
+  }
+  return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
+}
+
+using Text = std::string_view;
+
+struct Setter {
+  Text name;
+  void (*set)(StorageOptions& options, Text text);
+};
+
+template <auto Member>
+void set_text(StorageOptions& options, Text text) {
+  options.*Member = text;
+}
+
+template <auto Member, auto Parse>
+void set_parsed(StorageOptions& options, Text text) {
+  options.*Member = Parse(text);
+}
+
+template <auto Member, std::uint64_t Least, std::uint64_t Most>
+void set_count(StorageOptions& options, Text text) {
+  auto& count = options.*Member;
+  count = static_cast<std::remove_reference_t<decltype(count)>>(parse_count(text, Least, Most));
+}
+
+constexpr auto setters = std::to_array<Setter>({
+    {"endpoint", set_text<&StorageOptions::endpoint>},
+    {"region", set_text<&StorageOptions::region>},
+    {"profile", set_text<&StorageOptions::profile>},
+    {"access_key_id", set_text<&StorageOptions::access_key_id>},
+    {"secret_access_key", set_text<&StorageOptions::secret_access_key>},
+    {"session_token", set_text<&StorageOptions::session_token>},
+    {"ca_bundle", set_text<&StorageOptions::ca_bundle>},
+    {"anonymous", set_parsed<&StorageOptions::anonymous, parse_switch>},
+    {"path_style", set_parsed<&StorageOptions::path_style, parse_switch>},
+    {"hedge", set_parsed<&StorageOptions::hedge, parse_switch>},
+    {"connect_timeout", set_parsed<&StorageOptions::connect_timeout, parse_seconds>},
+    {"stall_timeout", set_parsed<&StorageOptions::stall_timeout, parse_seconds>},
+    {"max_tries", set_count<&StorageOptions::max_tries, 1, 1000>},
+    {"connections", set_count<&StorageOptions::connections, 1, 4096>},
+    {"part_bytes", set_count<&StorageOptions::part_bytes, smallest_part, largest_part>},
+});
+
+}  // namespace
+
+void StorageOptions::set(std::string_view name, std::string_view value) {
+  if (const auto [group, header] = split_once(name, '.'); group == "header") {
+    check_header(header, value);
+    std::erase_if(headers, [given = header](const auto& earlier) {
+      return equal_ignoring_case(earlier.first, given);
+    });
+    headers.emplace_back(header, value);
+    return;
+  }
+  std::vector<std::string> names;
+  for (const Setter& setter : setters) {
+    names.emplace_back(setter.name);
+    if (setter.name != name) continue;
+    try {
+      return setter.set(*this, value);
+    } catch (const Error& error) {
+      throw error.within(fmt::format("storage option {}", name));
+    }
+  }
+  fail(ErrorKind::invalid_argument, "no storage option {}{}", quote(name), suggestion(name, names));
+}
+
+}  // namespace marquet
