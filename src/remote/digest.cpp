@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "arrow/value_text.hpp"
 #include "base/fail.hpp"
 #include "marquet/buffer.hpp"
 
@@ -36,14 +37,6 @@ std::string hmac_sha256(std::string_view key, std::string_view data) {
   check(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), as_bytes(data).data(),
              data.size(), digest.data(), nullptr) != nullptr);
   return std::string(as_text(digest));
-}
-
-std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string out;
-  out.reserve(2 * bytes.size());
-  for (const std::uint8_t byte : as_bytes(bytes)) out += {digits[byte >> 4], digits[byte & 15]};
-  return out;
 }
 
 std::string random_token() {

@@ -12,7 +12,6 @@ std::string sha256_hex(std::string_view data);
 
 /// The 32 raw bytes.
 std::string hmac_sha256(std::string_view key, std::string_view data);
-std::string to_hex(std::string_view bytes);
 
 /// 32 hex digits that no other call gives, in any process.
 std::string random_token();

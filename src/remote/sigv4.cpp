@@ -7,6 +7,7 @@
 #include <ctime>
 #include <map>
 
+#include "arrow/value_text.hpp"
 #include "base/text.hpp"
 #include "remote/digest.hpp"
 #include "remote/text.hpp"
