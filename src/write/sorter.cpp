@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/task_queue.hpp"
+#include "base/ordered_tasks.hpp"
 #include "write/sort_runs.hpp"
 
 namespace marquet {
@@ -60,7 +60,7 @@ class SortedReader final : public BatchReader {
   std::shared_ptr<const SortSettings> settings_;
   std::size_t batch_bytes_;
   MemoryResource* memory_;
-  TaskQueue<Batch> batches_;
+  OrderedTasks<Batch> batches_;
 };
 
 std::size_t byte_size(const Batch& batch) {
@@ -75,7 +75,7 @@ struct Sorter::State {
   std::shared_ptr<const SortSettings> settings;
   Budget budget;
   Runtime runtime;
-  TaskQueue<SpilledRun> spilling{runtime};
+  OrderedTasks<SpilledRun> spilling{runtime};
 
   std::vector<Batch> small_batches;
   std::size_t small_bytes = 0;

@@ -14,12 +14,12 @@ namespace marquet {
 /// Runs tasks side by side on an executor, and hands their results back in the order that they were
 /// pushed. Dropping it does not wait, so a task must own what it uses. One thread at a time.
 template <typename T>
-class TaskQueue {
+class OrderedTasks {
  public:
-  explicit TaskQueue(const Runtime& runtime) : call_({.runtime = runtime}) {}
-  TaskQueue(const TaskQueue&) = delete;
-  TaskQueue& operator=(const TaskQueue&) = delete;
-  ~TaskQueue() {
+  explicit OrderedTasks(const Runtime& runtime) : call_({.runtime = runtime}) {}
+  OrderedTasks(const OrderedTasks&) = delete;
+  OrderedTasks& operator=(const OrderedTasks&) = delete;
+  ~OrderedTasks() {
     for (const auto& task : tasks_) task->claimed = true;
   }
 

@@ -1,0 +1,53 @@
+#include "marquet/option_values.hpp"
+
+#include <charconv>
+#include <cmath>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace marquet {
+namespace {
+
+/// 0 for an unknown unit. A bare letter is a binary multiple, as in `dd` and `sort`.
+double unit_bytes(std::string_view unit) {
+  if (unit.empty() || unit == "b") return 1;
+  const std::size_t power = std::string_view("kmgt").find(unit[0]);
+  const std::string_view rest = unit.substr(1);
+  if (power == std::string_view::npos) return 0;
+  if (rest == "b") return std::pow(1000, power + 1);
+  return rest.empty() || rest == "i" || rest == "ib" ? std::pow(1024, power + 1) : 0;
+}
+
+}  // namespace
+
+std::uint64_t parse_size(std::string_view text) {
+  const std::string lowered = to_lower(trim(text));
+  const char* last = lowered.data() + lowered.size();
+  double number = 0;
+  const auto [end, error] = std::from_chars(lowered.data(), last, number, std::chars_format::fixed);
+  const double bytes = number * unit_bytes(trim({end, last}));
+  if (error != std::errc() || !(bytes >= 1 && bytes < 0x1p63)) {
+    fail(ErrorKind::invalid_argument, "{} is not a size such as 65536, 512KiB or 4MB", quote(text));
+  }
+  return static_cast<std::uint64_t>(std::llround(bytes));
+}
+
+std::int64_t parse_count(std::string_view text) {
+  text = trim(text);
+  std::int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size() || count < 0) {
+    fail(ErrorKind::invalid_argument, "{} is not a whole number from 0 up", quote(text));
+  }
+  return count;
+}
+
+bool parse_switch(std::string_view text) {
+  const std::string word = to_lower(trim(text));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  fail(ErrorKind::invalid_argument, "{} is neither true nor false", quote(text));
+}
+
+}  // namespace marquet
