@@ -10,4 +10,9 @@ std::shared_ptr<Source> local_source(std::string path, std::string name,
 
 std::unique_ptr<Sink> local_sink(const std::string& path, std::string name, CreateOptions options);
 
+enum class LocalEntry { none, folder, other };
+
+/// What is at a path or `file:` URL.
+LocalEntry local_entry(const std::string& location);
+
 }  // namespace marquet

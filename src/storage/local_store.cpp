@@ -128,4 +128,10 @@ class LocalStore final : public Store {
 
 std::shared_ptr<Store> local_store() { return std::make_shared<LocalStore>(); }
 
+LocalEntry local_entry(const std::string& location) {
+  struct stat status{};
+  if (::stat(path_of(location).c_str(), &status) != 0) return LocalEntry::none;
+  return S_ISDIR(status.st_mode) ? LocalEntry::folder : LocalEntry::other;
+}
+
 }  // namespace marquet

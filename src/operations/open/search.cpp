@@ -1,0 +1,121 @@
+#include "operations/open/search.hpp"
+
+#include <deque>
+
+#include "base/fail.hpp"
+#include "operations/open/glob.hpp"
+#include "remote/s3_bucket.hpp"
+#include "remote/url.hpp"
+#include "storage/local.hpp"
+#include "storage/source.hpp"
+
+namespace marquet {
+namespace {
+
+enum class Meaning { file, unopened_file, folder, pattern };
+
+/// What a path may mean, in the order to try.
+std::deque<Meaning> meanings_of(const std::string& path) {
+  const std::string scheme = scheme_of(path);
+  if (scheme == "http" || scheme == "https") return {Meaning::unopened_file};
+  if (scheme == "s3" || scheme == "s3a") {
+    const std::string key = S3Location::parse(path).key;
+    std::deque<Meaning> meanings = {Meaning::folder};
+    if (!key.empty() && !key.ends_with('/')) meanings.push_front(Meaning::file);
+    if (!Glob::is_pattern(key)) return meanings;
+    // With a star it is most likely a pattern, and the listing shows if it is a name after all.
+    const bool likely = key.find('*') != std::string::npos;
+    meanings.insert(likely ? meanings.begin() : meanings.end(), Meaning::pattern);
+    return meanings;
+  }
+  const LocalEntry entry = local_entry(path);
+  if (entry == LocalEntry::folder) return {Meaning::folder};
+  if (entry == LocalEntry::none && Glob::is_pattern(path)) return {Meaning::pattern};
+  return {Meaning::unopened_file};
+}
+
+class Search : public std::enable_shared_from_this<Search> {
+ public:
+  Search(const Location& location, OpenOptions options, Callback<SearchResult> done)
+      : path_(location.path),
+        store_(store_for(path_, location.storage)),
+        meanings_(meanings_of(path_)),
+        options_(std::move(options)),
+        done_(std::move(done)) {}
+
+  void try_next(const Call& call) {
+    const Meaning meaning = meanings_.front();
+    meanings_.pop_front();
+    if (meaning == Meaning::pattern) return list(Glob::parse(path_), "no file matches", call);
+    if (meaning == Meaning::folder) {
+      return list(Glob::everything_under(path_), "the folder has no files", call);
+    }
+    Result<std::shared_ptr<Source>> source = attempt([&] { return store_->open(path_, {}); });
+    if (!source.ok()) return done_(source.error());
+    const bool has_folders = !scheme_of(path_).starts_with("http");
+    FoundFile found{has_folders ? path_ : "", source.value(), std::nullopt, call};
+    if (meaning == Meaning::unopened_file) return done_(SearchResult{{std::move(found)}, true});
+    File::open_async(source.value(), options_, call,
+                     [self = shared_from_this(), found](Result<File> file) mutable {
+                       if (!file.ok()) return self->give_up_meaning(file.error(), found.call);
+                       found.file = std::move(file).value();
+                       self->done_(SearchResult{{std::move(found)}, true});
+                     });
+  }
+
+ private:
+  void list(const Glob& glob, std::string_view if_empty, const Call& call) {
+    store_->list(glob.folder(), glob.list_options(), call,
+                 [self = shared_from_this(), glob, if_empty, call](Result<Listed> listed) {
+                   Result<SearchResult> found =
+                       attempt([&] { return self->choose(glob, listed.value(), if_empty); });
+                   if (found.ok()) return self->done_(std::move(found));
+                   self->give_up_meaning(found.error(), listed.ok() ? listed.value().call : call);
+                 });
+  }
+
+  SearchResult choose(const Glob& glob, const Listed& listed, std::string_view if_empty) const {
+    SearchResult result;
+    for (const ObjectInfo& object : listed.objects) {
+      const bool named = object.location == path_;
+      if (!named && !glob.matches(std::string_view(object.location).substr(glob.folder().size()))) {
+        continue;
+      }
+      FoundFile found{object.location, store_->open(object.location, object.size), std::nullopt,
+                      listed.call.next_round()};
+      if (named) return {{std::move(found)}, true};
+      result.files.push_back(std::move(found));
+    }
+    if (result.files.empty()) fail(ErrorKind::not_found, "{}: {}", printable(path_), if_empty);
+    return result;
+  }
+
+  /// A store denies a read of a missing object to a user who may not list all of the bucket.
+  void give_up_meaning(const Error& error, const Call& call) {
+    if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::permission_denied) {
+      return done_(error);
+    }
+    if (!first_error_) first_error_ = error;
+    if (meanings_.empty()) return done_(*first_error_);
+    try_next(call.next_round());
+  }
+
+  const std::string path_;
+  const std::shared_ptr<Store> store_;
+  std::deque<Meaning> meanings_;
+  const OpenOptions options_;
+  const Callback<SearchResult> done_;
+  std::optional<Error> first_error_;
+};
+
+}  // namespace
+
+void search(const Location& location, const OpenOptions& options, const Call& call,
+            Callback<SearchResult> done) {
+  if (location.source) return done(SearchResult{{{"", location.source, std::nullopt, call}}, true});
+  auto made = attempt([&] { return std::make_shared<Search>(location, options, done); });
+  if (!made.ok()) return done(made.error());
+  made.value()->try_next(call);
+}
+
+}  // namespace marquet

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "marquet/open.hpp"
+
+namespace marquet {
+
+struct FoundFile {
+  std::string path;  ///< Empty if it has no folders that could be partitions.
+  std::shared_ptr<Source> source;
+  std::optional<File> file;  ///< Set once it is open.
+
+  /// The call for requests that had to wait for those that found it.
+  Call call;
+};
+
+struct SearchResult {
+  std::vector<FoundFile> files;  ///< Never empty.
+
+  /// Whether the location is the name of its one file, rather than a folder or a pattern.
+  bool named = false;
+};
+
+/// Finds what `location` stands for. The one way to learn that an object exists in a store is to
+/// read it, so one that is named there is opened too, with `options`.
+void search(const Location& location, const OpenOptions& options, const Call& call,
+            Callback<SearchResult> done);
+
+}  // namespace marquet
