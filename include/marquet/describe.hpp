@@ -16,8 +16,8 @@ struct DescribeOptions {
 };
 
 /// A file's schema, columns, row groups, encodings and sizes; and for each column, what one lookup
-/// by it would fetch and what would make that cheaper. It reads the page indexes of a few row
-/// groups, and blocks. The result ends with a newline, and is safe to show in a terminal.
+/// by it would fetch and what would make that cheaper. It reads the page indexes of one row
+/// group, and blocks. The result ends with a newline, and is safe to show in a terminal.
 std::string describe(const File& file, const DescribeOptions& options = {});
 
 }  // namespace marquet

@@ -78,8 +78,9 @@ ClaimedIndex read_column_index(ByteSpan bytes) {
   return index;
 }
 
-/// The order that the index claims, if its bounds bear that out.
-BoundaryOrder confirmed_order(const ClaimedIndex& claimed, const std::vector<Statistics>& pages) {
+/// The order that the index claims, if its bounds bear that out. Nothing if they contradict it.
+std::optional<BoundaryOrder> confirmed_order(const ClaimedIndex& claimed,
+                                             const std::vector<Statistics>& pages) {
   const bool ascending = claimed.order == static_cast<int>(BoundaryOrder::ascending);
   if (!ascending && claimed.order != static_cast<int>(BoundaryOrder::descending)) {
     return BoundaryOrder::unordered;
@@ -93,7 +94,7 @@ BoundaryOrder confirmed_order(const ClaimedIndex& claimed, const std::vector<Sta
       const Statistics& low = ascending ? *previous : page;
       const Statistics& high = ascending ? page : *previous;
       if (compare(*low.min, *high.min) > 0 || compare(*low.max, *high.max) > 0) {
-        return BoundaryOrder::unordered;
+        return std::nullopt;
       }
     }
     previous = &page;
@@ -197,7 +198,9 @@ ColumnIndex parse_column_index(ByteSpan bytes, const Footer& footer, std::size_t
     }
     index.pages.push_back(trusted_statistics(statistics, footer, column));
   }
-  index.order = confirmed_order(claimed, index.pages);
+  const std::optional<BoundaryOrder> order = confirmed_order(claimed, index.pages);
+  index.order = order.value_or(BoundaryOrder::unordered);
+  index.misstates_order = !order;
   return index;
 }
 

@@ -23,6 +23,9 @@ struct ColumnIndex {
 
   /// Unordered unless every page that is not all null has both bounds, and they are in that order.
   BoundaryOrder order = BoundaryOrder::unordered;
+
+  /// Whether the index claims an order that its own bounds contradict.
+  bool misstates_order = false;
 };
 
 /// Throws only if `bytes` is not Thrift.

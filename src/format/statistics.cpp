@@ -2,8 +2,8 @@
 
 #include <array>
 #include <charconv>
-#include <cmath>
 
+#include "arrow/value_kinds.hpp"
 #include "base/text.hpp"
 #include "format/bounds.hpp"
 #include "format/footer.hpp"
@@ -46,11 +46,6 @@ bool bounds_are_ordered(const ClaimedStatistics& claimed, const Footer& footer, 
   }
 }
 
-bool is_nan(const std::optional<Value>& bound) {
-  const double* number = bound ? bound->get<double>() : nullptr;
-  return number != nullptr && std::isnan(*number);
-}
-
 /// A zero says nothing of its sign.
 void widen_zero(std::optional<Value>& bound, double zero) {
   if (bound == Value(0.0)) bound = zero;
@@ -61,7 +56,7 @@ void add_bounds(const ClaimedStatistics& claimed, const LeafColumn& column, Stat
   std::optional<Value> max = claimed.max ? decode_bound(*claimed.max, column) : std::nullopt;
   if (column.type.is_floating()) {
     // A writer that let NaN into one bound compared with it for the other too.
-    if (is_nan(min) || is_nan(max)) return;
+    if ((min && is_nan(*min)) || (max && is_nan(*max))) return;
     widen_zero(min, -0.0);
     widen_zero(max, 0.0);
   }

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "marquet/verify.hpp"
+#include "operations/page_survey.hpp"
+#include "operations/stored_chunks.hpp"
+
+namespace marquet {
+
+/// Whether an error is about the file's contents, and not about getting them.
+bool is_fault(const Error& error) noexcept;
+
+struct ChunkVerification {
+  std::size_t row_group = 0;
+  std::size_t column = 0;
+  Verification found;  ///< With neither rows nor row groups counted.
+
+  /// As `PageSurveyor` has them. Absent unless every page could be decoded.
+  std::optional<std::uint64_t> digest_with_previous;
+  std::optional<std::uint64_t> digest_with_next;
+};
+
+/// `chunk` has all of its parts, each whole.
+ChunkVerification verify_chunk(const StoredChunk& chunk, const Metadata& metadata,
+                               const LeafShape& shape, const VerifyOptions& options);
+
+/// A fault of a whole chunk, or of one of its data pages.
+Fault chunk_fault(const Metadata& metadata, std::size_t row_group, std::size_t column,
+                  std::optional<std::size_t> page, std::string_view problem);
+
+}  // namespace marquet
