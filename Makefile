@@ -1,0 +1,62 @@
+# Each target installs what it needs: see scripts/setup.
+
+export AWS_EC2_METADATA_DISABLED := true
+export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/build/tools/bin:/usr/sbin
+export PYTHONPATH := $(CURDIR)/build/release/python
+
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
+
+# $(call compile,PRESET,TARGETS)
+compile = (test -f build/$(1)/build.ninja || cmake --preset $(1)) && \
+	cmake --build build/$(1) -j $(JOBS) $(if $(2),--target $(2))
+
+.PHONY: build demo test examples lint sanitize sanitize-threads fuzz bench check-all clean
+
+build:
+	scripts/setup build
+	$(call compile,release)
+
+demo:
+	scripts/setup build
+	$(call compile,release,marquet_python)
+	python examples/demo.py $(if $(FILE),"$$FILE")
+
+test: build
+	scripts/setup test
+	ctest --test-dir build/release -j $(JOBS) --output-on-failure
+	ruby -w tests/ruby/run.rb
+	pytest -q
+
+examples: build
+	examples/run
+
+lint: build
+	scripts/setup test clang lint
+	scripts/lint
+
+sanitize:
+	scripts/setup build clang
+	$(call compile,asan)
+	ctest --test-dir build/asan -j $(JOBS) --output-on-failure
+
+sanitize-threads:
+	scripts/setup build clang
+	$(call compile,tsan)
+	ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
+
+fuzz: build
+	scripts/setup test clang
+	$(call compile,fuzz)
+	fuzz/run $(FUZZ_SECONDS)
+
+bench: build
+	scripts/setup test bench
+	python bench/run.py $(BENCH)
+
+check-all: test examples sanitize sanitize-threads
+	$(MAKE) lint LINT_ALL=1
+	$(MAKE) fuzz FUZZ_SECONDS=60
+
+clean:
+	rm -rf build
