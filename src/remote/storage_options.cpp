@@ -5,26 +5,13 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "marquet/option_values.hpp"
 #include "remote/http.hpp"
 #include "remote/s3_upload.hpp"
 #include "remote/text.hpp"
 
 namespace marquet {
 namespace {
-
-bool parse_switch(std::string_view text) {
-  const std::string word = to_lower(text);
-  if (word == "true" || word == "1" || word == "yes" || word == "on") return true;
-  if (word == "false" || word == "0" || word == "no" || word == "off") return false;
-  fail(ErrorKind::invalid_argument, "{} is neither true nor false", quote(text));
-}
-
-std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  const auto count = parse_unsigned(text);
-  if (count && *count >= least && *count <= most) return *count;
-  fail(ErrorKind::invalid_argument, "{} is not a whole number from {} to {}", quote(text), least,
-       most);
-}
 
 std::chrono::milliseconds parse_seconds(std::string_view text) {
   double seconds = 0;
@@ -53,10 +40,13 @@ void set_parsed(StorageOptions& options, Text text) {
   options.*Member = Parse(text);
 }
 
-template <auto Member, std::uint64_t Least, std::uint64_t Most>
-void set_count(StorageOptions& options, Text text) {
-  auto& count = options.*Member;
-  count = static_cast<std::remove_reference_t<decltype(count)>>(parse_count(text, Least, Most));
+template <auto Member, auto Parse, std::uint64_t Least, std::uint64_t Most>
+void set_within(StorageOptions& options, Text text) {
+  const auto number = static_cast<std::uint64_t>(Parse(text));
+  if (number < Least || number > Most) {
+    fail(ErrorKind::invalid_argument, "{} is not from {} to {}", quote(text), Least, Most);
+  }
+  options.*Member = static_cast<std::remove_reference_t<decltype(options.*Member)>>(number);
 }
 
 constexpr auto setters = std::to_array<Setter>({
@@ -72,9 +62,10 @@ constexpr auto setters = std::to_array<Setter>({
     {"hedge", set_parsed<&StorageOptions::hedge, parse_switch>},
     {"connect_timeout", set_parsed<&StorageOptions::connect_timeout, parse_seconds>},
     {"stall_timeout", set_parsed<&StorageOptions::stall_timeout, parse_seconds>},
-    {"max_tries", set_count<&StorageOptions::max_tries, 1, 1000>},
-    {"connections", set_count<&StorageOptions::connections, 1, 4096>},
-    {"part_bytes", set_count<&StorageOptions::part_bytes, smallest_part, largest_part>},
+    {"max_tries", set_within<&StorageOptions::max_tries, parse_count, 1, 1000>},
+    {"connections", set_within<&StorageOptions::connections, parse_count, 1, 4096>},
+    {"part_bytes",
+     set_within<&StorageOptions::part_bytes, parse_size, smallest_part, largest_part>},
 });
 
 }  // namespace
