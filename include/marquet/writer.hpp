@@ -55,6 +55,9 @@ struct WriteOptions {
   /// Sorts the whole input, stably, before any is written, and records the order in the file.
   std::vector<SortKey> sort_by;
 
+  /// Promises that the rows already come in the order of `sort_by`, which is then only recorded.
+  bool presorted = false;
+
   /// By the name of a column, or of a struct's field.
   std::map<std::string, ColumnOptions> columns;
 

@@ -1,0 +1,187 @@
+#include "write/dictionary_builder.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/bits.hpp"
+
+namespace marquet::writing {
+namespace {
+
+/// Multiplying by this spreads nearby numbers evenly over the top bits.
+constexpr std::uint64_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
+
+struct WordKey {
+  std::uint64_t word = 0;
+
+  std::uint64_t hash() const { return (word ^ word >> 32) * golden_ratio; }
+  bool equals(const WordKey& other) const { return word == other.word; }
+  static constexpr bool is_whole() { return true; }
+};
+
+/// Up to 15 bytes and their length, or else a hash of the bytes.
+struct TextKey {
+  static constexpr std::size_t longest_whole = 15;
+  static constexpr std::uint64_t hashed = ~std::uint64_t{0};
+
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  std::uint64_t hash() const { return WordKey{low + high * 0xD6E8'FEB8'6659'FD93}.hash(); }
+  bool equals(const TextKey& other) const { return ((low ^ other.low) | (high ^ other.high)) == 0; }
+  bool is_whole() const { return high != hashed; }
+};
+
+constexpr auto length_masks = [] {
+  std::array<TextKey, TextKey::longest_whole + 1> masks;
+  for (std::size_t length = 1; length < masks.size(); ++length) {
+    masks[length] = masks[length - 1];
+    (length <= 8 ? masks[length].low : masks[length].high) |= std::uint64_t{0xFF}
+                                                              << (length - 1) % 8 * 8;
+  }
+  return masks;
+}();
+
+/// `bytes` has 16 that can be read.
+inline TextKey whole_key(const char* bytes, std::size_t length) {
+  const TextKey& mask = length_masks[length];
+  return {load<std::uint64_t>(bytes) & mask.low,
+          (load<std::uint64_t>(bytes + 8) & mask.high) | std::uint64_t{length} << 56};
+}
+
+[[gnu::noinline]] TextKey any_key(std::string_view value) {
+  if (value.size() > TextKey::longest_whole) {
+    return {XXH3_64bits(value.data(), value.size()), TextKey::hashed};
+  }
+  std::array<char, sizeof(TextKey)> padded{};
+  std::copy(value.begin(), value.end(), padded.begin());
+  return whole_key(padded.data(), value.size());
+}
+
+}  // namespace
+
+DictionaryBuilder::DictionaryBuilder(std::size_t width, std::size_t spare_bytes)
+    : width_(width), spare_bytes_(spare_bytes) {
+  if (width_ == 0) offsets_.append_value<std::int32_t>(0);
+}
+
+PhysicalValues DictionaryBuilder::entries() const {
+  return {count_, width_, bytes_.data(), offsets_.as<std::int32_t>()};
+}
+
+std::size_t DictionaryBuilder::memory_bytes() const {
+  return offsets_.capacity() + bytes_.capacity() + keys_.capacity() + slots_.capacity();
+}
+
+void DictionaryBuilder::truncate(std::size_t count) {
+  if (count == count_) return;
+  if (count == 0) {
+    *this = DictionaryBuilder(width_, spare_bytes_);
+    return;
+  }
+  count_ = count;
+  bytes_.resize(entries().content_bytes());
+  if (width_ == 0) offsets_.resize((count + 1) * sizeof(std::int32_t));
+  has_word_keys() ? rebuild_table<WordKey>() : rebuild_table<TextKey>();
+}
+
+template <typename Key>
+void DictionaryBuilder::rebuild_table() {
+  if (keys_.empty()) keys_.append_value(Key{});
+  keys_.resize((count_ + 1) * sizeof(Key));
+  const std::size_t sparse = std::min(count_ * 32, spare_bytes_ / sizeof(std::uint32_t));
+  const std::size_t slot_count = std::bit_ceil(std::max({count_ * 4, sparse, std::size_t{64}}));
+  slot_bits_ = static_cast<unsigned>(std::countr_zero(slot_count));
+  slots_.clear();
+  slots_.append_repeated(0, slot_count * sizeof(std::uint32_t));
+  auto* slots = slots_.as<std::uint32_t>();
+  for (std::uint32_t position = 1; position <= count_; ++position) {
+    std::size_t slot = keys_.as<Key>()[position].hash() >> (64 - slot_bits_);
+    while (slots[slot] != 0) slot = (slot + 1) & (slot_count - 1);
+    slots[slot] = position;
+  }
+}
+
+template <typename Key>
+[[gnu::noinline]] bool DictionaryBuilder::add(const Key& key, std::string_view value,
+                                              std::size_t slot, std::size_t limit) {
+  // For byte arrays the offsets, one more than the entries, stand for the lengths of all.
+  if (offsets_.size() + bytes_.size() + value.size() > limit) return false;
+  bytes_.append(value);
+  if (width_ == 0) offsets_.append_value(static_cast<std::int32_t>(bytes_.size()));
+  keys_.append_value(key);
+  slots_.as<std::uint32_t>()[slot] = static_cast<std::uint32_t>(++count_);
+  const std::size_t slots_for_each = slots_.size() < spare_bytes_ ? 16 : 2;
+  if (count_ * slots_for_each > std::size_t{1} << slot_bits_) rebuild_table<Key>();
+  return true;
+}
+
+template <typename Key, typename KeyOf>
+std::size_t DictionaryBuilder::intern_by(const PhysicalValues& values, std::size_t limit,
+                                         std::uint32_t* indices, KeyOf key_of) {
+  if (slots_.empty()) rebuild_table<Key>();
+  const std::size_t count = values.count;
+  for (std::size_t i = 0; i < count;) {
+    // These stay in registers until a value is new.
+    const auto* slots = slots_.as<std::uint32_t>();
+    const Key* keys = keys_.as<Key>();
+    const unsigned shift = 64 - slot_bits_;
+    const std::size_t last_slot = ~std::uint64_t{0} >> shift;
+    for (; i < count; ++i) {
+      const Key key = key_of(i);
+      std::size_t slot = key.hash() >> shift;
+      std::uint32_t position = slots[slot];
+      while (position != 0 && !(keys[position].equals(key) &&
+                                (key.is_whole() || entries()[position - 1] == values[i])))
+          [[unlikely]] {
+        slot = (slot + 1) & last_slot;
+        position = slots[slot];
+      }
+      if (position == 0) [[unlikely]] {
+        if (!add(Key(key), values[i], slot, limit)) return i;
+        indices[i++] = static_cast<std::uint32_t>(count_ - 1);
+        break;
+      }
+      indices[i] = position - 1;
+    }
+  }
+  return count;
+}
+
+std::size_t DictionaryBuilder::intern(const PhysicalValues& values, std::size_t limit,
+                                      std::uint32_t* indices) {
+  if (values.count == 0) return 0;
+  const auto* bytes = reinterpret_cast<const char*>(values.bytes);
+  if (width_ == 4) {
+    return intern_by<WordKey>(values, limit, indices, [bytes](std::size_t i) {
+      return WordKey{load<std::uint32_t>(bytes + i * 4)};
+    });
+  }
+  if (width_ == 8) {
+    return intern_by<WordKey>(values, limit, indices, [bytes](std::size_t i) {
+      return WordKey{load<std::uint64_t>(bytes + i * 8)};
+    });
+  }
+  const std::string_view last = values[values.count - 1];
+  const char* end = last.data() + last.size();
+  const auto text_key = [end](const char* text, std::size_t length) {
+    const bool is_easy = length <= TextKey::longest_whole && end - text >= 16;
+    if (is_easy) [[likely]] {
+      return whole_key(text, length);
+    }
+    return any_key({text, length});
+  };
+  if (const std::size_t width = width_; width != 0) {
+    return intern_by<TextKey>(values, limit, indices,
+                              [=](std::size_t i) { return text_key(bytes + i * width, width); });
+  }
+  const std::int32_t* offsets = values.offsets;
+  return intern_by<TextKey>(values, limit, indices, [=](std::size_t i) {
+    return text_key(bytes + offsets[i], static_cast<std::size_t>(offsets[i + 1] - offsets[i]));
+  });
+}
+
+}  // namespace marquet::writing
