@@ -106,6 +106,8 @@ void gather_byte_arrays(const std::int32_t* offsets, const std::uint8_t* bytes, 
   std::size_t end = out.bytes.size();
   if (size == 0) {
     std::fill_n(ends, count, static_cast<std::int32_t>(end));
+  } else if (longest <= 4) {
+    end = copy_blocks<4>(offsets, bytes, indices, count, end, ends, to);
   } else if (longest <= 8) {
     end = copy_blocks<8>(offsets, bytes, indices, count, end, ends, to);
   } else if (longest <= 16) {
