@@ -10,10 +10,6 @@
 namespace marquet {
 namespace {
 
-// Early parquet-mr left the dictionary page's header out of a chunk's size, so the range of such a
-// chunk is padded, and may end in the start of something else.
-constexpr std::size_t most_padding = 100;
-
 Page page_at(const Buffer& bytes, std::size_t at, std::uint64_t offset, const Limits& limits) {
   const ParsedPageHeader parsed = parse_page_header(bytes.span().subspan(at));
   const PageHeader& header = parsed.header;
@@ -93,7 +89,6 @@ std::vector<Page> split_pages(const Buffer& bytes, std::uint64_t offset, Codec c
     try {
       pages.push_back(page_at(bytes, at, offset, limits));
     } catch (const Error& error) {
-      if (!pages.empty() && bytes.size() - at <= most_padding) break;
       throw error.within(fmt::format("page at offset {}", offset + at));
     }
     Page& page = pages.back();
