@@ -38,8 +38,9 @@ struct OpenOptions {
   /// counters include what opening cost.
   bool one_shot = false;
 
-  /// The unit that INT96 timestamps are read in. A value that does not fit is an error.
-  TimeUnit int96_unit = TimeUnit::nano;
+  /// The unit that INT96 timestamps are read in. A value that does not fit is an error. By default
+  /// nanoseconds, or microseconds in a file that Spark wrote, which keeps nothing finer.
+  std::optional<TimeUnit> int96_unit;
 
   Limits limits;
   Runtime runtime;

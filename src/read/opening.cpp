@@ -25,6 +25,22 @@ std::string key_of(const Source& source, const std::string& version, std::uint64
   return fmt::format("{}:{}{}:{}{}", identity.size(), identity, version.size(), version, size);
 }
 
+/// Parses a footer, and again if its INT96 columns are Spark's and no unit was asked for.
+std::shared_ptr<const Footer> with_int96_unit(
+    std::optional<TimeUnit> unit,
+    const std::function<std::shared_ptr<const Footer>(TimeUnit)>& parse) {
+  const std::shared_ptr<const Footer> footer = parse(unit.value_or(TimeUnit::nano));
+  const auto is_sparks = [](const auto& entry) {
+    return entry.first.starts_with("org.apache.spark.");
+  };
+  const auto is_int96 = [](const LeafColumn& column) {
+    return column.physical_type == PhysicalType::int96;
+  };
+  const bool micros = !unit && std::ranges::any_of(footer->key_values, is_sparks) &&
+                      std::ranges::any_of(footer->columns, is_int96);
+  return micros ? parse(TimeUnit::micro) : footer;
+}
+
 /// From a source to a handle: the tail, then the rest of the footer if the tail lacks some.
 class Opening : public std::enable_shared_from_this<Opening> {
  public:
@@ -76,7 +92,9 @@ class Opening : public std::enable_shared_from_this<Opening> {
   }
 
   void load_saved(const Buffer& blob) {
-    const auto footer = load_saved_footer(blob, options_.limits, options_.int96_unit);
+    const auto footer = with_int96_unit(options_.int96_unit, [&](TimeUnit unit) {
+      return load_saved_footer(blob, options_.limits, unit);
+    });
     const std::optional<std::uint64_t> size = object_->source->known_size();
     if (size && *size != footer->context.file_bytes) {
       fail(ErrorKind::changed, "it has {} bytes, but the saved metadata is of a file of {}", *size,
@@ -120,7 +138,9 @@ class Opening : public std::enable_shared_from_this<Opening> {
   }
 
   /// Handles that read INT96 in different units have different schemas.
-  std::uint64_t footer_key() const { return static_cast<std::uint64_t>(options_.int96_unit); }
+  std::uint64_t footer_key() const {
+    return options_.int96_unit ? 1 + static_cast<std::uint64_t>(*options_.int96_unit) : 0;
+  }
 
   std::shared_ptr<const FooterArtifact> cached_footer() const {
     if (!options_.artifacts) return nullptr;
@@ -130,9 +150,10 @@ class Opening : public std::enable_shared_from_this<Opening> {
 
   void parse(const Buffer& thrift) {
     // What a cache holds must not keep the whole tail alive.
-    const auto footer =
-        parse_footer(options_.artifacts ? Buffer::copy_of(thrift.span()) : thrift,
-                     {object_->size, object_->version, options_.limits, options_.int96_unit});
+    const Buffer owned = options_.artifacts ? Buffer::copy_of(thrift.span()) : thrift;
+    const auto footer = with_int96_unit(options_.int96_unit, [&](TimeUnit unit) {
+      return parse_footer(owned, {object_->size, object_->version, options_.limits, unit});
+    });
     if (options_.artifacts) {
       options_.artifacts->keep(object_->key, ArtifactKind::footer, footer_key(),
                                std::make_shared<FooterArtifact>(footer));
