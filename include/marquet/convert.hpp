@@ -13,8 +13,7 @@
 
 namespace marquet {
 
-/// Parquet (a file, folder or glob), or a file of CSV or JSON Lines; or a stream of any of them.
-/// The contents tell which.
+/// A file, folder, glob or stream of Parquet, CSV or JSON Lines. The contents tell which.
 using Input = std::variant<Location, std::shared_ptr<InputStream>>;
 
 struct Progress {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -54,6 +55,10 @@ struct TextOptions {
   // For CSV alone.
   std::optional<char> separator;
   char quote = '"';  ///< 0 for none.
+
+  /// Whether a backslash inside quotes makes the next quote or backslash literal.
+  bool backslash_escapes = false;
+
   std::optional<bool> header;
   std::optional<std::size_t> skip_lines;   ///< Above the header, or the first row without one.
   std::size_t skip_after_header = 0;       ///< Lines between the header and the first row.
@@ -69,6 +74,10 @@ struct TextOptions {
 
   /// A limit on one record, and so on a field. At most 1 GiB.
   std::uint64_t line_bytes = std::uint64_t{128} << 20;
+
+  /// Told on the caller's thread of each guess that a person might want to overrule, such as a
+  /// title that was skipped, or numbers kept as text because of one `n/a`.
+  std::function<void(const std::string&)> notice;
 
   Runtime runtime;
 

@@ -4,9 +4,8 @@
 
 #include "base/bits.hpp"
 #include "base/fail.hpp"
-#include "base/text.hpp"
 
-namespace marquet {
+namespace marquet::sorting {
 namespace {
 
 /// A key's values, which are null also where a struct round them is.
@@ -99,38 +98,7 @@ void put_column(const KeyColumn& column, const KeyEncoder::Key& key, std::uint8_
   }
 }
 
-/// Removes `word` from the end of `text`, if it stands there after a space.
-bool take_last_word(std::string_view& text, std::string_view word) {
-  const std::size_t space = text.find_last_of(" \t");
-  if (space == std::string_view::npos) return false;
-  if (!equal_ignoring_case(text.substr(space + 1), word)) return false;
-  text = trim(text.substr(0, space));
-  return true;
-}
-
 }  // namespace
-
-SortKey SortKey::parse(std::string_view text) {
-  SortKey key;
-  std::string_view name = trim(text);
-  std::string_view rest = name;
-  const bool first = take_last_word(rest, "first");
-  if ((first || take_last_word(rest, "last")) && take_last_word(rest, "nulls")) {
-    key.nulls_first = first;
-    name = rest;
-  }
-  key.descending = take_last_word(name, "desc");
-  if (!key.descending) take_last_word(name, "asc");
-  if (name.empty()) fail(ErrorKind::invalid_argument, "a sort key needs a column's name");
-
-  const bool quoted = name.size() >= 2 && name.front() == '"' && name.back() == '"';
-  if (quoted) name = name.substr(1, name.size() - 2);
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    key.column += name[at];
-    if (quoted && name.substr(at).starts_with("\"\"")) ++at;
-  }
-  return key;
-}
 
 KeyEncoder::KeyEncoder(const Schema& schema, const std::vector<SortKey>& keys) {
   for (const SortKey& key : keys) {
@@ -156,4 +124,4 @@ KeyBytes KeyEncoder::encode(const Batch& batch) const {
   return {bytes.finish(), std::move(offsets)};
 }
 
-}  // namespace marquet
+}  // namespace marquet::sorting

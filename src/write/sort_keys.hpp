@@ -6,7 +6,7 @@
 
 #include "marquet/writer.hpp"
 
-namespace marquet {
+namespace marquet::sorting {
 
 /// For each row, bytes that compare as the row's keys do. None is a proper prefix of another.
 struct KeyBytes {
@@ -38,4 +38,4 @@ class KeyEncoder {
   std::vector<Key> keys_;
 };
 
-}  // namespace marquet
+}  // namespace marquet::sorting

@@ -7,7 +7,7 @@
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 
-namespace marquet {
+namespace marquet::sorting {
 namespace {
 
 /// A row with eight bytes of its key.
@@ -236,4 +236,4 @@ Batch gather(const SortBlocks& blocks, const Schema& schema, std::span<const Row
   return out;
 }
 
-}  // namespace marquet
+}  // namespace marquet::sorting

@@ -9,7 +9,7 @@
 #include "write/sort_keys.hpp"
 
 // Sorting in memory: rows stay in their blocks, and only references to them move.
-namespace marquet {
+namespace marquet::sorting {
 
 /// Rows with what sorting needs to know of each.
 struct SortBlock {
@@ -36,4 +36,4 @@ std::vector<RowReference> sorted_rows(const SortBlocks& blocks);
 /// Copies the rows in the order given, into buffers that hold nothing else.
 Batch gather(const SortBlocks& blocks, const Schema& schema, std::span<const RowReference> rows);
 
-}  // namespace marquet
+}  // namespace marquet::sorting

@@ -5,7 +5,7 @@
 #include "base/bits.hpp"
 #include "marquet/loop.hpp"
 
-namespace marquet {
+namespace marquet::sorting {
 namespace {
 
 // A block on disk is its number of rows, then each array depth first: its length, its number of
@@ -177,4 +177,4 @@ SpilledRun spill(const RowPicker& picker, const Schema& schema, std::size_t bloc
   return run;
 }
 
-}  // namespace marquet
+}  // namespace marquet::sorting

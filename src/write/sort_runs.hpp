@@ -10,7 +10,7 @@
 #include "write/temporary_file.hpp"
 
 // Sorted runs: in memory, on disk, and merged.
-namespace marquet {
+namespace marquet::sorting {
 
 struct SortSettings {
   Schema schema;
@@ -44,4 +44,4 @@ RowPicker pick_merged(std::vector<SpilledRun> runs, std::shared_ptr<const SortSe
 SpilledRun spill(const RowPicker& picker, const Schema& schema, std::size_t block_bytes,
                  std::shared_ptr<TemporaryFile> file);
 
-}  // namespace marquet
+}  // namespace marquet::sorting

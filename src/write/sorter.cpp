@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "base/ordered_tasks.hpp"
+#include "base/text.hpp"
 #include "write/sort_runs.hpp"
 
 namespace marquet {
 namespace {
+
+using namespace sorting;
 
 constexpr std::size_t kibibyte = 1024;
 
@@ -69,7 +73,38 @@ std::size_t byte_size(const Batch& batch) {
   return bytes;
 }
 
+/// Removes `word` from the end of `text`, if it stands there after a space.
+bool take_last_word(std::string_view& text, std::string_view word) {
+  const std::size_t space = text.find_last_of(" \t");
+  if (space == std::string_view::npos) return false;
+  if (!equal_ignoring_case(text.substr(space + 1), word)) return false;
+  text = trim(text.substr(0, space));
+  return true;
+}
+
 }  // namespace
+
+SortKey SortKey::parse(std::string_view text) {
+  SortKey key;
+  std::string_view name = trim(text);
+  std::string_view rest = name;
+  const bool first = take_last_word(rest, "first");
+  if ((first || take_last_word(rest, "last")) && take_last_word(rest, "nulls")) {
+    key.nulls_first = first;
+    name = rest;
+  }
+  key.descending = take_last_word(name, "desc");
+  if (!key.descending) take_last_word(name, "asc");
+  if (name.empty()) fail(ErrorKind::invalid_argument, "a sort key needs a column's name");
+
+  const bool quoted = name.size() >= 2 && name.front() == '"' && name.back() == '"';
+  if (quoted) name = name.substr(1, name.size() - 2);
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    key.column += name[at];
+    if (quoted && name.substr(at).starts_with("\"\"")) ++at;
+  }
+  return key;
+}
 
 struct Sorter::State {
   std::shared_ptr<const SortSettings> settings;

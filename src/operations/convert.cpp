@@ -1,0 +1,64 @@
+#include "marquet/convert.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "marquet/option_values.hpp"
+#include "operations/inputs.hpp"
+#include "text/options.hpp"
+
+namespace marquet {
+namespace {
+
+using Extent = text::TextTable::Extent;
+
+Metadata write_all(BatchReader& rows, std::unique_ptr<Sink> sink, const WriteOptions& options) {
+  Writer writer(std::move(sink), rows.schema(), options);
+  writer.write(rows);
+  return writer.close();
+}
+
+}  // namespace
+
+void ConvertOptions::set(std::string_view name, std::string_view value) {
+  if (name == "overwrite") {
+    create.overwrite = parse_switch(value);
+    return;
+  }
+  const std::vector<std::string> names = text::option_names();
+  if (std::find(names.begin(), names.end(), name) != names.end())
+    return input.text.set(name, value);
+  try {
+    write.set(name, value);
+  } catch (const Error& error) {
+    const std::string hint = suggestion(name, names);
+    if (hint.empty() || !std::string_view(error.what()).starts_with("no ")) throw;
+    fail(ErrorKind::invalid_argument, "no option {}{}", quote(name), hint);
+  }
+}
+
+std::unique_ptr<BatchReader> read_inputs(const std::vector<Input>& inputs,
+                                         const InputOptions& options) {
+  return std::make_shared<InputSet>(inputs, options, Extent::thorough)->read();
+}
+
+Metadata convert(const std::vector<Input>& inputs, const Location& destination,
+                 const ConvertOptions& options) {
+  // Made first, so that a destination that is refused costs no reading.
+  std::unique_ptr<Sink> sink = create(destination, options.create);
+  const auto opened = std::make_shared<InputSet>(inputs, options.input, Extent::quick);
+  try {
+    return write_all(*opened->read(), std::move(sink), options.write);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid_argument || !opened->widen()) throw;
+  }
+  return write_all(*opened->read(), create(destination, options.create), options.write);
+}
+
+Metadata convert(const std::vector<Input>& inputs, std::unique_ptr<Sink> destination,
+                 const ConvertOptions& options) {
+  return write_all(*read_inputs(inputs, options.input), std::move(destination), options.write);
+}
+
+}  // namespace marquet
