@@ -1,0 +1,11 @@
+# Each file that registers a command adds it: see command.hpp. cmake/Install.cmake installs the
+# program, and python/CMakeLists.txt puts it in a wheel.
+find_package(CLI11 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(marquet_cli ${sources})
+target_link_libraries(marquet_cli PRIVATE marquet::marquet CLI11::CLI11)
+marquet_enable_warnings(marquet_cli)
+set_target_properties(marquet_cli PROPERTIES
+  OUTPUT_NAME marquet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Nothing here is hot, and optimising CLI11 takes longer than compiling any other file.
+target_compile_options(marquet_cli PRIVATE -O0)

@@ -1,0 +1,258 @@
+#include "flags.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "marquet/option_values.hpp"
+
+namespace marquet::cli {
+namespace {
+
+using Text = const std::string&;
+
+[[noreturn]] void refuse(Text value, Text expected) {
+  throw Error(ErrorKind::invalid_argument, quote(value) + " is not " + expected);
+}
+
+std::pair<std::string, std::string> split_setting(Text text) {
+  const std::size_t equals = text.find('=');
+  // The text may be a secret that lacks its name, so it is not shown.
+  if (equals == text.npos) throw Error(ErrorKind::invalid_argument, "expected NAME=VALUE");
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+RowRange parse_range(Text text) {
+  const std::size_t colon = text.find(':');
+  if (colon == text.npos) refuse(text, "a range such as 100:200");
+  RowRange range{0, std::numeric_limits<std::int64_t>::max()};
+  if (colon != 0) range.begin = parse_count(text.substr(0, colon));
+  if (colon + 1 != text.size()) range.end = parse_count(text.substr(colon + 1));
+  if (range.end < range.begin) refuse(text, "a range that runs forwards");
+  return range;
+}
+
+std::chrono::milliseconds parse_seconds(Text text) {
+  constexpr double longest = 1e9;
+  double seconds = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0)) {
+    refuse(text, "a number of seconds");
+  }
+  return std::chrono::milliseconds(std::llround(std::ceil(std::min(seconds, longest) * 1000)));
+}
+
+TimeUnit parse_unit(Text text) {
+  if (text != "ms" && text != "us" && text != "ns") refuse(text, "ms, us or ns");
+  return text == "ms" ? TimeUnit::milli : (text == "us" ? TimeUnit::micro : TimeUnit::nano);
+}
+
+template <typename T, typename Parse>
+auto add_to(Choice<T>& choice, Parse parse) {
+  return [&choice, parse](Text list) {
+    if (!choice.items) choice.items.emplace();
+    for (Text item : split_list(list)) choice.items->push_back(parse(item));
+  };
+}
+
+/// `value`, or else `COLUMN=value`.
+auto set_for_all_or_one(WriteOptions& options, Text name) {
+  return [&options, name](Text value) {
+    const std::size_t equals = value.rfind('=');
+    if (equals == value.npos) return options.set(name, value);
+    options.set(name + "." + value.substr(0, equals), value.substr(equals + 1));
+  };
+}
+
+}  // namespace
+
+Flags in_group(Text group, Flags flags) {
+  for (Flag& flag : flags) flag.group = group;
+  return flags;
+}
+
+std::vector<std::string> split_list(Text text, bool keep_quotes) {
+  std::vector<std::string> items;
+  for (std::size_t begin = 0, at = 0, quotes = 0; at <= text.size(); ++at) {
+    if (at < text.size() && text[at] == '"') ++quotes;
+    if (at < text.size() && (text[at] != ',' || quotes % 2 == 1)) continue;
+    std::string item = text.substr(begin, at - begin);
+    begin = at + 1;
+    item.erase(0, item.find_first_not_of(' '));
+    item.erase(item.find_last_not_of(' ') + 1);
+    if (!keep_quotes && item.size() >= 2 && item.front() == '"' && item.back() == '"') {
+      item = item.substr(1, item.size() - 2);
+      for (std::size_t pair = 0; (pair = item.find("\"\"", pair)) != item.npos;)
+        item.erase(++pair, 1);
+    }
+    items.push_back(std::move(item));
+  }
+  return items;
+}
+
+std::string extension_of(Text path) {
+  const std::size_t dot = path.rfind('.');
+  std::string extension = dot == path.npos ? "" : path.substr(dot + 1);
+  for (char& letter : extension) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return extension;
+}
+
+std::vector<File> open_files(const Location& location, const OpenOptions& options) {
+  const Opened opened = open_any({location}, options);
+  const File* file = std::get_if<File>(&opened);
+  return file != nullptr ? std::vector{*file} : std::get<Listing>(opened).files();
+}
+
+std::vector<Input> to_inputs(std::span<const std::string> operands, const StorageOptions& storage) {
+  if (std::count(operands.begin(), operands.end(), "-") > 1) {
+    throw UsageError{"standard input can be read only once"};
+  }
+  std::vector<Input> inputs;
+  for (Text operand : operands) {
+    inputs.push_back(operand == "-" ? Input(descriptor_stream(STDIN_FILENO, "stdin"))
+                                    : Input(Location(operand, storage)));
+  }
+  return inputs;
+}
+
+void set_storage(StorageOptions& options, Text setting) {
+  const auto [name, value] = split_setting(setting);
+  options.set(name, value);
+}
+
+Flags storage_flags(StorageOptions& options) {
+  return in_group("Storage and limits",
+                  {{"--storage",
+                    "NAME=VALUE",
+                    "A setting for S3 or HTTP, such as region=eu-west-1",
+                    [&options](Text setting) { set_storage(options, setting); },
+                    {"endpoint=", "region=", "profile=", "anonymous=true", "header."}}});
+}
+
+Flags open_flags(OpenOptions& options) {
+  Limits& limits = options.limits;
+  return in_group(
+      "Storage and limits",
+      {{"--timeout", "SECONDS", "Give up on opening, or on reading rows, after this long",
+        [&](Text v) { options.timeout = parse_seconds(v); }},
+       {"--tail-bytes", "SIZE", "The length of the first read",
+        [&](Text v) { options.tail_bytes = parse_size(v); }},
+       {"--int96-unit",
+        "UNIT",
+        "Read INT96 timestamps as ms, us or ns (default)",
+        [&](Text v) { options.int96_unit = parse_unit(v); },
+        {"ms", "us", "ns"}},
+       {"--max-footer-bytes", "SIZE", "Refuse a larger footer (default 512MiB)",
+        [&](Text v) { limits.footer_bytes = parse_size(v); }},
+       {"--max-page-bytes", "SIZE", "Refuse a larger page (default 1.5GiB)",
+        [&](Text v) { limits.page_bytes = parse_size(v); }},
+       {"--max-nesting", "N", "Refuse a deeper schema (default 128)", [&](Text v) {
+          if (parse_count(v) > 250) refuse(v, "at most 250");
+          limits.nesting = static_cast<std::uint32_t>(parse_count(v));
+        }}});
+}
+
+Flags selection_flags(ReadOptions& options) {
+  const auto where = [&options](Text filter) {
+    auto& all = std::get<std::string>(options.where);
+    if (!all.empty()) throw Error(ErrorKind::invalid_argument, "give it once, and use AND");
+    all = filter;
+  };
+  return {{"-c,--columns", "A,B", "The columns to give, in this order",
+           add_to(options.columns, [](Text name) { return name; })},
+          {"-w,--where", "EXPR", "Keep the rows that match this SQL condition", where},
+          {"-p,--param", "VALUE", "The value of the next ? in --where",
+           [&](Text v) { options.params.emplace_back(v); }},
+          {"--row-groups", "0,3", "Only these row groups", add_to(options.row_groups, parse_count)},
+          {"--rows", "100:200", "Only these rows, from 0 and before any filter",
+           add_to(options.rows, parse_range)},
+          {"-n,--limit", "N", "At most this many rows",
+           [&](Text v) { options.limit = parse_count(v); }}};
+}
+
+Flags text_flags(TextOptions& options) {
+  const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
+  const auto unset = [&](Text name) {
+    return [&options, name](Text v) { options.set(name, parse_switch(v) ? "false" : "true"); };
+  };
+  return in_group(
+      "Reading CSV and JSON (detected unless given)",
+      {{"--schema", "COLUMNS", "Types, such as 'zip string, at timestamp'", set("schema")},
+       {"--input-format", "FORMAT", "csv, tsv or jsonl", set("format"), {"csv", "tsv", "jsonl"}},
+       {"--encoding", "NAME", "Such as windows-1251 or shift_jis", set("encoding")},
+       {"--null", "TEXT", "A cell that means no value; repeat for more", set("nulls")},
+       {"--date-order",
+        "ORDER",
+        "day-first or month-first",
+        set("date_order"),
+        {"day-first", "month-first"}},
+       {"--decimal-mark", "CHAR", ". or ,", set("decimal_mark"), {".", ","}},
+       {"--separator", "CHAR", "One character, or tab", set("separator")},
+       {"--quote", "CHAR", "One character, or none (default \")", set("quote")},
+       {"--backslash-escapes", "", "Inside quotes, \\\" is a quote", set("backslash_escapes")},
+       {"--header", "", "The first row names the columns", set("header")},
+       {"--no-header", "", "The first row is data", unset("header")},
+       {"--trim", "", "Drop spaces round text that is not quoted", set("trim")},
+       {"--no-trim", "", "Keep them", unset("trim")},
+       {"--skip-lines", "N", "Lines above the table", set("skip_lines")},
+       {"--skip-after-header", "N", "Lines between the header and the rows",
+        set("skip_after_header")},
+       {"--skip-footer", "N", "Lines below the table", set("skip_footer")},
+       {"--line-bytes", "SIZE", "Refuse a longer record (default 128MiB)", set("line_bytes")}});
+}
+
+Flags write_flags(WriteOptions& options) {
+  const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
+  const auto set_each = [&](Text name, bool keep_quotes) {
+    return [&options, name, keep_quotes](Text list) {
+      for (Text item : split_list(list, keep_quotes)) options.set(name, item);
+    };
+  };
+  const auto set_item = [&](Text name) {
+    return [&options, name](Text setting) {
+      const auto [item, value] = split_setting(setting);
+      options.set(name + "." + item, value);
+    };
+  };
+  return in_group(
+      "Writing Parquet",
+      {{"-k,--key", "COL", "Lay the file out for lookups by this column", set_each("keys", false)},
+       {"--sort-by", "COL", "Sort first, such as 'tenant, ts desc'", set_each("sort_by", true)},
+       {"--compression",
+        "[COL=]CODEC",
+        "zstd (default), snappy, gzip, brotli, lz4 or none",
+        set_for_all_or_one(options, "compression"),
+        {"zstd", "snappy", "gzip", "brotli", "lz4", "none"}},
+       {"--compression-level", "[COL=]N", "The codec's own level",
+        set_for_all_or_one(options, "compression_level")},
+       {"--column-encoding", "COL=NAME", "Such as id=delta_binary_packed", set_item("encoding")},
+       {"--row-group-bytes", "SIZE", "A row group's size in the file", set("row_group_bytes")},
+       {"--row-group-rows", "N", "The most rows in a row group", set("row_group_rows")},
+       {"--row-group-buffer-bytes", "SIZE", "The most that a row group holds, uncompressed",
+        set("row_group_buffer_bytes")},
+       {"--row-group-by", "COL", "A new row group whenever this column changes",
+        set("row_group_by")},
+       {"--page-bytes", "SIZE", "A page's size before compression", set("page_bytes")},
+       {"--page-rows", "N", "The most rows in a page", set("page_rows")},
+       {"--dictionary-bytes", "SIZE", "Where a dictionary stops growing", set("dictionary_bytes")},
+       {"--metadata", "KEY=VALUE", "Store this in the footer", set_item("metadata")},
+       {"--memory-bytes", "SIZE", "What writing and sorting may hold (default 256MiB)",
+        set("memory_bytes")}});
+}
+
+Flag overwrite_flag(CreateOptions& options) {
+  return {"--no-overwrite", "", "Fail if the destination exists",
+          [&options](Text v) { options.overwrite = !parse_switch(v); }};
+}
+
+Flag switch_flag(Text names, Text help, bool& value) {
+  return {names, "", help, [&value](Text v) { value = parse_switch(v); }};
+}
+
+}  // namespace marquet::cli

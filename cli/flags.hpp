@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "marquet/convert.hpp"
+
+// The flags that several commands share. Each sets its argument, which must outlive it.
+namespace marquet::cli {
+
+/// `--storage NAME=VALUE`.
+Flags storage_flags(StorageOptions& options);
+void set_storage(StorageOptions& options, const std::string& setting);
+
+/// The limits on a Parquet file that is read, and on the time to open it.
+Flags open_flags(OpenOptions& options);
+
+/// Columns, filter, rows and limit.
+Flags selection_flags(ReadOptions& options);
+
+/// How CSV and JSON are read.
+Flags text_flags(TextOptions& options);
+
+/// How Parquet is written.
+Flags write_flags(WriteOptions& options);
+
+Flag overwrite_flag(CreateOptions& options);
+Flag switch_flag(const std::string& names, const std::string& help, bool& value);
+
+/// Puts `flags` under a heading in the help.
+Flags in_group(const std::string& group, Flags flags);
+
+/// The items between commas. One in double quotes may hold commas, and keeps its quotes if asked.
+std::vector<std::string> split_list(const std::string& text, bool keep_quotes = false);
+
+/// What follows the last dot, in lower case.
+std::string extension_of(const std::string& path);
+
+/// One file, or those of a folder or glob.
+std::vector<File> open_files(const Location& location, const OpenOptions& options);
+
+/// `-` is standard input.
+std::vector<Input> to_inputs(std::span<const std::string> operands, const StorageOptions& storage);
+
+}  // namespace marquet::cli

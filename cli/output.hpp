@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "command.hpp"
+#include "marquet/convert.hpp"
+
+namespace marquet::cli {
+
+/// Where rows go and in what form, and what is said about the cost of reading them.
+class RowOutput {
+ public:
+  /// They set this object.
+  Flags flags();
+
+  /// Call it with the options of the read, before `deliver`.
+  void prepare(ReadOptions& options) const { options.explain = explain_; }
+
+  /// `storage` and `write` apply if the rows go to a file of their own.
+  void deliver(const Scan& scan, const StorageOptions& storage, const WriteOptions& write = {});
+  void deliver(BatchReader& rows, const StorageOptions& storage, const WriteOptions& write = {});
+
+ private:
+  enum class StatsFormat : std::uint8_t { none, text, json };
+
+  void set_format(const std::string& format);
+  void set_stats(const std::string& format);
+
+  PrintOptions print_;
+  bool has_format_ = false;
+  bool parquet_ = false;
+  std::optional<std::size_t> cell_width_;
+  std::string path_ = "-";
+  CreateOptions create_;
+  bool count_ = false;
+  bool explain_ = false;
+  StatsFormat stats_ = StatsFormat::none;
+};
+
+/// Standard output, for Parquet. A terminal is refused.
+std::unique_ptr<Sink> binary_output();
+
+}  // namespace marquet::cli

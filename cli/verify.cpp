@@ -1,0 +1,56 @@
+#include "marquet/verify.hpp"
+
+#include "flags.hpp"
+#include "marquet/option_values.hpp"
+#include "terminal.hpp"
+
+namespace marquet::cli {
+namespace {
+
+struct Verify {
+  StorageOptions storage;
+  OpenOptions open_options;
+  VerifyOptions options;
+
+  int run(const Operands& operands) const {
+    bool sound = true;
+    for (const File& file : open_files({operands[0], storage}, open_options)) {
+      const Verification result = verify(file, options);
+      const auto list = [&](const std::string& line) {
+        write_output(printable(file.name() + ": " + line) + "\n");
+      };
+      for (const Fault& fault : result.faults) list(fault.message);
+      if (result.ok()) {
+        list(result.summary());
+      } else {
+        say(file.name() + ": " + result.summary());
+        sound = false;
+      }
+    }
+    return sound ? 0 : 1;
+  }
+};
+
+Command verify_command() {
+  const auto verify = std::make_shared<Verify>();
+  const auto set_max_faults = [verify](const std::string& count) {
+    verify->options.max_faults = std::max<std::size_t>(1, parse_count(count));
+  };
+  Command command{
+      .name = "verify",
+      .summary = "Decode a whole file, check it against itself, and list its faults",
+      .operands = "SOURCE",
+      .min_operands = 1,
+      .max_operands = 1,
+      .flags = {{"--max-faults", "N", "Stop after this many (default 1000)", set_max_faults}},
+      .examples = {"marquet verify orders.parquet", "marquet verify s3://bucket/logs/"},
+      .run = [verify](const Operands& operands) { return verify->run(operands); }};
+  command.add(storage_flags(verify->storage));
+  command.add(open_flags(verify->open_options));
+  return command;
+}
+
+const Registration registration(40, verify_command);
+
+}  // namespace
+}  // namespace marquet::cli

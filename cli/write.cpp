@@ -1,0 +1,72 @@
+#include "flags.hpp"
+#include "output.hpp"
+#include "terminal.hpp"
+
+namespace marquet::cli {
+namespace {
+
+/// A forgotten destination must not turn the last of some inputs into Parquet.
+void check_destination(const std::string& path) {
+  for (const char* extension : {"csv", "tsv", "json", "jsonl", "ndjson", "gz", "zst"}) {
+    if (extension_of(path) != extension) continue;
+    throw UsageError{std::string("the last argument is the Parquet file to write, but ends in .") +
+                     extension + " (marquet read -o writes text)"};
+  }
+}
+
+struct Write {
+  ConvertOptions options;
+  StorageOptions storage;
+  std::optional<StorageOptions> destination_storage;
+  bool quiet = false;
+
+  int run(const Operands& operands) {
+    const std::string& destination = operands.back();
+    check_destination(destination);
+    const auto inputs = to_inputs(std::span(operands).first(operands.size() - 1), storage);
+    ProgressBar bar;
+    if (!quiet) {
+      options.input.progress = [&bar](const Progress& progress) { bar.show(progress); };
+      options.input.text.notice = [](const std::string& notice) { say("note: " + notice); };
+    }
+    if (destination == "-") {
+      convert(inputs, binary_output(), options);
+    } else {
+      convert(inputs, {destination, destination_storage.value_or(storage)}, options);
+    }
+    return 0;
+  }
+};
+
+Command write_command() {
+  const auto write = std::make_shared<Write>();
+  Command command{
+      .name = "write",
+      .summary = "Write one Parquet file from Parquet, CSV, TSV or JSON Lines (- is stdin)",
+      .operands = "INPUT... DEST",
+      .min_operands = 2,
+      .max_operands = std::nullopt,
+      .flags = {overwrite_flag(write->options.create),
+                switch_flag("-q,--quiet", "Show neither progress nor notes", write->quiet)},
+      .examples = {"marquet write orders.csv s3://bucket/orders.parquet --key order_id",
+                   "marquet write old.parquet new.parquet --key id --row-group-bytes 4MiB",
+                   "marquet write events.jsonl.gz events.parquet --sort-by 'tenant, ts'",
+                   "cat zips.csv | marquet write - zips.parquet --schema 'zip string'"},
+      .run = [write](const Operands& operands) { return write->run(operands); }};
+  command.add(write_flags(write->options.write));
+  command.add(text_flags(write->options.input.text));
+  command.add(storage_flags(write->storage));
+  command.add(in_group("Storage and limits",
+                       {{"--dest-storage", "NAME=VALUE", "For DEST, in place of every --storage",
+                         [write](const std::string& setting) {
+                           if (!write->destination_storage) write->destination_storage.emplace();
+                           set_storage(*write->destination_storage, setting);
+                         }}}));
+  command.add(open_flags(write->options.input.open));
+  return command;
+}
+
+const Registration registration(20, write_command);
+
+}  // namespace
+}  // namespace marquet::cli
