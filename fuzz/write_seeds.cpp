@@ -1,0 +1,69 @@
+// Writes the fuzzers' first inputs, from files that our writer makes, under the folder given.
+#include <fmt/core.h>
+
+#include "format/arrow_schema.hpp"
+#include "format/base64.hpp"
+#include "format/footer.hpp"
+#include "operations/damage.hpp"
+#include "page_input.hpp"
+
+namespace marquet {
+namespace {
+
+constexpr std::string_view filters[] = {
+    "i = 5 and not (u <> 300 or f >= -1.5e3)",
+    "d between -0.001 and 12.5 or p.x is not nan",
+    "s like 'a%b_''c' and \"s\" not in ('x', null) and b < 'é'",
+    "day >= '2024-05-01' and at < '2024-05-01 08:00:00.5+02' and t != '23:59'",
+    "id = '123e4567-e89b-12d3-a456-426614174000' or l is null or ok = true or wait > 'PT5S'",
+};
+
+class Seeds {
+ public:
+  explicit Seeds(std::string folder) : folder_(std::move(folder)) {}
+
+  void add(std::string_view fuzzer, std::string_view bytes) {
+    const auto sink =
+        local_store()->create(fmt::format("{}/{}/seed-{}", folder_, fuzzer, count_++), {});
+    sink->write(Buffer::copy_of(as_bytes(bytes)));
+    sink->commit();
+  }
+
+  void add_file(const Buffer& file) {
+    const std::string bytes = test::without_checksums(file);
+    const Metadata metadata = File::open(memory_source(file)).metadata();
+    add("file", bytes);
+    add("footer", metadata.footer().thrift.text());
+    add("footer", from_base64(encode_arrow_schema(metadata.schema().fields, {{"a", "b"}})).value());
+    for (std::size_t index = 0; index < metadata.columns().size(); ++index) {
+      const ChunkMetadata chunk = metadata.chunk(0, index);
+      const LeafColumn& column = metadata.columns()[index];
+      const test::PageInput input{
+          column.physical_type, static_cast<std::uint8_t>(column.type_length),
+          column.max_definition_level, column.max_repetition_level, chunk.codec};
+      add("page", std::string(reinterpret_cast<const char*>(&input), sizeof input) +
+                      bytes.substr(chunk.range.offset, chunk.range.length));
+      for (const auto& part : {chunk.offset_index, chunk.column_index, chunk.bloom_filter}) {
+        if (part) add("footer", bytes.substr(part->offset, part->length));
+      }
+    }
+  }
+
+ private:
+  std::string folder_;
+  int count_ = 0;
+};
+
+}  // namespace
+}  // namespace marquet
+
+int main(int count, char** arguments) {
+  using namespace marquet;
+  if (count != 2) {
+    fmt::print(stderr, "usage: write_seeds FOLDER\n");
+    return 2;
+  }
+  Seeds seeds(arguments[1]);
+  for (const Buffer& file : test::sample_files()) seeds.add_file(file);
+  for (const std::string_view filter : filters) seeds.add("filter", filter);
+}
