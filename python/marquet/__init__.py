@@ -1,0 +1,65 @@
+"""Parquet on object storage that answers like a key-value store.
+
+`open` gives a handle to keep and `read` a one-shot scan. `Writer` and `write` lay files out for
+lookups, and `convert` does that for CSV, JSON Lines and other Parquet files.
+"""
+
+import importlib
+from types import ModuleType
+
+from marquet._errors import (
+    AlreadyExistsError,
+    CancelledError,
+    ChangedError,
+    ClosedError,
+    ConflictError,
+    CorruptError,
+    DeadlineError,
+    Error,
+    ExternalError,
+    InvalidArgumentError,
+    InvalidTypeError,
+    LimitExceededError,
+    NotFoundError,
+    OutOfMemoryError,
+    PermissionDeniedError,
+    StorageError,
+    UnsupportedError,
+)
+from marquet._metadata import (
+    ByteRange,
+    Column,
+    ColumnChunk,
+    Fault,
+    Metadata,
+    Page,
+    PageIndex,
+    RowGroup,
+    SortingColumn,
+    Statistics,
+    Verification,
+)
+from marquet._native import Batch, Cache, Schema, __version__
+from marquet._polars import scan_polars
+from marquet._read import Dataset, File, open, open_async, open_dataset, read, verify
+from marquet._scan import Scan
+from marquet._values import Field, Progress
+from marquet._write import Writer, convert, write
+
+__all__ = [
+    "AlreadyExistsError", "Batch", "ByteRange", "Cache", "CancelledError", "ChangedError",
+    "ClosedError", "Column", "ColumnChunk", "ConflictError", "CorruptError", "Dataset",
+    "DeadlineError", "Error", "ExternalError", "Fault", "Field", "File", "InvalidArgumentError",
+    "InvalidTypeError", "LimitExceededError", "Metadata", "NotFoundError", "OutOfMemoryError",
+    "Page", "PageIndex", "PermissionDeniedError", "Progress", "RowGroup", "Scan", "Schema",
+    "SortingColumn", "Statistics", "StorageError", "UnsupportedError", "Verification", "Writer",
+    "__version__", "convert", "open", "open_async", "open_dataset", "read", "scan_polars", "verify",
+    "write",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import `marquet.iceberg` when it is first used."""
+    if name == "iceberg":
+        return importlib.import_module("marquet.iceberg")
+    raise AttributeError(f"module 'marquet' has no attribute {name!r}")

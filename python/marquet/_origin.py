@@ -1,0 +1,52 @@
+"""Where a handle came from, which is what its pickle holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from marquet._errors import InvalidArgumentError
+from marquet._sources import SourceAdapter, as_list, native_source
+
+# Every other option is a secret, or may hold one.
+_PUBLIC_STORAGE = frozenset(
+    {"endpoint", "region", "profile", "anonymous", "ca_bundle"}
+    | {"connect_timeout", "stall_timeout", "max_tries", "connections", "hedge"}
+)
+
+
+def _refuse_secret_url(url: object) -> None:
+    if isinstance(url, str) and url.lower().startswith(("http://", "https://")):
+        host = url.split("/")[2]
+        if "?" in url or "@" in host:
+            raise InvalidArgumentError("cannot pickle a URL that may hold a signature or password")
+
+
+def public_storage(storage: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The `storage` option without its secrets."""
+    public = {name: value for name, value in (storage or {}).items() if name in _PUBLIC_STORAGE}
+    _refuse_secret_url(public.get("endpoint"))
+    return public
+
+
+class Origin:
+    """Sources and the means to reach them."""
+
+    def __init__(self, sources: Any, storage: Mapping[str, Any] | None) -> None:
+        self.sources = [native_source(source) for source in as_list(sources)]
+        self.storage = storage
+        is_relative = any(
+            isinstance(source, str) and not source.startswith("/") and "://" not in source
+            for source in self.sources
+        )
+        self._folder = os.getcwd() if is_relative else ""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        sources = []
+        for source in self.sources:
+            _refuse_secret_url(source)
+            if isinstance(source, str) and "://" not in source:
+                source = os.path.join(self._folder, source)
+            sources.append(source.source if isinstance(source, SourceAdapter) else source)
+        return Origin, (sources, public_storage(self.storage))

@@ -1,0 +1,198 @@
+"""A lazy Polars source, and the translation of its filters."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+
+from marquet import _read
+from marquet._errors import InvalidArgumentError, LimitExceededError, UnsupportedError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from marquet._scan import Scan
+    from marquet._types import OpenOptions, Sources, Storage
+
+_COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+_MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_TESTS = {"IsNull": "IS NULL", "IsNotNull": "IS NOT NULL", "IsNan": "IS NAN"}
+_BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
+
+
+class _Condition(NamedTuple):
+    text: str
+    params: tuple[Any, ...] = ()
+
+
+class _UntranslatableError(Exception):
+    pass
+
+
+def _join(word: str, left: _Condition, right: _Condition) -> _Condition:
+    return _Condition(f"({left.text} {word} {right.text})", left.params + right.params)
+
+
+class _Translator:
+    """Turns Polars' tree into a condition that keeps at least the rows that Polars would."""
+
+    def __init__(self, schema: pl.Schema) -> None:
+        self._schema = schema
+
+    def translate(self, node: Any, negated: bool = False) -> _Condition | None:
+        """`None` keeps every row. Negations are moved to the leaves, where they are exact."""
+        match node:
+            case {"Function": {"function": {"Boolean": "Not"}, "input": [operand]}}:
+                return self.translate(operand, not negated)
+            case {"BinaryExpr": {"op": "And" | "Or" | "LogicalAnd" | "LogicalOr" as op} as parts}:
+                left, right = (self.translate(parts[side], negated) for side in ("left", "right"))
+                is_and = op.endswith("And") != negated
+                if left and right:
+                    return _join("AND" if is_and else "OR", left, right)
+                return (left or right) if is_and else None
+        try:
+            leaf = self._leaf(node)
+        except _UntranslatableError:
+            return None
+        return _Condition(f"NOT ({leaf.text})", leaf.params) if negated else leaf
+
+    def _leaf(self, node: Any) -> _Condition:
+        match node:
+            case {"BinaryExpr": {"op": op, "left": left, "right": right}} if op in _COMPARISONS:
+                if "Literal" in left:
+                    return self._compare(right, _MIRRORED[_COMPARISONS[op]], left)
+                return self._compare(left, _COMPARISONS[op], right)
+            case {"Function": {"function": {"Boolean": test}, "input": [column, *arguments]}}:
+                return self._test(test, column, arguments)
+            case {"Function": {"function": {"StringExpr": "StartsWith"}, "input": [column, start]}}:
+                name, dtype = self._column(column)
+                (prefix,) = self._params(self._literal(start), dtype)
+                if isinstance(prefix, str) and not set(prefix) & set("%_\\"):
+                    return _Condition(f"{name} LIKE ?", (f"{prefix}%",))
+                raise _UntranslatableError
+        name, dtype = self._column(node)
+        if str(dtype) != "Boolean":
+            raise _UntranslatableError
+        return _Condition(f"{name} = ?", (True,))
+
+    def _test(self, test: Any, column: Any, arguments: list[Any]) -> _Condition:
+        name, dtype = self._column(column)
+        match test, arguments:
+            case str(), [] if test in _TESTS and (test != "IsNan" or dtype.is_float()):
+                return _Condition(f"{name} {_TESTS[test]}")
+            case {"IsBetween": {"closed": closed}}, [low, high] if closed in _BETWEEN:
+                above, below = _BETWEEN[closed]
+                return _join(
+                    "AND", self._compare(column, above, low), self._compare(column, below, high)
+                )
+            case {"IsIn": {"nulls_equal": False}}, [listed]:
+                values = self._literal(listed)
+                if str(values.dtype).startswith("List") and len(values) == 1:
+                    params = self._params(values.explode().drop_nulls(), dtype)
+                    return _Condition(f"{name} IN (?)", (params,))
+        raise _UntranslatableError
+
+    def _compare(self, column: Any, operator: str, literal: Any) -> _Condition:
+        name, dtype = self._column(column)
+        params = self._params(self._literal(literal), dtype)
+        if len(params) != 1 or (str(dtype).startswith("Cat") and operator not in ("=", "!=")):
+            raise _UntranslatableError
+        condition = _Condition(f"{name} {operator} ?", params)
+        if dtype.is_float() and operator in (">", ">="):  # Polars ranks NaN above all else.
+            return _join("OR", condition, _Condition(f"{name} IS NAN"))
+        return condition
+
+    def _column(self, node: Any) -> tuple[str, Any]:
+        match node:
+            case {"Column": str(name)}:
+                prefix, fields = "", self._schema
+            case {
+                "Function": {"function": {"StructExpr": {"FieldByName": name}}, "input": [parent]}
+            }:
+                prefix, struct = self._column(parent)
+                prefix, fields = f"{prefix}.", struct.to_schema()
+            case _:
+                raise _UntranslatableError
+        if name not in fields:
+            raise _UntranslatableError
+        return prefix + '"' + name.replace('"', '""') + '"', fields[name]
+
+    @staticmethod
+    def _literal(node: Any) -> pl.Series:
+        import polars as pl
+
+        if "Literal" not in node:
+            raise _UntranslatableError
+        literal = pl.Expr.deserialize(io.StringIO(json.dumps(node)), format="json")
+        return pl.select(literal).to_series()
+
+    @staticmethod
+    def _params(values: pl.Series, dtype: Any) -> tuple[Any, ...]:
+        """Only where Polars would compare them with the column without a cast that rounds."""
+        import polars as pl
+
+        given: Any = values.dtype
+        is_plain = dtype.is_float() or dtype in (pl.String, pl.Binary, pl.Boolean, pl.Date)
+        if values.is_empty() or values.has_nulls() or (given.is_float() and values.is_nan().any()):
+            raise _UntranslatableError
+        if given == dtype and dtype == pl.Datetime:  # Text keeps nanoseconds.
+            instants = values.dt.convert_time_zone("UTC") if given.time_zone else values
+            return tuple(instants.dt.to_string("%Y-%m-%d %H:%M:%S%.f"))
+        if (
+            (given == dtype and is_plain)
+            or (given.is_integer() and dtype.is_integer())
+            or (given.is_decimal() and dtype.is_decimal())
+            or (given == pl.String and dtype == pl.Categorical)
+        ):
+            return tuple(values)
+        raise _UntranslatableError
+
+
+def _condition(predicate: pl.Expr, schema: pl.Schema) -> _Condition | None:
+    import polars as pl
+
+    try:
+        return _Translator(schema).translate(json.loads(predicate.meta.serialize(format="json")))
+    except (pl.exceptions.PolarsError, RecursionError):  # As for a Python function in the filter.
+        return None
+
+
+def scan_polars(
+    source: Sources | _read.File | _read.Dataset,
+    *,
+    storage: Storage | None = None,
+    **options: Unpack[OpenOptions],
+) -> pl.LazyFrame:
+    """A `polars.LazyFrame` that pushes its columns, filter and limit down to marquet.
+
+    `source` is what `open` takes, or anything with marquet's `read`, such as a handle or a table.
+    """
+    import polars as pl
+    from polars.io.plugins import register_io_source
+
+    is_open = hasattr(source, "read") and hasattr(type(source), "schema")
+    handle: Any = source if is_open else _read.open(source, storage=storage, **options)  # type: ignore[arg-type]
+    schema = pl.Schema(handle.read().schema)
+
+    def plan(columns: list[str] | None, predicate: pl.Expr | None, rows: int | None) -> Scan:
+        # Polars counts `rows` before the filter.
+        if predicate is not None and rows is None and (pushed := _condition(predicate, schema)):
+            try:
+                return handle.read(columns=columns, where=pushed.text, params=pushed.params)  # type: ignore[no-any-return]
+            except (InvalidArgumentError, LimitExceededError, UnsupportedError):
+                pass
+        return handle.read(columns=columns, limit=rows)  # type: ignore[no-any-return]
+
+    def frames(
+        columns: list[str] | None, predicate: pl.Expr | None, rows: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        tested = [] if predicate is None else predicate.meta.root_names()
+        needed = None if columns is None else list(dict.fromkeys([*columns, *tested]))
+        for batch in plan(needed or None, predicate, rows):
+            frame = pl.DataFrame(batch)
+            frame = frame if predicate is None else frame.filter(predicate)
+            yield frame.select(columns) if columns and columns != needed else frame
+
+    return register_io_source(frames, schema=schema)

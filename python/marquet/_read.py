@@ -1,0 +1,247 @@
+"""Opening files and datasets."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from marquet import _native
+from marquet._errors import ClosedError, InvalidArgumentError, UnsupportedError, refuse_unknown
+from marquet._metadata import Metadata, PageIndex, Verification
+from marquet._origin import Origin
+from marquet._scan import Scan
+from marquet._types import BatchOptions, OneShotOptions, OpenOptions, ReadOptions
+
+if TYPE_CHECKING:
+    from marquet._types import ProgressCallback, Source, Sources, Storage
+
+_READ_OPTIONS = ReadOptions.__optional_keys__
+_OPEN_OPTIONS = OpenOptions.__optional_keys__
+
+
+class _Readable:
+    """What a file and a dataset share. Threads may share one."""
+
+    def __init__(self, native: Any, origin: Origin | None, options: Mapping[str, Any]) -> None:
+        self._handle = native
+        self._origin = origin
+        self._options = options
+
+    @property
+    def _live(self) -> Any:
+        if self._handle is None:
+            raise ClosedError("the handle is closed")
+        return self._handle
+
+    def _rows(self) -> _native.File | _native.Dataset:
+        raise NotImplementedError
+
+    @property
+    def schema(self) -> _native.Schema:
+        """The columns."""
+        return self._rows().schema()
+
+    @property
+    def stats(self) -> dict[str, int]:
+        """What opening cost."""
+        return dict(self._live.stats())
+
+    def read(
+        self,
+        columns: Sequence[str] | None = None,
+        where: str | None = None,
+        params: Sequence[Any] | None = None,
+        *,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Scan:
+        """Plan a read. It makes no request until the scan runs.
+
+        `columns` may name a struct's field as `a.b`, and `_file` and `_row`. `where` is SQL, in
+        which each `?` takes the next of `params`; that of `IN (?)` may be a list. `rows` and
+        `row_groups` count before the filter, and `limit` after it. `timeout` is in seconds.
+        """
+        keywords = {"columns": columns, "where": where, "params": params, **options}
+        recipe = functools.partial(self.read, columns, where, params, **options)
+        return Scan(self._rows().read(keywords), progress, recipe)
+
+    def take(
+        self,
+        rows: Iterable[int],
+        columns: Sequence[str] | None = None,
+        **options: Unpack[BatchOptions],
+    ) -> Scan:
+        """Plan a read of the rows with these numbers, in this order, repeats included."""
+        native = self._rows().take(rows, {"columns": columns, **options})
+        return Scan(native, recipe=functools.partial(self.take, rows, columns, **options))
+
+    def close(self) -> None:
+        """Let go of the source and of what was kept of it. Scans that exist still work."""
+        self._handle = self._origin = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options = self._options_to_pickle()
+        if self._origin is None:
+            raise UnsupportedError("this handle cannot be pickled: pickle its dataset")
+        return _open, (self._origin, options, isinstance(self, Dataset))
+
+    def _options_to_pickle(self) -> Mapping[str, Any]:
+        return self._options
+
+
+class File(_Readable):
+    """One version of one Parquet file. It keeps the indexes it uses, so later reads cost less."""
+
+    def _rows(self) -> _native.File:
+        native: _native.File = self._live
+        return native
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return self._rows().name()
+
+    @functools.cached_property
+    def metadata(self) -> Metadata:
+        """The footer."""
+        return Metadata(self._rows().metadata())
+
+    @property
+    def num_rows(self) -> int:
+        return self.metadata.num_rows
+
+    def page_index(self, row_group: int, column: str | int) -> PageIndex | None:
+        """The pages of a leaf column in a row group, or `None` if the file does not list them."""
+        if row_group not in range(len(self.metadata.row_groups)):
+            raise InvalidArgumentError(f"no row group {row_group!r}")
+        return self._rows().page_index(row_group, self.metadata.column_index(column))
+
+    def describe(self, *, pages: bool = False, json: bool = False) -> str:
+        """What `marquet inspect` prints."""
+        return _native.describe(self._rows(), bool(pages), bool(json))
+
+    def _options_to_pickle(self) -> Mapping[str, Any]:
+        return {**self._options, "metadata": self._options.get("metadata") or self.metadata.save()}
+
+    def __repr__(self) -> str:
+        if self._handle is None:
+            return "<File, closed>"
+        return f"<File {self.name!r}: {self.num_rows:,} rows, {self.schema!r}>"
+
+
+class Dataset(_Readable):
+    """Many files read as one. It keeps its listing and footers until `refresh`."""
+
+    def _rows(self) -> _native.Dataset:
+        listing: _native.Listing = self._live
+        return listing.dataset()
+
+    @property
+    def files(self) -> list[File]:
+        """The files as they were last listed."""
+        return [File(native, None, {}) for native in self._live.files()]
+
+    @property
+    def num_rows(self) -> int:
+        return self.read(columns=[]).count()
+
+    def refresh(self) -> None:
+        """List the files again. Scans that were made before keep theirs."""
+        self._live.refresh()
+
+    def __repr__(self) -> str:
+        if self._handle is None:
+            return "<Dataset, closed>"
+        return f"<Dataset of {len(self.files)} files, {self.schema!r}>"
+
+
+def _wrap(native: object, origin: Origin, options: Mapping[str, Any]) -> Any:
+    return (File if isinstance(native, _native.File) else Dataset)(native, origin, options)
+
+
+def _open(origin: Origin, options: Mapping[str, Any], as_dataset: bool) -> Any:
+    native = _native.open(origin.sources, origin.storage, dict(options), as_dataset)
+    return _wrap(native, origin, options)
+
+
+def open(source: Sources, *, storage: Storage | None = None, **options: Unpack[OpenOptions]) -> Any:
+    """Open a `File`, or a `Dataset` if the source is a folder, a glob or a list.
+
+    A source is a path, an `s3://` or `http(s)://` URL, bytes, a binary file object, or any object
+    with `byte_length()` and `read_range(offset, length)`. `storage` says how to reach a URL.
+    """
+    return _open(Origin(source, storage), options, isinstance(source, list | tuple))
+
+
+def open_dataset(
+    source: Sources, *, storage: Storage | None = None, **options: Unpack[OpenOptions]
+) -> Dataset:
+    """As `open`, but a `Dataset` even for one file."""
+    dataset: Dataset = _open(Origin(source, storage), options, as_dataset=True)
+    return dataset
+
+
+async def open_async(
+    source: Sources, *, storage: Storage | None = None, **options: Unpack[OpenOptions]
+) -> Any:
+    """As `open`, without blocking the event loop. A source's methods may be coroutines."""
+    from marquet import _async
+
+    origin, future = Origin(source, storage), _async.new_future()
+    call = _native.open_async(origin.sources, storage, dict(options), _async.mailbox(), future)
+    try:
+        return _wrap(await _async.within(options.get("timeout"), future), origin, options)
+    finally:
+        call.cancel()
+
+
+def _read(origin: Origin, keywords: dict[str, Any], progress: ProgressCallback | None) -> Scan:
+    to_open = {name: value for name, value in keywords.items() if name in _OPEN_OPTIONS}
+    to_read = {
+        name: value
+        for name, value in keywords.items()
+        if name in _READ_OPTIONS or name not in _OPEN_OPTIONS
+    }
+    native = _native.read(origin.sources, origin.storage, to_read, to_open)
+    return Scan(native, progress, functools.partial(_read, origin, keywords, None))
+
+
+def read(
+    source: Sources,
+    columns: Sequence[str] | None = None,
+    where: str | None = None,
+    params: Sequence[Any] | None = None,
+    *,
+    storage: Storage | None = None,
+    progress: ProgressCallback | None = None,
+    **options: Unpack[OneShotOptions],
+) -> Scan:
+    """Open and plan one read, which fetches no more than it needs and counts the opening too.
+
+    It takes the arguments of `open` and of `File.read`.
+    """
+    if not options.keys() <= OneShotOptions.__optional_keys__:
+        refuse_unknown(options, ["columns", "where", "params", *OneShotOptions.__optional_keys__])
+    keywords = {"columns": columns, "where": where, "params": params, **options}
+    return _read(Origin(source, storage), keywords, progress)
+
+
+def verify(
+    source: Source | File,
+    *,
+    storage: Storage | None = None,
+    max_faults: int = 1000,
+    **options: Unpack[OpenOptions],
+) -> Verification:
+    """Decode a whole file and check it against itself. Damage past the footer is listed."""
+    file = source if isinstance(source, File) else open(source, storage=storage, **options)
+    if not isinstance(file, File):
+        raise InvalidArgumentError("verify takes one file: call it for each of a dataset's files")
+    return _native.verify(file._rows(), max_faults)

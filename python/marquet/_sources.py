@@ -1,0 +1,233 @@
+"""Paths, file objects and a caller's own sources and sinks, as the native module takes them."""
+
+from __future__ import annotations
+
+import datetime
+import inspect
+import io
+import os
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from marquet._errors import InvalidArgumentError, StorageError, wrong_type
+
+_SOURCES = "a path, a URL, bytes, a binary file or an object with byte_length and read_range"
+
+
+def _name_of(target: object) -> str:
+    for attribute in ("name", "path"):
+        name = getattr(target, attribute, None)
+        if isinstance(name, str) and name.isprintable():
+            return name.partition("?")[0].rpartition("@")[2] if "://" in name else name
+    return type(target).__name__
+
+
+def _is_fsspec_file(target: object) -> bool:
+    return all(hasattr(target, name) for name in ("fs", "path", "mode"))
+
+
+def _is_unopened(target: object) -> bool:
+    """As what `fsspec.open` returns, which also poses as a path."""
+    return _is_fsspec_file(target) and hasattr(target, "open") and not hasattr(target, "closed")
+
+
+def _path_of(target: object) -> str | None:
+    if isinstance(target, os.PathLike) and not hasattr(target, "closed"):
+        return os.fsdecode(target)
+    return target if isinstance(target, str) else None
+
+
+class SourceAdapter:
+    """What every source tells of itself. The planner merges ranges by its costs."""
+
+    def __init__(self, source: Any, connections: int = 1) -> None:
+        self.source = source
+        self.name = _name_of(source)
+        protocols = getattr(getattr(source, "fs", None), "protocol", "file")
+        is_remote = not {"file", "memory"} & set(
+            [protocols] if isinstance(protocols, str) else protocols
+        )
+        self.latency_seconds = self._cost("latency_seconds", 0.02 if is_remote else 1e-4)
+        self.bytes_per_second = self._cost("bytes_per_second", 100e6)
+        self.connections = max(1, int(self._cost("connections", connections)))
+
+    def _cost(self, name: str, default: float) -> float:
+        given = getattr(self.source, name, None)
+        return float(given) if isinstance(given, int | float) and 0 < given < 1e15 else default
+
+
+class _RangeAdapter(SourceAdapter):
+    def byte_length(self) -> Any:
+        return self._result(self.source.byte_length())
+
+    def read_range(self, offset: int, length: int) -> Any:
+        return self._result(self.source.read_range(offset, length))
+
+    @staticmethod
+    def _result(value: Any) -> Any:
+        if not inspect.isawaitable(value):
+            return value
+        from marquet import _async
+
+        return _async.wait_for(value)
+
+
+class _FileAdapter(SourceAdapter):
+    # Handles may share a file object, and with it a position. Locks are shared by its address.
+    _locks: list[threading.RLock]
+
+    @classmethod
+    def renew_locks(cls) -> None:
+        cls._locks = [threading.RLock() for _ in range(1021)]
+
+    def _lock(self) -> threading.RLock:
+        return self._locks[id(self.source) % len(self._locks)]
+
+    def byte_length(self) -> Any:
+        with self._lock():
+            self.source.seek(0, os.SEEK_END)
+            return self.source.tell()
+
+    def read_range(self, offset: int, length: int) -> bytes:
+        parts = []
+        with self._lock():
+            self.source.seek(offset)
+            while length > 0 and (part := self.source.read(length)):
+                parts.append(part)
+                length -= len(part)
+        return b"".join(parts)
+
+
+class _DescriptorAdapter(SourceAdapter):
+    """For what `open` returns. It uses no position, which a `fork` would share."""
+
+    def byte_length(self) -> int:
+        self.source.flush()
+        return os.fstat(self.source.fileno()).st_size
+
+    def read_range(self, offset: int, length: int) -> bytes:
+        parts = []
+        while length > 0 and (part := os.pread(self.source.fileno(), length, offset)):
+            parts.append(part)
+            offset, length = offset + len(part), length - len(part)
+        return b"".join(parts)
+
+
+_FileAdapter.renew_locks()
+os.register_at_fork(after_in_child=_FileAdapter.renew_locks)
+
+
+def is_stream(source: Any) -> bool:
+    """Whether it can be read only in order."""
+    if not hasattr(source, "read") or hasattr(source, "read_range"):
+        return False
+    if isinstance(source, io.TextIOBase):
+        raise InvalidArgumentError(f"{_name_of(source)}: open the file in binary mode")
+    return not hasattr(source, "seek") or (hasattr(source, "seekable") and not source.seekable())
+
+
+def _file_adapter(file: Any) -> SourceAdapter:
+    if is_stream(file):
+        raise InvalidArgumentError(f"{_name_of(file)}: a Parquet file must be able to seek")
+    raw = file.raw if type(file) in (io.BufferedReader, io.BufferedRandom) else file
+    return _DescriptorAdapter(file) if type(raw) is io.FileIO else _FileAdapter(file)
+
+
+def native_source(source: Any) -> str | bytes | SourceAdapter:
+    if hasattr(source, "read_range") and hasattr(source, "byte_length"):
+        if not inspect.iscoroutinefunction(source.read_range):
+            return _RangeAdapter(source)
+        from marquet import _async
+
+        return _async.CoroutineAdapter(source)
+    if _is_unopened(source):
+        # Reading ahead would fetch what the planner has ruled out.
+        direct = not source.compression and "b" in source.mode
+        source = source.fs.open(source.path, "rb", cache_type="none") if direct else source.open()
+    if (path := _path_of(source)) is not None:
+        return path
+    if hasattr(source, "read"):
+        return _file_adapter(source)
+    try:
+        return source if isinstance(source, bytes) else bytes(memoryview(source))
+    except TypeError:
+        raise wrong_type("a source", _SOURCES, source) from None
+
+
+def as_list(sources: Any) -> list[Any]:
+    is_many = isinstance(sources, list | tuple) or inspect.isgenerator(sources)
+    return list(sources) if is_many else [sources]
+
+
+class StreamAdapter:
+    def __init__(self, stream: Any) -> None:
+        self.name = _name_of(stream)
+        self.read = getattr(stream, "read1", stream.read)
+
+
+class SinkAdapter:
+    """A file object, which is left open, or a sink with its own `commit` and `abort`."""
+
+    def __init__(self, target: Any) -> None:
+        self.name = _name_of(target)
+        self._unopened: Any = target if _is_unopened(target) else None
+        self._target = target
+        self._ended = False
+
+    def write(self, data: bytes) -> None:
+        if self._target is self._unopened:
+            self._target = self._target.fs.open(self._target.path, "wb", autocommit=False)
+        written = self._target.write(data)
+        while isinstance(self._target, io.RawIOBase) and written != len(data):
+            if not written:
+                raise StorageError("the file takes no more bytes")
+            data = data[written:]
+            written = self._target.write(data)
+
+    def commit(self) -> None:
+        if self._unopened is not None:
+            self._target.close()
+            self._target.commit()
+        elif hasattr(self._target, "commit") and not _is_fsspec_file(self._target):
+            self._target.commit()
+        elif hasattr(self._target, "flush"):
+            self._target.flush()
+        self._ended = True
+
+    def abort(self) -> None:
+        if self._ended or self._target is self._unopened:
+            return
+        self._ended = True
+        if self._unopened is not None:
+            self._target.discard()
+        elif hasattr(self._target, "abort"):
+            self._target.abort()
+
+
+def native_destination(destination: Any, overwrite: bool) -> str | SinkAdapter:
+    if not _is_unopened(destination):
+        if (path := _path_of(destination)) is not None:
+            return path
+        if isinstance(destination, io.TextIOBase) or not hasattr(destination, "write"):
+            raise wrong_type("a destination", "a path, a URL or a binary file", destination)
+    if not overwrite:
+        raise InvalidArgumentError("overwrite=False needs a path or URL as the destination")
+    return SinkAdapter(destination)
+
+
+def ask_for_credentials(callback: Callable[[], Any]) -> tuple[str, str, str, int | None]:
+    given = callback()
+    if not isinstance(given, Mapping) or not {"access_key_id", "secret_access_key"} <= given.keys():
+        raise InvalidArgumentError(
+            "credentials must return a dict with access_key_id and secret_access_key"
+        )
+    expires = given.get("expires")
+    if isinstance(expires, datetime.datetime):
+        expires = expires.timestamp()
+    return (
+        given["access_key_id"],
+        given["secret_access_key"],
+        given.get("session_token") or "",
+        None if expires is None else int(min(expires, 2**32)),
+    )

@@ -1,0 +1,94 @@
+"""The types of arguments, for type checkers and editors."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+from marquet._native import Cache
+from marquet._values import Progress
+
+
+class ArrowSchema(Protocol):
+    def __arrow_c_schema__(self) -> object: ...
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self, requested_schema: Any = None) -> tuple[object, object]: ...
+
+
+class RangeSource(Protocol):
+    def byte_length(self) -> int | Awaitable[int]: ...
+    def read_range(self, offset: int, length: int, /) -> bytes | Awaitable[bytes]: ...
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Path | bytes | bytearray | memoryview | Readable | RangeSource
+Sources: TypeAlias = Source | Sequence[Source]
+Destination: TypeAlias = Path | Writable
+Storage: TypeAlias = Mapping[str, Any]
+SchemaLike: TypeAlias = str | ArrowSchema
+ArrowData: TypeAlias = ArrowStream | ArrowArray
+Row: TypeAlias = Mapping[str, Any] | Sequence[Any]
+RowRange: TypeAlias = range | slice | tuple[int, int]
+ProgressCallback: TypeAlias = Callable[[Progress], object]
+
+
+class BatchOptions(TypedDict, total=False):
+    strings: Literal["stored", "plain", "view", "dictionary"]
+    validate_utf8: bool
+    batch_rows: int
+    memory_bytes: int
+    timeout: float | None
+    explain: bool
+
+
+class ReadOptions(BatchOptions, total=False):
+    row_groups: Iterable[int] | None
+    rows: RowRange | Iterable[RowRange] | None
+    limit: int | None
+
+
+class OpenOptions(TypedDict, total=False):
+    cache: Cache | None
+    metadata: bytes | None
+    index_bytes: int
+    tail_bytes: int | None
+    int96_unit: Literal["ms", "us", "ns"]
+    max_footer_bytes: int
+    max_page_bytes: int
+    max_nesting: int
+    timeout: float | None
+
+
+class OneShotOptions(ReadOptions, OpenOptions, total=False):
+    pass
+
+
+class WriteOptions(TypedDict, total=False):
+    keys: str | Sequence[str]
+    compression: str | Mapping[str, str]
+    compression_level: int | Mapping[str, int] | None
+    encoding: Mapping[str, str]
+    row_group_bytes: int | str | None
+    row_group_rows: int | None
+    row_group_buffer_bytes: int | str | None
+    row_group_by: str | None
+    page_bytes: int | str | None
+    page_rows: int | None
+    sort_by: str | Sequence[str]
+    metadata: Mapping[str, str]
+    memory_bytes: int | str

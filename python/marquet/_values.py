@@ -1,0 +1,78 @@
+"""Small values that the native module makes, or has turned into ones that it knows."""
+
+from __future__ import annotations
+
+import struct
+import sys
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from marquet._errors import InvalidArgumentError, wrong_type
+
+_INTERVAL = struct.Struct("<iiq")
+
+
+class Field(NamedTuple):
+    """A column, or a child of one. `type` is text such as `timestamp(us, UTC)`."""
+
+    name: str
+    type: str
+    nullable: bool
+    field_id: int | None
+    metadata: dict[str, str]
+    children: tuple[Field, ...]
+
+
+class Progress(NamedTuple):
+    """The rows so far, and the part of the work that is done if that is known."""
+
+    rows: int
+    fraction: float | None
+
+
+def unpack_interval(packed: bytes) -> tuple[int, ...]:
+    return _INTERVAL.unpack(packed)
+
+
+def pack_interval(parts: tuple[int, int, int]) -> bytes:
+    return _INTERVAL.pack(*parts)
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Without importing the module: if nobody has, there is no instance."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def plain_value(value: Any) -> object:
+    """A built-in equal of a UUID, or of a scalar of NumPy, pandas or pyarrow."""
+    if _is_instance(value, "uuid", "UUID"):
+        return value.bytes
+    if value is getattr(sys.modules.get("pandas"), "NA", None):
+        return None
+    plain = value
+    if _is_instance(value, "numpy", "generic"):
+        plain = value.item()
+        if value.dtype.kind in "mM" and isinstance(plain, int):  # Too fine for Python's types.
+            return str(value) if value.dtype.kind == "M" else plain
+    elif _is_instance(value, "pyarrow", "Scalar"):
+        plain = value.as_py()
+    if type(plain) is type(value):
+        raise wrong_type("a value", "a number, text, bytes, a time or None", value)
+    return plain
+
+
+def _row_range(rows: Any) -> tuple[int, int]:
+    if isinstance(rows, range | slice):
+        if rows.step not in (None, 1):
+            raise InvalidArgumentError("a range of rows cannot have a step (try take)")
+        return rows.start or 0, sys.maxsize if rows.stop is None else rows.stop
+    if isinstance(rows, tuple | list) and len(rows) == 2:
+        return rows[0], rows[1]
+    raise wrong_type("rows", "a range, a slice, a (start, stop) tuple or a list of those", rows)
+
+
+def row_ranges(rows: Any) -> list[tuple[int, int]]:
+    is_pair = isinstance(rows, tuple) and len(rows) == 2 and hasattr(rows[0], "__index__")
+    if is_pair or isinstance(rows, range) or not isinstance(rows, Iterable):
+        return [_row_range(rows)]
+    return [_row_range(part) for part in rows]

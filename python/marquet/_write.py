@@ -1,0 +1,255 @@
+"""Writing files."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from marquet import _native
+from marquet._errors import ClosedError, InvalidArgumentError, wrong_type
+from marquet._metadata import Metadata
+from marquet._sources import (
+    SinkAdapter,
+    StreamAdapter,
+    as_list,
+    is_stream,
+    native_destination,
+    native_source,
+)
+from marquet._values import Progress
+
+if TYPE_CHECKING:
+    from marquet._types import (
+        ArrowData,
+        Destination,
+        ProgressCallback,
+        Row,
+        SchemaLike,
+        Sources,
+        Storage,
+        WriteOptions,
+    )
+
+_FIRST_BATCH_ROWS = 256
+_BATCH_ROWS = 8192
+_BATCH_BYTES = 8 << 20
+_INFERRED_ROWS = 65536
+
+
+def _is_arrow(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+
+
+def _iterate_rows(rows: Any) -> Iterator[Row]:
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise wrong_type("rows", "an iterable of dicts or tuples", rows)
+    return iter(rows)
+
+
+def _give_up(native: _native.Writer, destination: str | SinkAdapter, process: int) -> None:
+    if os.getpid() == process:
+        native.abort()
+        if isinstance(destination, SinkAdapter):
+            destination.abort()
+
+
+class Writer:
+    """Writes one Parquet file. Only `close` publishes it, as does leaving `with` without an error.
+
+    `destination` is a path, an `s3://` URL, a binary file object, or an object with `write`,
+    `commit` and `abort`. `schema` is an Arrow schema, or text such as `id int64, name string`.
+    `keys` names the columns that rows will be looked up by. Calls from several threads take turns.
+    """
+
+    def __init__(
+        self,
+        destination: Destination,
+        schema: SchemaLike,
+        *,
+        storage: Storage | None = None,
+        overwrite: bool = True,
+        progress: ProgressCallback | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> None:
+        self.schema = _native.Schema(schema)
+        target = native_destination(destination, overwrite)
+        self._native = _native.Writer(target, storage, bool(overwrite), self.schema, dict(options))
+        self._progress = progress
+        self._process = os.getpid()
+        self._lock = threading.RLock()
+        self._give_up = weakref.finalize(self, _give_up, self._native, target, self._process)
+        self._give_up.atexit = False  # Another handler may yet close it.
+        self._aborted = False
+
+    def _turn(self) -> threading.RLock:
+        if os.getpid() != self._process:
+            raise ClosedError("the writer was made before a fork")
+        return self._lock
+
+    def write(self, data: ArrowData) -> Self:
+        """Append anything with `__arrow_c_stream__` or `__arrow_c_array__`.
+
+        Columns are matched by name, and cast where no value changes. A batch with a bad value is
+        rejected whole, and the writer stays usable.
+        """
+        return self._write(_native.Batches(data))
+
+    def _write(self, batches: _native.Batches) -> Self:
+        with self._turn():
+            progress = self._progress
+            if progress is None:
+                self._native.write(batches, None)
+                return self
+            before = self._native.num_rows()
+            self._native.write(batches, lambda now: progress(Progress(before + now.rows, None)))
+        return self
+
+    def write_rows(self, rows: Iterable[Row]) -> Self:
+        """Append dicts, whose missing keys are null, or tuples in the order of the schema.
+
+        A list or tuple of rows is accepted or rejected whole. Any other iterable is read and
+        written a batch at a time, so an error keeps the batches before it: see `num_rows`.
+        """
+        if isinstance(rows, list | tuple):
+            return self.write(_native.batch_of_rows(rows, self.schema, 0))
+        remaining, done, wanted = _iterate_rows(rows), 0, _FIRST_BATCH_ROWS
+        while chunk := list(itertools.islice(remaining, wanted)):
+            batch = _native.batch_of_rows(chunk, self.schema, done)
+            self.write(batch)
+            done += len(chunk)
+            wanted = min(_BATCH_ROWS, 1 + len(chunk) * _BATCH_BYTES // (batch.nbytes + 1))
+        return self
+
+    def flush_row_group(self) -> Self:
+        """Seal the current row group, if it has a row."""
+        with self._turn():
+            self._native.flush_row_group()
+        return self
+
+    def tell(self) -> int:
+        """The bytes written so far. Still valid after `close`."""
+        with self._turn():
+            return self._native.tell()
+
+    @property
+    def estimated_bytes(self) -> int:
+        """About how large the file would be if it were closed now."""
+        with self._turn():
+            return self._native.estimated_bytes()
+
+    @property
+    def num_rows(self) -> int:
+        """The rows accepted so far."""
+        with self._turn():
+            return self._native.num_rows()
+
+    def close(self) -> Metadata:
+        """Publish the file, and return its row groups with their rows, bytes and statistics.
+
+        A second call returns the same.
+        """
+        with self._turn():
+            try:
+                return Metadata(self._native.close())
+            finally:
+                self._give_up()
+
+    def abort(self) -> None:
+        """Give the file up, and leave the destination as it was. Does nothing after `close`."""
+        if os.getpid() == self._process:
+            with self._lock:
+                self._aborted = True
+                self._give_up()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is not None:
+            self.abort()
+        elif not self._aborted and os.getpid() == self._process:
+            self.close()
+
+    def __repr__(self) -> str:
+        return f"<Writer of {self.schema!r}>"
+
+
+def _rows_of_columns(columns: Mapping[str, Any]) -> Iterator[Row]:
+    try:
+        rows = list(zip(*columns.values(), strict=True))
+    except (TypeError, ValueError):
+        raise InvalidArgumentError("the columns must be lists of the same length") from None
+    return (dict(zip(columns, row, strict=True)) for row in rows)
+
+
+def write(
+    data: ArrowData | Iterable[Row] | Mapping[str, Any],
+    destination: Destination,
+    *,
+    schema: SchemaLike | None = None,
+    storage: Storage | None = None,
+    overwrite: bool = True,
+    progress: ProgressCallback | None = None,
+    **options: Unpack[WriteOptions],
+) -> Metadata:
+    """Write a whole file from Arrow data, a scan, plain rows, or a dict of columns.
+
+    It takes the arguments of `Writer`. Without `schema`, types come from the data, or from the
+    first 65,536 rows. A path is handed to `convert`.
+    """
+    settings: dict[str, Any] = {"storage": storage, "overwrite": overwrite, "progress": progress}
+    if isinstance(data, str | os.PathLike):
+        return convert(data, destination, schema=schema, **settings, **options)
+    if _is_arrow(data):
+        batches = _native.Batches(data)
+        schema = batches.schema() if schema is None else schema
+        with Writer(destination, schema, **settings, **options) as writer:
+            return writer._write(batches).close()
+    rows = _rows_of_columns(data) if isinstance(data, Mapping) else _iterate_rows(data)
+    if schema is None:
+        from marquet._infer import infer_schema
+
+        first = list(itertools.islice(rows, _INFERRED_ROWS))
+        schema, rows = infer_schema(first), itertools.chain(first, rows)
+    with Writer(destination, schema, **settings, **options) as writer:
+        return writer.write_rows(rows).close()
+
+
+def convert(
+    inputs: Sources,
+    destination: Destination,
+    *,
+    schema: SchemaLike | None = None,
+    storage: Storage | None = None,
+    input_storage: Storage | None = None,
+    overwrite: bool = True,
+    progress: ProgressCallback | None = None,
+    **options: Any,
+) -> Metadata:
+    """Write the rows of CSV, JSON Lines or Parquet inputs, plain or compressed, to one file.
+
+    Formats and types are detected; `schema` overrides the types of the columns that it names.
+    `options` are those of `Writer`, and those for text, such as `separator` and `nulls`. `storage`
+    also serves the inputs, unless there is `input_storage`.
+    """
+    sources = [
+        StreamAdapter(source) if is_stream(source) else native_source(source)
+        for source in as_list(inputs)
+    ]
+    target = native_destination(destination, overwrite)
+    arguments = {
+        "input_storage": storage if input_storage is None else input_storage,
+        "storage": storage,
+        "schema": schema,
+        "progress": progress,
+    }
+    try:
+        settings = {**options, "overwrite": bool(overwrite)}
+        return Metadata(_native.convert(sources, target, arguments, settings))
+    finally:
+        if isinstance(target, SinkAdapter):
+            target.abort()

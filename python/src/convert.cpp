@@ -1,0 +1,59 @@
+#include "marquet/convert.hpp"
+
+#include <algorithm>
+
+#include "options.hpp"
+#include "sources.hpp"
+#include "tables.hpp"
+#include "values.hpp"
+
+namespace marquet::python {
+namespace {
+
+class PythonStream final : public InputStream {
+ public:
+  explicit PythonStream(nb::handle adapter)
+      : read_(adapter.attr("read")), name_(to_text(adapter.attr("name"), "name")) {}
+
+  std::size_t read(std::span<std::uint8_t> out) override {
+    const Buffer bytes =
+        with_gil([&] { return to_buffer(call(read_.get(), nb::int_(out.size())), "read()"); });
+    if (bytes.size() > out.size()) {
+      throw Error(ErrorKind::io, name_ + ": read() gave more bytes than it was asked for");
+    }
+    std::copy_n(bytes.data(), bytes.size(), out.data());
+    return bytes.size();
+  }
+
+  std::string name() const override { return name_; }
+
+ private:
+  Reference read_;
+  std::string name_;
+};
+
+Metadata convert_inputs(nb::handle sources, nb::handle destination, const nb::dict& arguments,
+                        const nb::dict& keywords) {
+  const StorageOptions input_storage = to_storage_options(arguments["input_storage"]);
+  std::vector<Input> inputs;
+  for (const nb::handle source : sources) {
+    inputs.push_back(nb::hasattr(source, "read") ? Input(std::make_shared<PythonStream>(source))
+                                                 : Input(to_location(source, input_storage)));
+  }
+  ConvertOptions options{.input = {.progress = to_progress_callback(arguments["progress"])}};
+  if (const nb::object schema = arguments["schema"]; !schema.is_none()) {
+    options.input.text.schema = to_schema(schema);
+  }
+  for_each_setting(keywords, [&](auto name, auto value) { options.set(name, value); });
+  if (nb::isinstance<nb::str>(destination)) {
+    const Location location = to_location(destination, to_storage_options(arguments["storage"]));
+    return blocking([&] { return convert(inputs, location, options); });
+  }
+  std::unique_ptr<Sink> sink = to_sink(destination);
+  return blocking([&] { return convert(inputs, std::move(sink), options); });
+}
+
+const Registration registration([](nb::module_& module) { module.def("convert", convert_inputs); });
+
+}  // namespace
+}  // namespace marquet::python

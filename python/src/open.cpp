@@ -1,0 +1,98 @@
+// `File`, `Listing` and `Dataset` are bound as themselves.
+
+#include "marquet/open.hpp"
+
+#include "mailbox.hpp"
+#include "metadata.hpp"
+#include "options.hpp"
+#include "sources.hpp"
+#include "tables.hpp"
+#include "values.hpp"
+
+namespace marquet::python {
+namespace {
+
+nb::object from_opened(Opened opened) {
+  return std::visit([](auto& handle) { return nb::cast(std::move(handle)); }, opened);
+}
+
+nb::object open_sources(nb::handle sources, nb::handle storage, const nb::dict& keywords,
+                        bool as_dataset) {
+  const std::vector<Location> locations = to_locations(sources, storage);
+  const OpenOptions options = to_open_options(keywords);
+  return from_opened(blocking([&]() -> Opened {
+    if (as_dataset) return open_dataset(locations, options);
+    return open_any(locations, options);
+  }));
+}
+
+Call open_sources_async(nb::handle sources, nb::handle storage, const nb::dict& keywords,
+                        const Mailbox& mailbox, nb::handle future) {
+  std::vector<Location> locations = to_locations(sources, storage);
+  OpenOptions options = to_open_options(keywords);
+  Callback<Opened> done = mailbox.settling<Opened>(future, from_opened);
+  const Call context({.caller = mailbox.caller(), .timeout = options.timeout});
+  blocking(
+      [&] { open_any_async(std::move(locations), std::move(options), context, std::move(done)); });
+  return context;
+}
+
+Scan read_sources(nb::handle sources, nb::handle storage, const nb::dict& read_keywords,
+                  const nb::dict& open_keywords) {
+  const std::vector<Location> locations = to_locations(sources, storage);
+  ReadOptions options = to_read_options(read_keywords);
+  OpenOptions open_options = to_open_options(open_keywords);
+  return blocking(
+      [&] { return read_many(locations, std::move(options), std::move(open_options)); });
+}
+
+template <typename Readable>
+nb::class_<Readable> define_readable(nb::module_& module, const char* name) {
+  return nb::class_<Readable>(module, name)
+      .def("schema", [](const Readable& self) { return from_schema(self.schema()); })
+      .def("read", [](const Readable& self,
+                      const nb::dict& keywords) { return self.read(to_read_options(keywords)); })
+      .def("take", [](const Readable& self, nb::handle rows, const nb::dict& keywords) {
+        std::vector<std::int64_t> numbers;
+        for (const nb::handle row : items_of(rows, "rows"))
+          numbers.push_back(to_integer(row, "each row"));
+        return self.take(std::move(numbers), to_read_options(keywords));
+      });
+}
+
+nb::object page_index(const File& file, std::size_t row_group, std::size_t column) {
+  const auto index = blocking([&] { return file.page_index(row_group, column); });
+  return index ? from_page_index(*index, file.metadata().columns()[column].type) : nb::none();
+}
+
+const Registration registration([](nb::module_& module) {
+  define_readable<Dataset>(module, "Dataset");
+  define_readable<File>(module, "File")
+      .def("name", [](const File& file) { return from_text(file.name()); })
+      .def("metadata", [](const File& file) { return file.metadata(); })
+      .def("stats", [](const File& file) { return from_stats(file.stats()); })
+      .def("page_index", page_index);
+  nb::class_<Listing>(module, "Listing")
+      .def("dataset", &Listing::dataset)
+      .def("files",
+           [](const Listing& listing) {
+             nb::list files;
+             for (File& file : blocking([&] { return listing.files(); }))
+               files.append(std::move(file));
+             return files;
+           })
+      .def("stats", [](const Listing& listing) { return from_stats(listing.stats()); })
+      .def("refresh", [](Listing& listing) { blocking([&] { listing.refresh(); }); });
+  nb::class_<Call>(module, "Call").def("cancel", &Call::cancel);
+
+  const auto storage = nb::arg("storage").none();
+  module.def("open", open_sources, nb::arg("sources"), storage, nb::arg("options"),
+             nb::arg("as_dataset"));
+  module.def("open_async", open_sources_async, nb::arg("sources"), storage, nb::arg("options"),
+             nb::arg("mailbox"), nb::arg("future"));
+  module.def("read", read_sources, nb::arg("sources"), storage, nb::arg("options"),
+             nb::arg("open_options"));
+});
+
+}  // namespace
+}  // namespace marquet::python

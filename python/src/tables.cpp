@@ -1,0 +1,305 @@
+#include "tables.hpp"
+
+#include "marquet/arrow.hpp"
+#include "rows.hpp"
+#include "values.hpp"
+
+namespace marquet::python {
+namespace {
+
+template <typename Struct>
+constexpr const char* capsule_name = std::is_same_v<Struct, ArrowSchema>  ? "arrow_schema"
+                                     : std::is_same_v<Struct, ArrowArray> ? "arrow_array"
+                                                                          : "arrow_array_stream";
+
+template <typename Struct, typename Fill>
+nb::object make_capsule(Fill&& fill) {
+  auto* contents = new Struct{};
+  const nb::capsule capsule(contents, capsule_name<Struct>, [](void* pointer) noexcept {
+    const std::unique_ptr<Struct> unused(static_cast<Struct*>(pointer));
+    if (unused->release != nullptr) unused->release(unused.get());
+  });
+  fill(contents);
+  return capsule;
+}
+
+template <typename Struct>
+Struct* contents_of(nb::handle capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), capsule_name<Struct>) == 0) {
+    refuse_type("what Arrow data gives", std::string("a capsule named ") + capsule_name<Struct>,
+                capsule);
+  }
+  return static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), capsule_name<Struct>));
+}
+
+nb::object schema_capsule(const Schema& schema) {
+  return make_capsule<ArrowSchema>([&](ArrowSchema* out) { export_schema(schema, out); });
+}
+
+class UnlockedReader final : public BatchReader {
+ public:
+  explicit UnlockedReader(std::unique_ptr<BatchReader> reader) : reader_(std::move(reader)) {}
+
+  const Schema& schema() const override { return reader_->schema(); }
+
+  std::optional<Batch> next() override try {
+    return blocking([this] { return reader_->next(); });
+  } catch (const Error& error) {
+    raise_interrupt_later(error);
+    throw;
+  }
+
+ private:
+  std::unique_ptr<BatchReader> reader_;
+};
+
+class ReportingReader final : public BatchReader {
+ public:
+  ReportingReader(std::unique_ptr<BatchReader> reader, ProgressCallback callback)
+      : reader_(std::move(reader)), callback_(std::move(callback)) {}
+
+  const Schema& schema() const override { return reader_->schema(); }
+
+  std::optional<Batch> next() override {
+    InterruptScope::poll();
+    std::optional<Batch> batch = reader_->next();
+    if (batch && callback_) {
+      progress_.rows += static_cast<std::int64_t>(batch->num_rows);
+      callback_(progress_);
+    }
+    return batch;
+  }
+
+ private:
+  std::unique_ptr<BatchReader> reader_;
+  ProgressCallback callback_;
+  Progress progress_;
+};
+
+struct NativeBatch {
+  Batch batch;
+  std::shared_ptr<const Schema> schema;
+};
+
+nb::tuple from_fields(std::span<const Field> fields) {
+  const nb::object field_class = imported("marquet._values", "Field");
+  nb::list result;
+  for (const Field& field : fields) {
+    result.append(call(field_class, from_text(field.name), from_text(to_string(field.type)),
+                       nb::bool_(field.nullable),
+                       field.field_id ? nb::object(nb::int_(*field.field_id)) : nb::none(),
+                       from_key_values(field.metadata), from_fields(field.type.children)));
+  }
+  return nb::tuple(result);
+}
+
+// Pickles hold the whole of each field, of which its text is only a part.
+nb::list save_fields(std::span<const Field> fields) {
+  nb::list saved;
+  for (const Field& field : fields) {
+    const DataType& type = field.type;
+    const DictionaryType dictionary = type.dictionary.value_or(DictionaryType{TypeId::null});
+    saved.append(nb::make_tuple(
+        from_text(field.name), field.nullable, field.field_id.has_value(),
+        field.field_id.value_or(0), from_key_values(field.metadata), static_cast<int>(type.id),
+        static_cast<int>(type.unit), from_text(type.timezone), type.precision, type.scale,
+        type.width, save_fields(type.children), static_cast<int>(type.layout),
+        from_text(type.annotation), static_cast<int>(dictionary.index), dictionary.ordered));
+  }
+  return saved;
+}
+
+KeyValues load_key_values(nb::handle saved) {
+  KeyValues entries;
+  for (const auto [key, value] : nb::cast<nb::dict>(saved)) {
+    entries.emplace_back(to_text(key, "a key"), to_text(value, "a value"));
+  }
+  return entries;
+}
+
+std::vector<Field> load_fields(nb::handle saved) {
+  std::vector<Field> fields;
+  for (const nb::handle parts : saved) {
+    const auto number = [parts](int index) {
+      return nb::cast<std::int32_t>(nb::int_(parts[index]));
+    };
+    Field field{.name = to_text(parts[0], "a name"),
+                .type = {.id = static_cast<TypeId>(number(5)),
+                         .unit = static_cast<TimeUnit>(number(6)),
+                         .timezone = to_text(parts[7], "a zone"),
+                         .precision = number(8),
+                         .scale = number(9),
+                         .width = number(10),
+                         .children = load_fields(parts[11]),
+                         .layout = static_cast<Layout>(number(12)),
+                         .annotation = to_text(parts[13], "an annotation")},
+                .nullable = number(1) != 0,
+                .metadata = load_key_values(parts[4])};
+    if (number(2) != 0) field.field_id = number(3);
+    if (number(14) != 0) field.type.dictionary = {static_cast<TypeId>(number(14)), number(15) != 0};
+    fields.push_back(std::move(field));
+  }
+  return fields;
+}
+
+void define_schema(nb::module_& module) {
+  nb::class_<Schema>(module, "Schema",
+                     "Columns and their types. Made from text such as 'id int64, tags "
+                     "list<string>', or from any Arrow schema.")
+      .def("__init__",
+           [](Schema* self, nb::handle schema) { new (self) Schema(to_schema(schema)); })
+      .def_prop_ro("fields", [](const Schema& self) { return from_fields(self.fields); })
+      .def_prop_ro("metadata", [](const Schema& self) { return from_key_values(self.metadata); })
+      .def_prop_ro("names",
+                   [](const Schema& self) {
+                     nb::list names;
+                     for (const Field& field : self.fields) names.append(from_text(field.name));
+                     return names;
+                   })
+      .def("__getitem__",
+           [](const Schema& self, nb::handle name) -> nb::object {
+             return from_fields({&self.at(self.resolve(to_text(name, "a column's name"))), 1})[0];
+           })
+      .def("__contains__",
+           [](const Schema& self, nb::handle name) {
+             return self.find(to_text(name, "a name")).has_value();
+           })
+      .def("__iter__", [](const Schema& self) { return nb::iter(from_fields(self.fields)); })
+      .def("__len__", [](const Schema& self) { return self.fields.size(); })
+      .def("__eq__", &Schema::operator==, nb::is_operator())
+      .def("__repr__",
+           [](const Schema& self) {
+             const std::string text = to_string(DataType::structure(self.fields));
+             const std::size_t start = text.find('<') + 1;
+             return nb::str("Schema({!r})")
+                 .format(from_text(text.substr(start, text.size() - start - 1)));
+           })
+      .def("__arrow_c_schema__", schema_capsule)
+      .def("__getstate__",
+           [](const Schema& self) {
+             return nb::make_tuple(save_fields(self.fields), from_key_values(self.metadata));
+           })
+      .def("__setstate__", [](Schema* self, const nb::tuple& state) {
+        new (self) Schema{load_fields(state[0]), load_key_values(state[1])};
+      });
+}
+
+nb::object array_capsules(const NativeBatch& self, nb::handle /*requested_schema*/) {
+  return nb::make_tuple(schema_capsule(*self.schema),
+                        make_capsule<ArrowArray>([&](ArrowArray* out) {
+                          blocking([&] { export_batch(self.batch, *self.schema, out); });
+                        }));
+}
+
+void define_batch(nb::module_& module) {
+  const auto requested_schema = nb::arg("requested_schema") = nb::none();
+  nb::class_<NativeBatch>(module, "Batch",
+                          "Some rows, which any Arrow library takes without a copy.")
+      .def_prop_ro("schema", [](const NativeBatch& self) { return *self.schema; })
+      .def_prop_ro("num_rows", [](const NativeBatch& self) { return self.batch.num_rows; })
+      .def_prop_ro("nbytes",
+                   [](const NativeBatch& self) {
+                     std::size_t total = 0;
+                     for (const Array& column : self.batch.columns) total += column.byte_size();
+                     return total;
+                   })
+      .def("__len__", [](const NativeBatch& self) { return self.batch.num_rows; })
+      .def(
+          "to_pylist",
+          [](const NativeBatch& self) { return rows_from_batch(self.batch, *self.schema); },
+          "A dict for each row.")
+      .def(
+          "to_pydict",
+          [](const NativeBatch& self) { return columns_from_batch(self.batch, *self.schema); },
+          "A list for each column.")
+      .def("__repr__",
+           [](const NativeBatch& self) {
+             return nb::str("<Batch of {} rows, {!r}>")
+                 .format(self.batch.num_rows, from_schema(*self.schema));
+           })
+      .def("__arrow_c_schema__",
+           [](const NativeBatch& self) { return schema_capsule(*self.schema); })
+      .def("__arrow_c_array__", array_capsules, requested_schema)
+      .def(
+          "__arrow_c_stream__",
+          [](const NativeBatch& self, nb::handle) {
+            return to_stream_capsule(read_batches(*self.schema, {self.batch}));
+          },
+          requested_schema);
+  module.def("batch_of_rows", [](nb::handle rows, const Schema& schema, std::size_t first_row) {
+    return from_batch(rows_to_batch(rows, schema, first_row),
+                      std::make_shared<const Schema>(schema));
+  });
+}
+
+const Registration registration([](nb::module_& module) {
+  define_schema(module);
+  define_batch(module);
+});
+
+}  // namespace
+
+Schema to_schema(nb::handle schema) {
+  if (nb::isinstance<Schema>(schema)) return nb::cast<const Schema&>(schema);
+  if (nb::isinstance<nb::str>(schema)) return parse_schema(to_text(schema, "schema"));
+  if (!nb::hasattr(schema, "__arrow_c_schema__")) {
+    refuse_type("schema", "text or an Arrow schema", schema);
+  }
+  return import_schema(*contents_of<ArrowSchema>(call(schema.attr("__arrow_c_schema__"))));
+}
+
+nb::object from_schema(const Schema& schema) { return nb::cast(schema, nb::rv_policy::copy); }
+
+std::unique_ptr<BatchReader> to_reader(nb::handle data) {
+  if (nb::isinstance<NativeBatch>(data)) {
+    const auto& own = nb::cast<const NativeBatch&>(data);
+    return read_batches(*own.schema, {own.batch});
+  }
+  // A scan of ours keeps its errors, and its dictionaries as they are, by not going through Arrow.
+  if (nb::isinstance(data, imported("marquet._scan", "Scan"))) {
+    const auto scan = nb::cast<Scan>(data.attr("_native"));
+    return with_progress(blocking([&] { return scan.start(); }),
+                         to_progress_callback(data.attr("_progress")));
+  }
+  if (nb::hasattr(data, "__arrow_c_stream__")) {
+    const nb::object capsule = call(data.attr("__arrow_c_stream__"));
+    auto* stream = contents_of<ArrowArrayStream>(capsule);
+    return blocking([stream] { return import_stream(stream); });
+  }
+  if (!nb::hasattr(data, "__arrow_c_array__")) refuse_type("data", "Arrow data", data);
+  const nb::tuple capsules =
+      items_of(call(data.attr("__arrow_c_array__")), "what Arrow data gives");
+  const ArrowSchema* schema = contents_of<ArrowSchema>(capsules[0]);
+  auto* array = contents_of<ArrowArray>(capsules[1]);
+  return blocking(
+      [=] { return read_batches(import_schema(*schema), import_batches(array, *schema)); });
+}
+
+nb::object to_stream_capsule(std::unique_ptr<BatchReader> reader) {
+  return make_capsule<ArrowArrayStream>([&](ArrowArrayStream* out) {
+    export_stream(std::make_unique<UnlockedReader>(std::move(reader)), out);
+  });
+}
+
+nb::object from_batch(Batch batch, std::shared_ptr<const Schema> schema) {
+  return nb::cast(NativeBatch{std::move(batch), std::move(schema)});
+}
+
+ProgressCallback to_progress_callback(nb::handle callback) {
+  if (callback.is_none()) return nullptr;
+  if (PyCallable_Check(callback.ptr()) == 0) refuse_type("progress", "callable", callback);
+  return [function = Reference(callback)](const Progress& progress) {
+    with_gil([&] {
+      call(function.get(),
+           call(imported("marquet._values", "Progress"), nb::int_(progress.rows),
+                progress.fraction ? nb::object(nb::float_(*progress.fraction)) : nb::none()));
+    });
+  };
+}
+
+std::unique_ptr<BatchReader> with_progress(std::unique_ptr<BatchReader> reader,
+                                           ProgressCallback callback) {
+  return std::make_unique<ReportingReader>(std::move(reader), std::move(callback));
+}
+
+}  // namespace marquet::python
