@@ -86,16 +86,18 @@ void CredentialProvider::get(const Call& call, Callback<Credentials> done) const
   using Runs = CredentialSource::Runs;
   if (source_->runs == Runs::at_once) return done(attempt(source_->fetch));
   auto lock = lock_shared_state();
-  if (source_->runs == Runs::on_caller && !kept_->fresh()) {
+  const bool fresh = kept_->fresh();
+  if (source_->runs == Runs::on_caller && !fresh) {
     lock.unlock();
     call.post_to_caller([source = source_, kept = kept_, call, done = std::move(done)] {
       done(fetch_for_caller(*source, *kept, call));
     });
     return;
   }
-  const bool fetch = !kept_->fresh() && kept_->fetching_in != process_generation();
+  const bool fetch = !fresh && kept_->fetching_in != process_generation();
   if (fetch) kept_->fetching_in = process_generation();
-  const std::optional<Credentials> usable = kept_->usable() ? kept_->credentials : std::nullopt;
+  const std::optional<Credentials> usable =
+      fresh || kept_->usable() ? kept_->credentials : std::nullopt;
   if (!usable) kept_->waiting.push_back(done);
   lock.unlock();
   if (fetch) start_fetch(source_, kept_);

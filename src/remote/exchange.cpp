@@ -159,6 +159,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void end_try(Try& attempt, std::optional<Error> error) {
+    if (const int sendings = attempt.transfer->sendings(); sendings > 1) {
+      call_.count(&Stats::retries, static_cast<std::uint64_t>(sendings - 1));
+      reached_server_ = true;
+    }
     if (attempt.body.size() == refusal_bytes && !attempt.transfer->response().ok()) error.reset();
     if (download_.download && attempt.transfer->response().ok()) {
       if (!error) download_.download->end(attempt.position, attempt.transfer->response());
@@ -169,7 +173,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     response.body = attempt.body.finish();
     response.repeated = reached_server_;
     const Route route = attempt.route;
-    const bool connected = attempt.transfer->connected();
+    const bool connected = attempt.transfer->sendings() > 0;
     const bool gained = attempt.gained;
     tries_.remove_if([&](const Try& other) { return &other == &attempt; });
     if (error) return handle_fault(*error, connected, gained);

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "marquet/call.hpp"
+
 namespace marquet {
 namespace {
 
@@ -10,6 +12,8 @@ std::mutex shared_state;
 }  // namespace
 
 std::unique_lock<std::mutex> lock_shared_state() {
+  process_generation();  // Its first use registers with `fork`, which cannot be done under the
+                         // lock.
   constexpr auto unlock = [] { shared_state.unlock(); };
   [[maybe_unused]] static const int registered =
       pthread_atfork([] { shared_state.lock(); }, unlock, unlock);

@@ -151,7 +151,8 @@ void Transfer::add_header(std::string_view name, std::string_view value) {
 int Transfer::on_connected(void* self, char* /*peer*/, char* /*local*/, int /*peer_port*/,
                            int /*local_port*/) {
   auto& transfer = *static_cast<Transfer*>(self);
-  transfer.connected_at_ = transfer.progress_at_ = transfer.active_at_ = Clock::now();
+  ++transfer.sendings_;
+  transfer.progress_at_ = transfer.sent_at_ = transfer.active_at_ = Clock::now();
   transfer.watch_for_stall();
   return CURL_PREREQFUNC_OK;
 }

@@ -38,14 +38,14 @@ class Transfer {
   /// The status and headers, which are whole from the first `on_body` or a successful `on_end`.
   HttpResponse& response() noexcept { return response_; }
 
-  /// Whether a connection was made, so that the server may have seen the request.
-  bool connected() const noexcept { return connected_at_.has_value(); }
+  /// How often the request went out. libcurl sends it again if a kept connection dies in silence.
+  int sendings() const noexcept { return sendings_; }
 
   /// When it last connected, got a head or got a fair amount of body. Nothing before its turn.
   std::optional<Clock::time_point> last_progress() const noexcept { return progress_at_; }
 
   /// From sending the request to its reply's head, and from then to now.
-  Clock::duration latency() const noexcept { return head_at_ - connected_at_.value_or(head_at_); }
+  Clock::duration latency() const noexcept { return head_at_ - sent_at_; }
   Clock::duration body_time() const noexcept { return Clock::now() - head_at_; }
   std::uint64_t body_bytes() const noexcept { return body_bytes_; }
 
@@ -84,12 +84,13 @@ class Transfer {
 
   HttpResponse response_;
   std::optional<Error> thrown_;
+  int sendings_ = 0;
   std::uint64_t body_bytes_ = 0;
   curl_off_t uploaded_ = 0;
 
   Timer stall_timer_;
-  std::optional<Clock::time_point> connected_at_;
   std::optional<Clock::time_point> progress_at_;
+  Clock::time_point sent_at_;
   Clock::time_point head_at_;
   Clock::time_point active_at_;
 };

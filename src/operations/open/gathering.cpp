@@ -7,6 +7,7 @@
 #include "operations/open/partitions.hpp"
 #include "operations/open/schema_union.hpp"
 #include "operations/open/search.hpp"
+#include "read/handle.hpp"
 #include "read/join.hpp"
 #include "storage/source.hpp"
 
@@ -131,7 +132,15 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
     }
   }
 
-  void finish_file() { done_(Gathered{.files = {*found_.front().file}, .stats = call_.stats()}); }
+  /// What opening it cost includes the search for it, and the retries of both.
+  void finish_file() {
+    File::Handle handle = *found_.front().file->handle();
+    Stats stats = call_.stats();
+    stats.file_bytes = handle.opening.file_bytes;
+    stats.row_groups_total = handle.opening.row_groups_total;
+    handle.opening = stats;
+    done_(Gathered{{File(std::make_shared<const File::Handle>(std::move(handle)))}, {}, stats});
+  }
 
   void finish_dataset() {
     Gathered gathered{.stats = call_.stats()};

@@ -1,0 +1,145 @@
+"""Writing to S3."""
+
+import os
+import random
+
+import marquet
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+PART = 5 << 20
+
+
+@pytest.fixture(scope="module")
+def large():
+    """A little over three parts."""
+    generator = random.Random(1)
+    return pa.table({"blob": [generator.randbytes(8192) for _ in range(2000)]})
+
+
+@pytest.fixture(params=["one request", "in parts"])
+def table(request, large):
+    return large if request.param == "in parts" else large.slice(0, 10)
+
+
+def start(url, table, storage, **options):
+    storage = {**storage, "part_bytes": PART}
+    writer = marquet.Writer(
+        url, table.schema, storage=storage, compression="none", row_group_bytes=1 << 20, **options
+    )
+    writer.write(table)
+    writer.flush_row_group()
+    return writer
+
+
+def stored(minio, key):
+    return pq.read_table(pa.BufferReader(minio.get(key)))
+
+
+def open_uploads(minio, key):
+    return minio.client.list_multipart_uploads(Bucket=minio.bucket, Prefix=key).get("Uploads", [])
+
+
+def test_parts_are_equal_and_leave_before_the_end(minio, link, folder, large):
+    key = f"{folder}/p=a b+c%20#é/x"
+    writer = start(minio.url(key), large, link.storage)
+    assert len(open_uploads(minio, key)) == 1
+    writer.close()
+    sizes = sorted(r.uploaded for r in link.traffic().log if r.method == "PUT")
+    assert sizes[1:] == [PART] * 3
+    assert stored(minio, key).equals(large)
+
+
+def test_survives_every_fault(minio, link, folder, table):
+    link.configure(script=["503", "reset", "cut", "lost", "", "503", "lost", "stall", "reset"])
+    start(minio.url(folder), table, {**link.storage, "stall_timeout": 2}).close()
+    assert stored(minio, folder).equals(table)
+
+
+def test_a_dropped_writer_aborts_its_upload_and_keeps_the_old_object(minio, folder, table):
+    writer = start(minio.put(folder, b"old"), table, minio.storage)
+    del writer
+    assert minio.get(folder) == b"old"
+    assert open_uploads(minio, folder) == []
+
+
+@pytest.mark.parametrize("failing", ["PUT", "POST .*uploadId"])
+def test_a_failed_upload_is_aborted(minio, link, folder, large, failing, failure):
+    link.configure(faults={"503": 1}, only=failing)
+    url = minio.put(folder, b"old")
+    assert "SlowDown" in failure(
+        lambda: start(url, large, {**link.storage, "max_tries": 2}).close()
+    )
+    assert minio.get(folder) == b"old"
+    assert open_uploads(minio, folder) == []
+
+
+def test_refuses_to_overwrite_an_object_that_appeared_meanwhile(minio, folder, table, failure):
+    writer = start(minio.url(folder), table, minio.storage, overwrite=False)
+    url = minio.put(folder, b"first")
+    assert failure(writer.close) == f"{url}: it already exists"
+    assert minio.get(folder) == b"first"
+    assert open_uploads(minio, folder) == []
+
+
+def test_a_lost_reply_is_not_taken_for_another_writer(minio, link, folder, table):
+    writer = start(minio.url(folder), table, link.storage, overwrite=False)
+    link.configure(script=["lost"], only=r"POST .*uploadId|PUT [^?]*$")
+    writer.close()
+    assert "lost" in [request.fault for request in link.traffic().log]
+    assert stored(minio, folder).equals(table)
+
+
+@pytest.mark.parametrize("failures", [1, 99])
+def test_an_error_in_the_body_of_a_200_is_no_success(mock, large, failures, failure):
+    def completions():
+        return [r for r in server.requests if r.method == "POST" and "uploadId" in r.target]
+
+    def answer(request):
+        if request.method != "POST":
+            return 404 if request.method == "HEAD" else 200, {"ETag": '"part"'}, ""
+        name, content = "CompleteMultipartUploadResult", "<ETag>whole</ETag>"
+        if not completions():
+            name, content = "InitiateMultipartUploadResult", "<UploadId>a/b</UploadId>"
+        elif len(completions()) <= failures:
+            name, content = "Error", "<Code>InternalError</Code>"
+        return 200, {}, f" \n<{name}>{content}</{name}>"
+
+    server = mock(answer)
+    writer = start("s3://b/k", large, {"endpoint": server.url, "max_tries": 2})
+    if failures == 1:
+        writer.close()
+    else:
+        assert "InternalError" in failure(writer.close)
+    assert len(completions()) == 2
+    assert (server.requests[-1].method == "DELETE") == (failures > 1)
+
+
+def test_headers_that_describe_the_object_reach_it(minio, folder, table):
+    headers = {"x-amz-meta-team": "data", "Content-Type": "application/vnd.apache.parquet"}
+    start(minio.url(folder), table, {**minio.storage, "headers": headers}).close()
+    head = minio.client.head_object(Bucket=minio.bucket, Key=folder)
+    assert head["Metadata"]["team"] == "data"
+    assert head["ContentType"] == "application/vnd.apache.parquet"
+
+
+def test_the_writers_saved_metadata_is_tied_to_the_version(minio, link, folder, table, failure):
+    url = minio.url(folder)
+    blob = start(url, table, minio.storage).close().save()
+    file = marquet.open(url, storage=link.storage, metadata=blob)
+    assert link.traffic().requests == 0
+    assert pa.table(file.read()).equals(table)
+    minio.put(folder, minio.get(folder)[::-1])
+    assert "replaced" in failure(lambda: pa.table(file.read()))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_leaves_the_upload_alone(minio, folder, large):
+    writer = start(minio.url(folder), large, minio.storage)
+    if (child := os.fork()) == 0:
+        del writer
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    writer.close()
+    assert stored(minio, folder).equals(large)
