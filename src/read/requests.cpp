@@ -72,7 +72,7 @@ std::uint64_t bytes_worth_a_request(const CostModel& cost) {
 }
 
 std::uint64_t bytes_worth_a_round(const CostModel& cost) {
-  return std::clamp(bytes_in_one_wait(cost), mebibyte, 4 * mebibyte);
+  return std::clamp(bytes_in_one_wait(cost), mebibyte, 2 * mebibyte);
 }
 
 std::uint64_t bytes_worth_a_parallel_round(const CostModel& cost) {

@@ -13,7 +13,7 @@ namespace marquet {
 /// all the connections.
 std::uint64_t bytes_worth_a_request(const CostModel& cost);
 
-/// The bytes that cost as much as one more round. Kept between 1 and 4 MiB, so that a noisy
+/// The bytes that cost as much as one more round. Kept between 1 and 2 MiB, so that a noisy
 /// measurement changes a plan little.
 std::uint64_t bytes_worth_a_round(const CostModel& cost);
 
