@@ -9,6 +9,7 @@ import functools
 import inspect
 import os
 import threading
+import time
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
@@ -43,10 +44,16 @@ def new_future() -> asyncio.Future[Any]:
     return asyncio.get_running_loop().create_future()
 
 
-async def within(seconds: float | None, future: asyncio.Future[T]) -> T:
+def deadline_after(seconds: float | None) -> float | None:
+    return None if seconds is None else time.monotonic() + min(seconds, 1e9)
+
+
+async def until(deadline: float | None, future: asyncio.Future[T]) -> T:
     """A caller's own source does not watch the clock, so the loop does."""
+    if deadline is None:
+        return await future
     try:
-        if not (await asyncio.wait([future], timeout=seconds))[0]:
+        if not (await asyncio.wait([future], timeout=deadline - time.monotonic()))[0]:
             raise from_native("timeout", "the time limit has passed", True, None)
         return future.result()
     finally:

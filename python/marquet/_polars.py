@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 _COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_TESTS = {"IsNull": "IS NULL", "IsNotNull": "IS NOT NULL", "IsNan": "IS NAN"}
+_TESTS = {
+    "IsNull": "IS NULL",
+    "IsNotNull": "IS NOT NULL",
+    "IsNan": "IS NAN",
+    "IsNotNan": "IS NOT NAN",
+}
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 
 
@@ -80,7 +85,7 @@ class _Translator:
     def _test(self, test: Any, column: Any, arguments: list[Any]) -> _Condition:
         name, dtype = self._column(column)
         match test, arguments:
-            case str(), [] if test in _TESTS and (test != "IsNan" or dtype.is_float()):
+            case str(), [] if test in _TESTS and ("Nan" not in test or dtype.is_float()):
                 return _Condition(f"{name} {_TESTS[test]}")
             case {"IsBetween": {"closed": closed}}, [low, high] if closed in _BETWEEN:
                 above, below = _BETWEEN[closed]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from marquet import _native
@@ -64,7 +64,7 @@ class _Readable:
         """
         keywords = {"columns": columns, "where": where, "params": params, **options}
         recipe = functools.partial(self.read, columns, where, params, **options)
-        return Scan(self._rows().read(keywords), progress, recipe)
+        return Scan(self._rows().read(keywords), progress, recipe, options.get("timeout"))
 
     def take(
         self,
@@ -73,8 +73,10 @@ class _Readable:
         **options: Unpack[BatchOptions],
     ) -> Scan:
         """Plan a read of the rows with these numbers, in this order, repeats included."""
+        rows = list(rows) if isinstance(rows, Iterator) else rows
         native = self._rows().take(rows, {"columns": columns, **options})
-        return Scan(native, recipe=functools.partial(self.take, rows, columns, **options))
+        recipe = functools.partial(self.take, rows, columns, **options)
+        return Scan(native, None, recipe, options.get("timeout"))
 
     def close(self) -> None:
         """Let go of the source and of what was kept of it. Scans that exist still work."""
@@ -197,7 +199,8 @@ async def open_async(
     origin, future = Origin(source, storage), _async.new_future()
     call = _native.open_async(origin.sources, storage, dict(options), _async.mailbox(), future)
     try:
-        return _wrap(await _async.within(options.get("timeout"), future), origin, options)
+        deadline = _async.deadline_after(options.get("timeout"))
+        return _wrap(await _async.until(deadline, future), origin, options)
     finally:
         call.cancel()
 
@@ -210,7 +213,8 @@ def _read(origin: Origin, keywords: dict[str, Any], progress: ProgressCallback |
         if name in _READ_OPTIONS or name not in _OPEN_OPTIONS
     }
     native = _native.read(origin.sources, origin.storage, to_read, to_open)
-    return Scan(native, progress, functools.partial(_read, origin, keywords, None))
+    recipe = functools.partial(_read, origin, keywords, None)
+    return Scan(native, progress, recipe, keywords.get("timeout"))
 
 
 def read(

@@ -36,11 +36,13 @@ class Scan:
         native: _native.Scan,
         progress: ProgressCallback | None = None,
         recipe: Callable[[], Scan] | None = None,
+        timeout: float | None = None,
     ) -> None:
         """For marquet's own use. A pickle holds `recipe`, which makes the scan again."""
         self._native = native
         self._progress = progress
         self._recipe = recipe
+        self._timeout = timeout
 
     @functools.cached_property
     def schema(self) -> _native.Schema:
@@ -104,11 +106,12 @@ class Scan:
         from marquet import _async
 
         run, rows = self._native.start_async(_async.mailbox()), 0
+        deadline = _async.deadline_after(self._timeout)
         try:
             while True:
                 future = _async.new_future()
                 run.next_async(_async.mailbox(), future)
-                if (batch := await future) is None:
+                if (batch := await _async.until(deadline, future)) is None:
                     return
                 rows = self._report(rows, batch)
                 yield batch

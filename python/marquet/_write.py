@@ -219,6 +219,12 @@ def write(
         return writer.write_rows(rows).close()
 
 
+def _log_notice(text: str) -> None:
+    import logging
+
+    logging.getLogger("marquet").warning("%s", text)
+
+
 def convert(
     inputs: Sources,
     destination: Destination,
@@ -234,7 +240,8 @@ def convert(
 
     Formats and types are detected; `schema` overrides the types of the columns that it names.
     `options` are those of `Writer`, and those for text, such as `separator` and `nulls`. `storage`
-    also serves the inputs, unless there is `input_storage`.
+    also serves the inputs, unless there is `input_storage`. A guess that you might want to
+    overrule is a warning of the `marquet` logger.
     """
     sources = [
         StreamAdapter(source) if is_stream(source) else native_source(source)
@@ -246,6 +253,7 @@ def convert(
         "storage": storage,
         "schema": schema,
         "progress": progress,
+        "notice": _log_notice,
     }
     try:
         settings = {**options, "overwrite": bool(overwrite)}

@@ -44,6 +44,9 @@ Metadata convert_inputs(nb::handle sources, nb::handle destination, const nb::di
   if (const nb::object schema = arguments["schema"]; !schema.is_none()) {
     options.input.text.schema = to_schema(schema);
   }
+  options.input.text.notice = [notice = Reference(arguments["notice"])](const std::string& text) {
+    with_gil([&] { call(notice.get(), from_text(text)); });
+  };
   for_each_setting(keywords, [&](auto name, auto value) { options.set(name, value); });
   if (nb::isinstance<nb::str>(destination)) {
     const Location location = to_location(destination, to_storage_options(arguments["storage"]));

@@ -118,7 +118,8 @@ Duration to_duration(nb::handle delta) {
 Value to_timestamp(nb::handle value) {
   PyObject* time = value.ptr();
   const bool is_subclass = !PyDateTime_CheckExact(time);
-  if (is_subclass && value.not_equal(value)) return {};  // The NaT of pandas.
+  // The NaT of pandas differs from itself.
+  if (is_subclass && checked(PyObject_RichCompare(time, time, Py_NE)).ptr() == Py_True) return {};
   std::int64_t seconds = days_of(time) * seconds_per_day + PyDateTime_DATE_GET_HOUR(time) * 3600 +
                          PyDateTime_DATE_GET_MINUTE(time) * 60 + PyDateTime_DATE_GET_SECOND(time);
   std::int64_t nanos = std::int64_t{PyDateTime_DATE_GET_MICROSECOND(time)} * 1000 +
