@@ -1,0 +1,116 @@
+"""Runs marquet beside pyarrow, DuckDB, Polars and DataFusion, and prints Markdown tables.
+
+Engines run in processes of their own and take turns, and their results are checked to be equal.
+It needs Linux and the release build.
+"""
+
+import argparse
+import functools
+import importlib.metadata
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import caching
+import over_link
+import programs
+import whole_files
+from engines import NAMES
+from inputs import Inputs, UnavailableError
+from report import Report, progress
+from servers import MissingProgramError, isolate_environment
+from worker import usable_cores
+
+Benchmark = Callable[[Inputs, Report], None]
+_BENCH = Path(__file__).resolve().parent
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="benchmarks, or how their names start")
+    parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
+    parser.add_argument("--scale", type=float, default=1, help="times the usual amount of data")
+    parser.add_argument("--seconds", type=float, default=2, help="to spend on turns at one file")
+    parser.add_argument("--cores", type=int, action="append", help="by default, all and then 1")
+    parser.add_argument("--chart", type=Path, help="also draw the comparisons in this SVG file")
+    return parser.parse_args()
+
+
+def _run_suite(command: list[str], inputs: Inputs, report: Report) -> None:
+    paths = os.pathsep.join([str(_BENCH), str(programs.PYTHON_PACKAGES)])
+    environment = {**os.environ, "PYTHONPATH": paths}
+    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True)
+    report.add_text(Path(command[-1]).stem, output.stdout)
+
+
+def _benchmarks(arguments: argparse.Namespace) -> dict[str, Benchmark]:
+    core_counts = arguments.cores or sorted({usable_cores(), 1}, reverse=True)
+    return {
+        **{name: lookup.run for name, lookup in over_link.LOOKUPS.items()},
+        "remote-scan": over_link.scan,
+        "remote-stragglers": over_link.stragglers,
+        **{
+            name: functools.partial(case.run, core_counts=core_counts, seconds=arguments.seconds)
+            for name, case in whole_files.CASES.items()
+        },
+        "cache-cpu": caching.cpu,
+        "cache-memory": caching.memory,
+    }
+
+
+def _suites() -> dict[str, Benchmark]:
+    """Benchmarks that stand alone. They run only when they are named."""
+    commands = {
+        path.stem: [sys.executable, str(path)] for path in sorted(_BENCH.glob("suites/*.py"))
+    }
+    return {name: functools.partial(_run_suite, command) for name, command in commands.items()}
+
+
+def _choose(names: list[str], known: Mapping[str, Benchmark]) -> dict[str, Benchmark]:
+    for name in names:
+        if not any(candidate.startswith(name) for candidate in known):
+            raise SystemExit(f'no benchmark "{name}" (try --list)')
+    return {name: run for name, run in known.items() if name.startswith(tuple(names))}
+
+
+def _conditions(scale: float) -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in NAMES[1:])
+    cpu = model[1] if model else platform.machine()
+    return f"{cpu}, {usable_cores()} cores, at scale {scale:g}. {versions}.\n"
+
+
+def main() -> None:
+    arguments = _arguments()
+    chosen = _benchmarks(arguments)
+    if arguments.list:
+        print("\n".join([*chosen, *_suites()]))
+        return
+    if arguments.names:
+        chosen = _choose(arguments.names, chosen | _suites())
+    isolate_environment()
+    programs.build("marquet_python", "cache_bench", "codec_bench")
+    sys.path.insert(0, str(programs.PYTHON_PACKAGES))
+
+    inputs, report = Inputs(arguments.scale), Report()
+    try:
+        for name, run in chosen.items():
+            start = time.monotonic()
+            try:
+                run(inputs, report)
+                progress(f"{name} took {time.monotonic() - start:.0f} s")
+            except (UnavailableError, MissingProgramError) as error:
+                report.add("Skipped", {"benchmark": name, "reason": str(error)})
+    finally:
+        print(_conditions(arguments.scale), report.markdown(), sep="\n")
+    if arguments.chart:
+        arguments.chart.write_text(report.chart())
+
+
+if __name__ == "__main__":
+    main()
