@@ -86,9 +86,8 @@ std::optional<BoundaryOrder> confirmed_order(const ClaimedIndex& claimed,
     return BoundaryOrder::unordered;
   }
   const Statistics* previous = nullptr;
-  for (std::size_t index = 0; index < pages.size(); ++index) {
-    if (claimed.null_pages[index]) continue;
-    const Statistics& page = pages[index];
+  for (const Statistics& page : pages) {
+    if (page.value_count) continue;  // A page of nulls.
     if (!page.min || !page.max) return BoundaryOrder::unordered;
     if (previous != nullptr) {
       const Statistics& low = ascending ? *previous : page;
@@ -187,8 +186,10 @@ ColumnIndex parse_column_index(ByteSpan bytes, const Footer& footer, std::size_t
     ClaimedStatistics statistics;
     if (!claimed.null_counts.empty()) statistics.null_count = claimed.null_counts[page];
     if (!claimed.nan_counts.empty()) statistics.nan_count = claimed.nan_counts[page];
-    if (claimed.null_pages[page]) {
-      // Writers have flagged pages as null only because they kept no statistics for them.
+    if (statistics.null_count.value_or(0) < 0) {
+      // Java says so of a page that it kept no statistics for, and flags it as null too.
+      statistics = {};
+    } else if (claimed.null_pages[page]) {
       const std::int64_t nulls = statistics.null_count.value_or(1);
       if (nulls <= 0 || footer.columns[column].max_definition_level == 0) return {};
       statistics.null_count = statistics.value_count = nulls;

@@ -103,8 +103,7 @@ Statistics trusted_statistics(const ClaimedStatistics& claimed, const Footer& fo
 
   trusted.null_count = plausible(claimed.null_count, claimed.value_count);
   const bool has_values = trusted.min || trusted.max;
-  if ((footer.faults.low_null_counts && trusted.null_count == 0) ||
-      (has_values && trusted.null_count == claimed.value_count)) {
+  if (trusted.null_count == claimed.value_count ? has_values : footer.faults.low_null_counts) {
     trusted.null_count.reset();
   }
   if (leaf.max_definition_level == 0) trusted.null_count = 0;

@@ -42,6 +42,7 @@ ColumnSummary summarise_column(const Metadata& metadata, std::size_t column) {
   for (const RowGroupMetadata& group : metadata.row_groups()) {
     if (!group.described) continue;
     ChunkMetadata chunk = metadata.chunk(group.ordinal, column);
+    summary.values += static_cast<std::uint64_t>(chunk.value_count);
     summary.bytes += chunk.range.length;
     summary.uncompressed_bytes += chunk.uncompressed_bytes;
     summary.dictionary_bytes += chunk.data_page_offset - chunk.range.offset;

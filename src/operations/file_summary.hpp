@@ -17,6 +17,7 @@ struct ColumnSummary {
   std::uint64_t dictionary_bytes = 0;
   std::uint64_t page_index_bytes = 0;
   std::uint64_t bloom_filter_bytes = 0;
+  std::uint64_t values = 0;
   std::vector<Codec> codecs;
   std::vector<Encoding> encodings;
   Statistics statistics;

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "format/bounds.hpp"
 #include "operations/file_summary.hpp"
+#include "read/dictionary.hpp"
 
 namespace marquet {
 namespace {
@@ -29,9 +30,19 @@ double bytes_of_pages(const ColumnSummary& column, double pages, std::size_t row
          static_cast<double>(row_groups);
 }
 
+/// Whether it is little more than dictionary indices. Then most row groups have most of its values,
+/// and a Bloom filter would rule none out.
+bool has_few_values(const ColumnSummary& column) {
+  constexpr std::uint64_t widest_index_bytes = 3;
+  return std::any_of(column.encodings.begin(), column.encodings.end(), uses_dictionary) &&
+         column.uncompressed_bytes / widest_index_bytes < column.values;
+}
+
 Remedy remedy_for(const ColumnSummary& column, const LookupCost& cost, std::size_t row_groups) {
   if (cost.search_bytes + cost.row_bytes <= negligible_bytes) return Remedy::none;
-  if (cost.row_groups >= 2 && cost.search_bytes > cost.row_bytes) return Remedy::bloom_filter;
+  if (cost.row_groups >= 2 && cost.search_bytes > cost.row_bytes) {
+    return has_few_values(column) ? Remedy::sorting : Remedy::bloom_filter;
+  }
   if (column.offset_indexes < row_groups) return Remedy::page_index;
   if (column.enclosing_pages >= 2 && cost.search_bytes > cost.row_bytes) return Remedy::sorting;
   return Remedy::smaller_pages;

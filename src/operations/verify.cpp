@@ -61,8 +61,9 @@ class Verifier {
         parquet_magic) {
       result_.faults.push_back({.message = "the file does not start with PAR1"});
     }
-    if (const std::int64_t claimed = metadata_.footer().claimed_rows;
-        claimed != metadata_.num_rows()) {
+    // Some writers leave the total at 0, and no reader needs it.
+    const std::int64_t claimed = metadata_.footer().claimed_rows;
+    if (claimed != 0 && claimed != metadata_.num_rows()) {
       result_.faults.push_back(
           {.message = fmt::format("the row groups have {} rows, but the footer's total is {}",
                                   metadata_.num_rows(), claimed)});
