@@ -53,7 +53,7 @@ void FlatBuilder::start(Link link, std::size_t alignment) {
   store(&bytes_[link], static_cast<std::uint32_t>(bytes_.size() - link));
 }
 
-std::size_t FlatBuilder::add_vtable(bool wide, std::initializer_list<Slot> slots) {
+FlatBuilder::Vtable& FlatBuilder::vtable_for(bool wide, std::initializer_list<Slot> slots) {
   std::vector<std::uint16_t> entries(first_field_entry);
   if (wide) entries.push_back(4);
   std::uint16_t offset = wide ? 12 : 4;
@@ -66,20 +66,17 @@ std::size_t FlatBuilder::add_vtable(bool wide, std::initializer_list<Slot> slots
   entries[0] = static_cast<std::uint16_t>(2 * entries.size());
   entries[1] = offset;
 
-  for (const Vtable& vtable : vtables_) {
-    if (vtable.entries == entries) return vtable.position;
+  for (Vtable& vtable : vtables_) {
+    if (vtable.entries == entries) return vtable;
   }
-  if (bytes_.size() % 2 != 0) bytes_.push_back('\0');
-  vtables_.push_back({entries, bytes_.size()});
-  for (const std::uint16_t entry : entries) append(entry);
-  return vtables_.back().position;
+  return vtables_.emplace_back(Vtable{std::move(entries)});
 }
 
 FlatBuilder::Links FlatBuilder::add_table(Link link, std::optional<std::int64_t> first,
                                           std::initializer_list<Slot> slots) {
-  const std::size_t vtable = add_vtable(first.has_value(), slots);
   start(link, first ? 8 : 4);
-  append(static_cast<std::int32_t>(bytes_.size() - vtable));
+  vtable_for(first.has_value(), slots).tables.push_back(bytes_.size());
+  append(std::int32_t{0});
   if (first) append(*first);
   const Links links{bytes_.size()};
   for (const Slot& slot : slots) append(slot.value);
@@ -111,6 +108,13 @@ void FlatBuilder::add_string(Link link, std::string_view text) {
 }
 
 std::string FlatBuilder::finish() {
+  // Vtables come last, because Polars cannot follow an offset to before a table's parent.
+  bytes_.resize(bytes_.size() + bytes_.size() % 2);
+  for (const Vtable& vtable : vtables_) {
+    for (const std::size_t table : vtable.tables)
+      store(&bytes_[table], static_cast<std::int32_t>(table - bytes_.size()));
+    for (const std::uint16_t entry : vtable.entries) append(entry);
+  }
   bytes_.resize((bytes_.size() + 7) / 8 * 8);
   return std::move(bytes_);
 }

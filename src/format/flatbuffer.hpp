@@ -104,11 +104,11 @@ class FlatBuilder {
  private:
   struct Vtable {
     std::vector<std::uint16_t> entries;
-    std::size_t position = 0;
+    std::vector<std::size_t> tables;  ///< Where those that share it are.
   };
 
   Links add_table(Link link, std::optional<std::int64_t> first, std::initializer_list<Slot> slots);
-  std::size_t add_vtable(bool wide, std::initializer_list<Slot> slots);
+  Vtable& vtable_for(bool wide, std::initializer_list<Slot> slots);
 
   /// Starts what `link` leads to, so that the bytes after its first four are aligned.
   void start(Link link, std::size_t alignment = 4);
