@@ -122,7 +122,7 @@ struct Solver {
 
 }  // namespace
 
-Accepted values_giving(bool outcome, const ColumnTest& test, const DataType& type) {
+Accepted values_giving(bool outcome, const ColumnCondition& test, const DataType& type) {
   const Solver solver{outcome, type};
   if (!std::holds_alternative<IsNull>(test.test)) {
     if (type.id == TypeId::null) return {};

@@ -19,6 +19,6 @@ struct Accepted {
 
 /// The values of `type` for which `test` gives `outcome`. Those for which it is unknown are in
 /// neither outcome. Throws if the test does not suit the type.
-Accepted values_giving(bool outcome, const ColumnTest& test, const DataType& type);
+Accepted values_giving(bool outcome, const ColumnCondition& test, const DataType& type);
 
 }  // namespace marquet

@@ -68,7 +68,7 @@ bool Node::is(Connective connective) const {
 
 Expression expression_of(Constant constant) { return Expression(std::make_shared<Node>(constant)); }
 
-Expression expression_of(ColumnTest test) {
+Expression expression_of(ColumnCondition test) {
   return Expression(std::make_shared<Node>(std::move(test)));
 }
 

@@ -76,7 +76,7 @@ void print_operand(const Node& node, std::string& out) {
 void print(const Node& node, std::string& out) {
   if (const auto* constant = std::get_if<Constant>(&node.content)) {
     out += literal_text(constant->truth ? Value(*constant->truth) : Value());
-  } else if (const auto* test = std::get_if<ColumnTest>(&node.content)) {
+  } else if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
     out += column_text(test->column) + " " + std::visit(TestPrinter{}, test->test);
   } else if (node.is(Connective::negation)) {
     out += "NOT ";

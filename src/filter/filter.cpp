@@ -103,7 +103,8 @@ struct FilterBuilder {
     if (const auto* constant = std::get_if<Constant>(&node.content)) {
       return {constant->truth == outcome ? Kind::always : Kind::never};
     }
-    if (const auto* test = std::get_if<ColumnTest>(&node.content)) return solve(outcome, *test);
+    if (const auto* test = std::get_if<ColumnCondition>(&node.content))
+      return solve(outcome, *test);
     if (node.is(Connective::negation)) return rows_giving(!outcome, *node.operands.front());
 
     const Kind connective =
@@ -120,7 +121,7 @@ struct FilterBuilder {
     return join(std::move(terms), connective);
   }
 
-  Term solve(bool outcome, const ColumnTest& test) {
+  Term solve(bool outcome, const ColumnCondition& test) {
     const ResolvedColumn& column = resolve(test.column);
     try {
       return term_for(column, values_giving(outcome, test, *column.type));

@@ -49,7 +49,7 @@ struct Like {
 struct IsNull {};
 struct IsNan {};
 
-struct ColumnTest {
+struct ColumnCondition {
   ColumnPath column;
   std::variant<ComparedWith, InList, Like, IsNull, IsNan> test;
 };
@@ -57,12 +57,13 @@ struct ColumnTest {
 enum class Connective : std::uint8_t { conjunction, disjunction, negation };
 
 struct Expression::Node {
-  std::variant<Constant, ColumnTest, Connective> content;
+  std::variant<Constant, ColumnCondition, Connective> content;
 
   std::vector<std::shared_ptr<const Node>> operands;  ///< Of a connective.
   std::uint32_t depth = 0;
 
-  explicit Node(std::variant<Constant, ColumnTest, Connective> what) : content(std::move(what)) {}
+  explicit Node(std::variant<Constant, ColumnCondition, Connective> what)
+      : content(std::move(what)) {}
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
@@ -74,7 +75,7 @@ struct Expression::Node {
 };
 
 Expression expression_of(Constant constant);
-Expression expression_of(ColumnTest test);
+Expression expression_of(ColumnCondition test);
 
 /// A caller's value as a literal that means just that value. Text in a filter may spell bytes as
 /// `\xNN`, and a caller's text must not be taken for that.
