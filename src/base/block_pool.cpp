@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <deque>
@@ -23,7 +24,8 @@ constexpr std::size_t smallest_pooled = std::size_t{16} << 10;
 constexpr std::size_t largest_pooled = std::size_t{128} << 20;
 constexpr std::size_t smallest_mapped = std::size_t{128} << 10;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
-constexpr std::size_t most_idle = std::size_t{256} << 20;
+constexpr std::size_t most_idle = std::size_t{2} << 30;
+constexpr std::size_t most_idle_resident = std::size_t{256} << 20;
 
 bool is_pooled(std::size_t size) {
   return pooling && size > smallest_pooled && size <= largest_pooled;
@@ -62,6 +64,15 @@ void system_free(void* block, std::size_t size) {
   }
 }
 
+/// Lets the system take a block's pages whenever it is short of memory. False if it cannot.
+bool offer_back([[maybe_unused]] void* block, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_FREE
+  return size >= smallest_mapped && madvise(block, size, MADV_FREE) == 0;
+#else
+  return false;
+#endif
+}
+
 class BlockPool final : public MemoryResource {
  public:
   static BlockPool& instance() {
@@ -89,8 +100,13 @@ class BlockPool final : public MemoryResource {
   void deallocate(void* block, std::size_t size) noexcept override {
     if (!is_pooled(size)) return system_free(block, size);
     const SizeClass size_class(size);
+    if (idle_bytes_ > most_idle_resident && !offer_back(block, size_class.bytes)) {
+      system_free(block, size_class.bytes);
+      block = nullptr;
+    }
     const std::lock_guard lock(mutex_);
     live_bytes_ -= size_class.bytes;
+    if (block == nullptr) return;
     try {
       idle_[size_class.index].push_back({block, size_class.bytes, ++tick_});
     } catch (const std::bad_alloc&) {
@@ -149,7 +165,7 @@ class BlockPool final : public MemoryResource {
 
   std::mutex mutex_;
   std::array<std::deque<Idle>, SizeClass::count> idle_;
-  std::size_t idle_bytes_ = 0;
+  std::atomic<std::size_t> idle_bytes_ = 0;
   std::size_t live_bytes_ = 0;
   std::size_t peak_bytes_ = 0;
   std::uint64_t tick_ = 0;

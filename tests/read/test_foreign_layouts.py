@@ -3,13 +3,12 @@
 import random
 
 import duckdb
+import marquet
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-
-import marquet
 
 ROWS = 60_000
 

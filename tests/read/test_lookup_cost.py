@@ -3,13 +3,12 @@
 import json
 
 import duckdb
+import marquet
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 import workloads
-
-import marquet
 
 FLIGHTS_FILTER = "date between '2001-03-15 08:00' and '2001-03-15 09:00' and origin = 'SFO'"
 ROWS = [1_234_567, 17, 1_999_999, 654_321]
