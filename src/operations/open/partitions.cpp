@@ -39,7 +39,7 @@ DataType type_of(const std::vector<std::optional<std::string>>& texts) {
 
 /// A condition on `schema`'s columns alone that is true wherever `node` gives `outcome`.
 Expression relax(const Expression::Node& node, bool outcome, const Schema& schema) {
-  if (const auto* test = std::get_if<ColumnTest>(&node.content)) {
+  if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
     if (test->column.size() != 1 || !schema.find(test->column.front())) return {};
     return outcome ? expression_of(*test) : !expression_of(*test);
   }
