@@ -175,7 +175,7 @@ std::string row_group_section(const Metadata& metadata) {
 
 std::string lookup_section(const Metadata& metadata, const FileSummary& summary) {
   Section section(
-      "Lookups: about what is fetched for a value that one row has, after the footer and indexes",
+      "Lookups: about what is needed for a value that one row has, after the footer and indexes",
       {"by", "#row groups", "to find it", "whole row", "cheaper with (marquet write)"});
   for (const LookupCost& cost : summary.lookups) {
     const LeafColumn& leaf = metadata.columns()[cost.column];

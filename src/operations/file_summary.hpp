@@ -39,7 +39,7 @@ struct ColumnSummary {
 enum class Remedy : std::uint8_t { none, bloom_filter, page_index, smaller_pages, sorting };
 
 /// An estimate for finding a value that one row has, and reading all of that row, once the footer
-/// and the indexes are known.
+/// and the indexes are known. A read may fetch more, where that saves it a round trip.
 struct LookupCost {
   std::size_t column = 0;
   double row_groups = 0;           ///< That it must open.
