@@ -145,7 +145,7 @@ Flags open_flags(OpenOptions& options) {
         [&](Text v) { options.tail_bytes = parse_size(v); }},
        {"--int96-unit",
         "UNIT",
-        "Read INT96 timestamps as ms, us or ns (default)",
+        "Read INT96 timestamps as ms, us or ns",
         [&](Text v) { options.int96_unit = parse_unit(v); },
         {"ms", "us", "ns"}},
        {"--max-footer-bytes", "SIZE", "Refuse a larger footer (default 512MiB)",

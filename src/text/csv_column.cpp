@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "arrow/iso8601.hpp"
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "text/numbers.hpp"
+#include "text/plain_cells.hpp"
+#include "text/syntax.hpp"
 
 namespace marquet::text {
 namespace {
@@ -23,20 +23,6 @@ T stored_form(const Value& value) {
   if (const auto* date = value.get<Date>()) return static_cast<T>(date->days);
   if (const auto* moment = value.get<Timestamp>()) return static_cast<T>(moment->count);
   return static_cast<T>(*value.get<std::int64_t>());
-}
-
-bool read_iso_date(std::string_view text, std::int32_t& days) {
-  const std::optional<std::int32_t> date = parse_date(text);
-  days = date.value_or(0);
-  return date.has_value();
-}
-
-bool read_iso_timestamp(std::string_view text, const DataType& type, std::int64_t& count) {
-  const std::optional<ParsedTimestamp> moment = parse_timestamp(text);
-  if (!moment || moment->has_zone == type.timezone.empty()) return false;
-  const std::optional<std::int64_t> exact = moment->count_in(type.unit);
-  count = exact.value_or(0);
-  return exact.has_value();
 }
 
 }  // namespace
@@ -97,12 +83,16 @@ std::size_t CsvColumn::append_text(CellColumn cells) {
     if (text.empty() || !as_written) {
       if (is_null(cells[row])) {
         set_null(row);
-        text = "";
+        text = text.substr(0, 0);
       }
       if (plan_.unseen && !trim(text).empty()) return row;
       if (rules_.trim && !cells[row].quoted && !text.empty()) text = trim(text);
     }
-    std::memcpy(bytes + size, text.data(), text.size());
+    if (text.size() <= Chunk::padding) {
+      std::memcpy(bytes + size, text.data(), Chunk::padding);
+    } else {
+      std::memcpy(bytes + size, text.data(), text.size());
+    }
     size += text.size();
     ends[row] = static_cast<std::int32_t>(size);
   }
@@ -132,17 +122,14 @@ std::size_t CsvColumn::append_cells(CellColumn cells) {
   switch (plan_.type.id) {
     case TypeId::int64:
       return append_fixed<std::int64_t>(cells, [](std::string_view text, std::int64_t& value) {
-        return read_plain_integer(text, value);
+        return read_integer(text, value);
       });
     case TypeId::float64:
       return append_fixed<double>(cells, [this](std::string_view text, double& value) {
         return read_plain_double(text, plan_.decimal_mark, value);
       });
     case TypeId::date: return append_fixed<std::int32_t>(cells, read_iso_date);
-    case TypeId::timestamp:
-      return append_fixed<std::int64_t>(cells, [this](std::string_view text, std::int64_t& count) {
-        return read_iso_timestamp(text, plan_.type, count);
-      });
+    case TypeId::timestamp: return append_fixed<std::int64_t>(cells, TimestampReader(plan_.type));
     default: return append_text(cells);
   }
 }

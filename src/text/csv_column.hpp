@@ -28,7 +28,7 @@ struct CellRules {
   bool names_null(std::string_view text) const noexcept;
 };
 
-/// Builds an array from cells of valid UTF-8. One thread at a time.
+/// Builds an array from the cells of a `Chunk` of valid UTF-8. One thread at a time.
 class CsvColumn {
  public:
   /// Its arguments must outlive it.

@@ -41,6 +41,12 @@ Chunker::Chunker(std::unique_ptr<ByteStream> stream, std::shared_ptr<const Synta
 
 Chunk Chunker::take(const Buffer& bytes, std::size_t length, bool is_last) {
   Chunk chunk{bytes.slice(0, length), line_, is_last};
+  if (bytes.size() - length < Chunk::padding) {
+    BufferBuilder padded;
+    padded.append(chunk.bytes.span());
+    padded.append_repeated(0, Chunk::padding);
+    chunk.bytes = padded.finish().slice(0, length);
+  }
   line_ += count_line_ends(chunk.bytes.text());
   bytes_.skip(length);
   return chunk;

@@ -15,6 +15,9 @@ namespace marquet::text {
 
 /// Whole records of one input, which can be worked on apart from the rest.
 struct Chunk {
+  /// This many bytes past the end may be read, so that short cells move as whole words.
+  static constexpr std::size_t padding = 16;
+
   Buffer bytes;
   std::uint64_t first_line = 1;
   bool is_last = false;
