@@ -1,5 +1,6 @@
 #include "arrow/layout.hpp"
 #include "arrow/scalar.hpp"
+#include "arrow/value_kinds.hpp"
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -105,8 +106,8 @@ void ArrayBuilder::append(const Value& value) {
   if (state.shape == Shape::bits || state.shape == Shape::fixed) {
     return state.add_exact(coerce(value, state.type));
   }
-  const auto bytes = bytes_of(value);
-  if (state.shape != Shape::bytes || !bytes) refuse_value(value, state.type);
+  const std::string* bytes = bytes_of(value);
+  if (state.shape != Shape::bytes || bytes == nullptr) refuse_value(value, state.type);
   append_bytes(*bytes);
 }
 

@@ -59,18 +59,12 @@ std::optional<Buffer> cast_in_bulk(const Array& array, const DataType& from, con
   return std::nullopt;
 }
 
-bool is_nan(const Value& value) {
-  const auto* number = value.get<double>();
-  return number != nullptr && *number != *number;
-}
-
 Array cast_each(const Array& array, const DataType& from, const DataType& to) {
   ArrayBuilder builder(to);
   for (std::size_t row = 0; row < array.length; ++row) {
     try {
       const Value value = value_at(array, from, row);
-      const bool passes = value.is_null() || (is_nan(value) && to.is_floating());
-      const std::optional<Value> exact = passes ? value : exactly_as(value, to);
+      const std::optional<Value> exact = exactly_as(value, to);
       if (!exact) refuse_value(value, to);
       builder.append(*exact);
     } catch (const Error& error) {

@@ -1,6 +1,6 @@
 #include "arrow/dictionary.hpp"
 
-#include <unordered_map>
+#include <functional>
 
 #include "arrow/layout.hpp"
 #include "arrow/take.hpp"
@@ -9,12 +9,60 @@
 namespace marquet {
 namespace {
 
-// Values are told apart by their bytes, which keeps each NaN and both zeros.
-std::string_view identity_of(const Array& array, Shape shape, std::size_t width, std::size_t row) {
-  if (shape == Shape::bytes) return array.bytes_at(row);
-  if (shape == Shape::bits) return get_bit(array.values.data(), row) ? "1" : "0";
-  return {array.values.as<char>() + row * width, width};
-}
+/// Numbers the distinct values of an array. It tells them apart by their bytes, which keeps each
+/// NaN and both zeros.
+class Numbering {
+ public:
+  Numbering(const Array& array, const DataType& type)
+      : array_(array), shape_(shape_of(type)), width_(type.value_width()) {}
+
+  std::uint32_t number_of(std::uint32_t row) {
+    const std::string_view value = bytes_at(row);
+    const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}(value));
+    std::size_t at = hash & (slots_.size() - 1);
+    for (; slots_[at].number != vacant; at = (at + 1) & (slots_.size() - 1)) {
+      const Slot slot = slots_[at];
+      if (slot.hash == hash && bytes_at(first_rows_[slot.number]) == value) return slot.number;
+    }
+    const auto number = static_cast<std::uint32_t>(first_rows_.size());
+    slots_[at] = {hash, number};
+    first_rows_.push_back(row);
+    if (first_rows_.size() * 2 > slots_.size()) grow();
+    return number;
+  }
+
+  /// Where each number's value first appears.
+  const std::vector<std::uint32_t>& first_rows() const { return first_rows_; }
+
+ private:
+  static constexpr std::uint32_t vacant = UINT32_MAX;
+
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::uint32_t number = vacant;
+  };
+
+  std::string_view bytes_at(std::size_t row) const {
+    if (shape_ == Shape::bytes) return array_.bytes_at(row);
+    if (shape_ == Shape::bits) return get_bit(array_.values.data(), row) ? "1" : "0";
+    return {array_.values.as<char>() + row * width_, width_};
+  }
+
+  void grow() {
+    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(slots_.size() * 2))) {
+      if (slot.number == vacant) continue;
+      std::size_t at = slot.hash & (slots_.size() - 1);
+      while (slots_[at].number != vacant) at = (at + 1) & (slots_.size() - 1);
+      slots_[at] = slot;
+    }
+  }
+
+  const Array& array_;
+  Shape shape_;
+  std::size_t width_;
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
+  std::vector<std::uint32_t> first_rows_;
+};
 
 bool holds_dictionary(const Array& array) {
   for (const Array& child : array.children) {
@@ -26,26 +74,17 @@ bool holds_dictionary(const Array& array) {
 }  // namespace
 
 Array with_dictionary(const Array& array, const DataType& type) {
-  const Shape shape = shape_of(type);
-  const std::size_t width = type.value_width();
   checked_offset(array.length);
-  std::unordered_map<std::string_view, std::uint32_t> known;
-  std::vector<std::uint32_t> first_rows;
+  Numbering numbering(array, type);
   BufferBuilder indices(array.length * sizeof(std::uint32_t));
-  auto* index = indices.as<std::uint32_t>();
   for (std::uint32_t row = 0; row < array.length; ++row) {
-    index[row] = 0;
-    if (array.is_null(row)) continue;
-    const auto [entry, added] = known.try_emplace(identity_of(array, shape, width, row),
-                                                  static_cast<std::uint32_t>(first_rows.size()));
-    if (added) first_rows.push_back(row);
-    index[row] = entry->second;
+    indices.as<std::uint32_t>()[row] = array.is_null(row) ? 0 : numbering.number_of(row);
   }
   return {.length = array.length,
           .null_count = array.null_count,
           .validity = array.validity,
           .values = indices.finish(),
-          .dictionary = std::make_shared<const Array>(take(array, type, first_rows))};
+          .dictionary = std::make_shared<const Array>(take(array, type, numbering.first_rows()))};
 }
 
 Array without_dictionaries(const Array& array, const DataType& type) {

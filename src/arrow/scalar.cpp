@@ -11,6 +11,7 @@
 #include "arrow/layout.hpp"
 #include "arrow/rounding.hpp"
 #include "arrow/take.hpp"
+#include "arrow/value_kinds.hpp"
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 
@@ -81,7 +82,7 @@ void append_fixed(BufferBuilder& out, const Value& value, const DataType& type) 
   }
   if (const auto* decimal = value.get<Decimal>()) {
     std::memcpy(out.extend(width), decimal->words.data(), width);
-  } else if (const auto bytes = bytes_of(value)) {
+  } else if (const std::string* bytes = bytes_of(value)) {
     out.append(*bytes);
   } else {
     // The bytes past the width fall in the padding.
@@ -90,16 +91,10 @@ void append_fixed(BufferBuilder& out, const Value& value, const DataType& type) 
   }
 }
 
-std::optional<std::string_view> bytes_of(const Value& value) noexcept {
-  if (const auto* text = value.get<std::string>()) return *text;
-  if (const auto* bytes = value.get<Bytes>()) return bytes->data;
-  return std::nullopt;
-}
-
 Value coerce(const Value& value, const DataType& type) {
   const auto* text = value.get<std::string>();
-  const bool holds_bytes = type.is_variable_length() || type.id == TypeId::fixed_binary;
-  if (text != nullptr && !holds_bytes && !type.is_nested()) return parse_value(*text, type);
+  const bool keeps_text = type.is_variable_length() || type.id == TypeId::fixed_binary;
+  if (text != nullptr && !keeps_text && !type.is_nested()) return parse_value(*text, type);
   const auto* number = value.get<double>();
   if (type.is_floating() && (number != nullptr || value.get<Decimal>() != nullptr)) {
     const auto rounded = nearest_float(value, type.id);

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <string_view>
-
 #include "marquet/batch.hpp"
 
 namespace marquet {
 
 /// Appends the `type.value_width()` bytes of a value that is as `exactly_as` gives it.
 void append_fixed(BufferBuilder& out, const Value& value, const DataType& type);
-
-/// The bytes of text or binary. Nothing for other values.
-std::optional<std::string_view> bytes_of(const Value& value) noexcept;
 
 /// A value that is not null as a column of `type` holds it, by the rules of `ArrayBuilder::append`.
 Value coerce(const Value& value, const DataType& type);
