@@ -87,6 +87,7 @@ def _background_loop() -> Loop:
     """Runs the coroutines of callers that block."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="marquet-asyncio", daemon=True).start()
+    asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result()  # Until it is running.
     return loop
 
 
@@ -127,7 +128,7 @@ class CoroutineAdapter(SourceAdapter):
             raise InvalidArgumentError(
                 "this call would block the source's event loop: use async for"
             )
-        if not loop.is_running() and loop is not _background_loop():
+        if not loop.is_running():
             raise InvalidArgumentError(
                 "the event loop that the source was opened on is not running"
             )

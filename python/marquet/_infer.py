@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import functools
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +14,7 @@ from marquet._errors import InvalidArgumentError
 from marquet._values import plain_value
 
 _MAX_DEPTH = 64
+_PLAIN_MODULES = ("builtins", "datetime", "decimal", "uuid")
 
 # A subclass comes before its base.
 _KINDS: tuple[tuple[Any, str], ...] = (
@@ -25,19 +28,24 @@ _KINDS: tuple[tuple[Any, str], ...] = (
     (datetime.date, "date"),
     (datetime.time, "time"),
     (datetime.timedelta, "duration"),
+    (uuid.UUID, "uuid"),
     (Mapping, "struct"),
     (list | tuple, "list"),
 )
 
 
-def _kind_of(value: Any) -> str:
-    for classes, kind in _KINDS:
-        if isinstance(value, classes):
-            return kind
-    if type(value).__name__ == "UUID":
-        return "uuid"
-    plain = plain_value(value)
-    return "null" if plain is None else _kind_of(plain)
+@functools.lru_cache(maxsize=256)
+def _kind_of(cls: type) -> str | None:
+    return next((kind for bases, kind in _KINDS if issubclass(cls, bases)), None)
+
+
+def _plain(value: Any) -> Any:
+    """None for a null, such as the NaT of pandas, which differs from itself."""
+    if isinstance(value, datetime.datetime):
+        return value if value == value else None
+    if _kind_of(value.__class__):
+        return value
+    return list(value) if getattr(value, "ndim", 0) > 0 else plain_value(value)
 
 
 def _fields(rows: Sequence[Mapping[Any, Any]], prefix: str, depth: int) -> str:
@@ -53,8 +61,11 @@ def _fields(rows: Sequence[Mapping[Any, Any]], prefix: str, depth: int) -> str:
 
 def _type(values: list[Any], name: str, depth: int) -> str:
     values = [value for value in values if value is not None]
-    kinds = {_kind_of(value) for value in {type(value): value for value in values}.values()}
-    kinds -= {"null", "int64"} if kinds & {"float64", "decimal"} else {"null"}
+    if any(cls.__module__ not in _PLAIN_MODULES for cls in set(map(type, values))):
+        values = [plain for plain in map(_plain, values) if plain is not None]
+    kinds = {_kind_of(cls) or cls.__name__ for cls in set(map(type, values))}
+    if kinds & {"float64", "decimal"}:
+        kinds.discard("int64")
     if len(kinds) > 1 or depth > _MAX_DEPTH:
         problem = " and ".join(sorted(kinds)) if len(kinds) > 1 else "values that nest too deep"
         raise InvalidArgumentError(f'column "{name}" holds {problem}: give a schema')
@@ -72,6 +83,8 @@ def _type(values: list[Any], name: str, depth: int) -> str:
             unit = "ns" if any(digit > 0 for digit in digits) else "us"
             zoned = any(getattr(value, "tzinfo", None) for value in values)
             return f"{kind}({unit}, UTC)" if zoned else f"{kind}({unit})"
+    if kind not in {known for _, known in _KINDS} | {"null"}:
+        raise InvalidArgumentError(f'column "{name}" holds values of {kind}, which has no type')
     return kind
 
 

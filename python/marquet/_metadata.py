@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import io
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from marquet import _native
 from marquet._errors import InvalidArgumentError
+from marquet._sources import native_source
 
 
 class ByteRange(NamedTuple):
@@ -210,8 +212,17 @@ class Metadata:
         """
         return self._native.save(row_groups)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load, (self.save(),)
+
     def __repr__(self) -> str:
         return (
             f"<Metadata: {self.num_rows:,} rows, {len(self.row_groups)} row groups, "
             f"{len(self.columns)} columns, {self.file_bytes:,} bytes, by {self.created_by!r}>"
         )
+
+
+def _load(blob: bytes) -> Metadata:
+    """Opening with saved metadata reads nothing of the source."""
+    file: Any = _native.open([native_source(io.BytesIO())], None, {"metadata": blob}, False)
+    return Metadata(file.metadata())

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Mapping
 from typing import Any
 
-from marquet._errors import InvalidArgumentError
+from marquet._errors import InvalidArgumentError, InvalidTypeError
 from marquet._sources import SourceAdapter, as_list, native_source
 
 # Every other option is a secret, or may hold one.
@@ -30,6 +31,13 @@ def public_storage(storage: Mapping[str, Any] | None) -> dict[str, Any]:
     return public
 
 
+def _own_object(adapter: SourceAdapter) -> object:
+    # An fsspec file would pickle its file system, keys and all.
+    if not hasattr(adapter.source, "read_range") and type(adapter.source) is not io.BytesIO:
+        raise InvalidTypeError(f"{adapter.name}: cannot pickle an open file (use its path or URL)")
+    return adapter.source
+
+
 class Origin:
     """Sources and the means to reach them."""
 
@@ -48,5 +56,5 @@ class Origin:
             _refuse_secret_url(source)
             if isinstance(source, str) and "://" not in source:
                 source = os.path.join(self._folder, source)
-            sources.append(source.source if isinstance(source, SourceAdapter) else source)
+            sources.append(_own_object(source) if isinstance(source, SourceAdapter) else source)
         return Origin, (sources, public_storage(self.storage))

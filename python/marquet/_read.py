@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from marquet import _native
@@ -18,6 +18,18 @@ if TYPE_CHECKING:
 
 _READ_OPTIONS = ReadOptions.__optional_keys__
 _OPEN_OPTIONS = OpenOptions.__optional_keys__
+
+
+def _copy(value: Any) -> Any:
+    return list(value) if isinstance(value, list | set | Iterator | ValuesView) else value
+
+
+def _snapshot(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments as they are now, for a pickle that may be made after they have changed."""
+    copies = {name: _copy(value) for name, value in keywords.items()}
+    if isinstance(params := copies.get("params"), list | tuple):
+        copies["params"] = [_copy(param) for param in params]
+    return copies
 
 
 class _Readable:
@@ -62,8 +74,8 @@ class _Readable:
         which each `?` takes the next of `params`; that of `IN (?)` may be a list. `rows` and
         `row_groups` count before the filter, and `limit` after it. `timeout` is in seconds.
         """
-        keywords = {"columns": columns, "where": where, "params": params, **options}
-        recipe = functools.partial(self.read, columns, where, params, **options)
+        keywords = _snapshot({"columns": columns, "where": where, "params": params, **options})
+        recipe = functools.partial(self._twin().read, **keywords)
         return Scan(self._rows().read(keywords), progress, recipe, options.get("timeout"))
 
     def take(
@@ -73,10 +85,13 @@ class _Readable:
         **options: Unpack[BatchOptions],
     ) -> Scan:
         """Plan a read of the rows with these numbers, in this order, repeats included."""
-        rows = list(rows) if isinstance(rows, Iterator) else rows
-        native = self._rows().take(rows, {"columns": columns, **options})
-        recipe = functools.partial(self.take, rows, columns, **options)
-        return Scan(native, None, recipe, options.get("timeout"))
+        rows, keywords = _copy(rows), _snapshot({"columns": columns, **options})
+        recipe = functools.partial(self._twin().take, rows, **keywords)
+        return Scan(self._rows().take(rows, keywords), None, recipe, options.get("timeout"))
+
+    def _twin(self) -> Self:
+        """The same handle, which closing this one leaves open."""
+        return type(self)(self._live, self._origin, self._options)
 
     def close(self) -> None:
         """Let go of the source and of what was kept of it. Scans that exist still work."""
@@ -233,7 +248,7 @@ def read(
     """
     if not options.keys() <= OneShotOptions.__optional_keys__:
         refuse_unknown(options, ["columns", "where", "params", *OneShotOptions.__optional_keys__])
-    keywords = {"columns": columns, "where": where, "params": params, **options}
+    keywords = _snapshot({"columns": columns, "where": where, "params": params, **options})
     return _read(Origin(source, storage), keywords, progress)
 
 

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from marquet._errors import InvalidArgumentError, StorageError, wrong_type
+from marquet._errors import ClosedError, InvalidArgumentError, StorageError, wrong_type
 
 _SOURCES = "a path, a URL, bytes, a binary file or an object with byte_length and read_range"
 
@@ -124,6 +124,8 @@ def is_stream(source: Any) -> bool:
         return False
     if isinstance(source, io.TextIOBase):
         raise InvalidArgumentError(f"{_name_of(source)}: open the file in binary mode")
+    if getattr(source, "closed", False) is True:
+        raise ClosedError(f"{_name_of(source)}: the file is closed")
     return not hasattr(source, "seek") or (hasattr(source, "seekable") and not source.seekable())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import struct
 import sys
 from collections.abc import Iterable
@@ -43,6 +44,17 @@ def _is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def _numpy_time(value: Any, count: int) -> object:
+    from marquet._times import with_nanoseconds
+
+    if not value.dtype.name.endswith("[ns]"):
+        raise InvalidArgumentError(f"{value!r} is out of the range of Python's types")
+    micros, nanos = divmod(count, 1000)
+    span = datetime.timedelta(microseconds=micros)
+    is_instant = value.dtype.kind == "M"
+    return with_nanoseconds(datetime.datetime(1970, 1, 1) + span if is_instant else span, nanos)
+
+
 def plain_value(value: Any) -> object:
     """A built-in equal of a UUID, or of a scalar of NumPy, pandas or pyarrow."""
     if _is_instance(value, "uuid", "UUID"):
@@ -52,8 +64,8 @@ def plain_value(value: Any) -> object:
     plain = value
     if _is_instance(value, "numpy", "generic"):
         plain = value.item()
-        if value.dtype.kind in "mM" and isinstance(plain, int):  # Too fine for Python's types.
-            return str(value) if value.dtype.kind == "M" else plain
+        if value.dtype.kind in "mM" and isinstance(plain, int):  # Python has no equal of it.
+            return _numpy_time(value, plain)
     elif _is_instance(value, "pyarrow", "Scalar"):
         plain = value.as_py()
     if type(plain) is type(value):

@@ -179,10 +179,13 @@ class Writer:
 
 
 def _rows_of_columns(columns: Mapping[str, Any]) -> Iterator[Row]:
+    for name, values in columns.items():
+        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+            raise wrong_type(f'column "{name}"', "a list", values)
     try:
         rows = list(zip(*columns.values(), strict=True))
-    except (TypeError, ValueError):
-        raise InvalidArgumentError("the columns must be lists of the same length") from None
+    except ValueError:
+        raise InvalidArgumentError("the columns must have the same length") from None
     return (dict(zip(columns, row, strict=True)) for row in rows)
 
 

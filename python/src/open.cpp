@@ -52,12 +52,15 @@ nb::class_<Readable> define_readable(nb::module_& module, const char* name) {
       .def("schema", [](const Readable& self) { return from_schema(self.schema()); })
       .def("read", [](const Readable& self,
                       const nb::dict& keywords) { return self.read(to_read_options(keywords)); })
-      .def("take", [](const Readable& self, nb::handle rows, const nb::dict& keywords) {
-        std::vector<std::int64_t> numbers;
-        for (const nb::handle row : items_of(rows, "rows"))
-          numbers.push_back(to_integer(row, "each row"));
-        return self.take(std::move(numbers), to_read_options(keywords));
-      });
+      .def(
+          "take",
+          [](const Readable& self, nb::handle rows, const nb::dict& keywords) {
+            std::vector<std::int64_t> numbers;
+            for (const nb::handle row : items_of(rows, "rows"))
+              numbers.push_back(to_integer(row, "each row"));
+            return self.take(std::move(numbers), to_read_options(keywords));
+          },
+          nb::arg("rows").none(), nb::arg("options"));
 }
 
 nb::object page_index(const File& file, std::size_t row_group, std::size_t column) {

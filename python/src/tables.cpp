@@ -146,8 +146,9 @@ void define_schema(nb::module_& module) {
   nb::class_<Schema>(module, "Schema",
                      "Columns and their types. Made from text such as 'id int64, tags "
                      "list<string>', or from any Arrow schema.")
-      .def("__init__",
-           [](Schema* self, nb::handle schema) { new (self) Schema(to_schema(schema)); })
+      .def(
+          "__init__", [](Schema* self, nb::handle schema) { new (self) Schema(to_schema(schema)); },
+          nb::arg("schema").none())
       .def_prop_ro("fields", [](const Schema& self) { return from_fields(self.fields); })
       .def_prop_ro("metadata", [](const Schema& self) { return from_key_values(self.metadata); })
       .def_prop_ro("names",
@@ -242,10 +243,17 @@ const Registration registration([](nb::module_& module) {
 Schema to_schema(nb::handle schema) {
   if (nb::isinstance<Schema>(schema)) return nb::cast<const Schema&>(schema);
   if (nb::isinstance<nb::str>(schema)) return parse_schema(to_text(schema, "schema"));
-  if (!nb::hasattr(schema, "__arrow_c_schema__")) {
-    refuse_type("schema", "text or an Arrow schema", schema);
+  if (nb::hasattr(schema, "__arrow_c_schema__")) {
+    return import_schema(*contents_of<ArrowSchema>(call(schema.attr("__arrow_c_schema__"))));
   }
-  return import_schema(*contents_of<ArrowSchema>(call(schema.attr("__arrow_c_schema__"))));
+  if (!nb::isinstance<nb::dict>(schema))
+    refuse_type("schema", "text, a dict or an Arrow schema", schema);
+  Schema result;
+  for (const auto [name, type] : nb::borrow<nb::dict>(schema)) {
+    result.fields.push_back({.name = to_text(name, "a column's name"),
+                             .type = parse_type(to_text(type, "a column's type"))});
+  }
+  return result;
 }
 
 nb::object from_schema(const Schema& schema) { return nb::cast(schema, nb::rv_policy::copy); }

@@ -10,8 +10,8 @@
 // Schemas, batches and streams, through the Arrow PyCapsule Interface. All need the GIL.
 namespace marquet::python {
 
-/// From a `marquet.Schema`, text such as `id int64, name string`, or anything with
-/// `__arrow_c_schema__`.
+/// From a `marquet.Schema`, text such as `id int64, name string`, a dict of such types by name, or
+/// anything with `__arrow_c_schema__`.
 Schema to_schema(nb::handle schema);
 
 /// A `marquet.Schema`.

@@ -227,6 +227,18 @@ def test_scalars_of_numpy_and_pandas_are_values():
     assert marquet.read(data).to_pylist() == [expected]
 
 
+def test_columns_of_numpy_keep_their_times():
+    columns = {"at": np.array([-1, "NaT"], "datetime64[ns]"), "span": np.array([1, 2], "m8[ns]")}
+    assert pq.read_table(io.BytesIO(written(columns))).equals(pa.table(columns))
+
+
+def test_an_interval_is_months_days_and_nanoseconds():
+    data = written([((1, 2, 3_000_000),)], schema={"i": "interval"})
+    assert marquet.read(data).to_pylist() == [{"i": (1, 2, 3_000_000)}]
+    theirs = duckdb.sql("select interval '1 month 2 days 3 milliseconds' as i")
+    assert written(theirs) == data
+
+
 def test_types_are_inferred_from_dicts():
     rows = [
         {"n": 1, "x": 1, 'a "b"': None, "tags": [], "who": {"id": uuid.UUID(int=1)}},

@@ -159,6 +159,9 @@ def test_verify_lists_damage_with_its_place(path):
         (lambda file: file.read(rows=[1, 2]), TypeError, "rows must be a range"),
         (lambda file: file.read(strings="big"), ValueError, 'choose from "stored"'),
         (lambda file: file.take([ROWS]).to_pylist(), ValueError, str(ROWS)),
+        (lambda file: file.take(None), TypeError, "rows must be a list"),
+        (lambda file: marquet.Schema(None), TypeError, "schema must be text"),
+        (lambda file: marquet.write({"a": "xy"}, io.BytesIO()), TypeError, '"a" must be a list'),
         (lambda file: file.page_index(4, 0), ValueError, "no row group 4"),
         (lambda file: file.close() or file.read(), ValueError, "closed"),
     ],
@@ -232,6 +235,16 @@ def test_a_pickled_handle_is_tied_to_its_version(tmp_path, monkeypatch):
     marquet.write({"id": [3, 4]}, tmp_path / "a.parquet")
     with pytest.raises(marquet.ChangedError):
         ids(pickle.loads(saved))
+
+
+def test_a_pickled_scan_has_the_arguments_that_it_was_made_with(path):
+    keys = [5, 6]
+    with marquet.open(path) as file:
+        scan = file.read(where="id in (?)", params=[keys], row_groups=iter([0]))
+    keys.clear()
+    assert ids(pickle.loads(pickle.dumps(scan))) == [5, 6]
+    with fsspec.open(path) as opened, pytest.raises(marquet.InvalidTypeError, match="open file"):
+        pickle.dumps(marquet.open(opened))
 
 
 def test_pickles_hold_no_secrets(minio, monkeypatch):

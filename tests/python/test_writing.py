@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -45,7 +46,7 @@ def test_close_describes_each_row_group(tmp_path):
         writer.write_rows([(1, ["a"]), {"id": 2}]).flush_row_group()
         writer.write(pa.record_batch({"tags": [["b"]], "id": [3]}))
         assert not path.exists()
-    groups = writer.close().row_groups
+    groups = pickle.loads(pickle.dumps(writer.close())).row_groups
     assert [(group.rows, group.column("id").statistics.max) for group in groups] == [
         (range(2), 2),
         (range(2, 3), 3),
