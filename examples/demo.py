@@ -6,7 +6,7 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ def look_up(path: Path, key: str, original: str | None) -> None:
     for name, value in file.read(**matching(key, first), limit=1).to_pylist()[0].items():
         print(f"  {name!r}: {value!r:.80}")
 
-    lookups = {
+    lookups: dict[str, Callable[[], marquet.Scan]] = {
         "with nothing known": lambda: marquet.read(path, **matching(key, first)),
         "another key, on an open file": lambda: file.read(**matching(key, second)),
         "the same key, from the cache": lambda: file.read(**matching(key, second)),

@@ -14,10 +14,10 @@ class Runner(Engine):
     }
 
     def open(self, location: str, settings: Settings, cached: bool) -> Any:
-        storage = self.s3 and {
-            "aws_allow_http": "true",
-            **{name.lower(): value for name, value in self.s3.env.items()},
-        }
+        storage = None
+        if self.s3:
+            storage = {name.lower(): value for name, value in self.s3.env.items()}
+            storage["aws_allow_http"] = "true"
         frame = pl.scan_parquet(
             location, glob=False, storage_options=storage, credential_provider=None
         )

@@ -3,17 +3,10 @@
 #include <algorithm>
 
 namespace marquet {
-namespace {
-
-// The range of a chunk whose size an old writer understated is padded, by less than this.
-constexpr std::uint64_t most_padding = 256;
-
-}  // namespace
 
 struct CachedChunk::Kept final : Artifact {
   PageHeader header;
   ByteRange range;
-  std::uint64_t padded_end = 0;  ///< A range that ends here has no page after this one.
   Codec codec = Codec::none;
   bool decompressed = false;
   Buffer bytes;
@@ -46,7 +39,7 @@ std::optional<std::vector<Page>> CachedChunk::find(ByteRange range) const {
   for (std::uint64_t offset = range.offset; offset < range.end();) {
     std::shared_ptr<const Kept> kept = as_kept(store_->peek(key(offset)));
     if (!kept || !range.contains(kept->range)) return std::nullopt;
-    offset = kept->padded_end == range.end() ? range.end() : kept->range.end();
+    offset = kept->range.end();
     found.push_back(std::move(kept));
   }
   std::vector<Page> pages;
@@ -67,10 +60,7 @@ std::optional<std::vector<Page>> CachedChunk::find(ByteRange range) const {
 void CachedChunk::keep(ByteRange range, std::span<const Page> pages) const {
   for (const Page& page : pages) {
     if (!has_stored_bytes(page) || !range.contains(page.range)) continue;
-    const bool padded = &page == &pages.back() && range.end() - page.range.end() < most_padding;
-    const std::uint64_t end = padded ? range.end() : page.range.end();
-    const std::shared_ptr<const Kept> kept = as_kept(store_->peek(key(page.range.offset)));
-    if (!kept || kept->padded_end < end) put(page, page.stored, false, end);
+    if (!as_kept(store_->peek(key(page.range.offset)))) put(page, page.stored, false);
   }
 }
 
@@ -90,9 +80,7 @@ Buffer CachedChunk::load(const Page& page) const {
   try {
     Buffer bytes =
         page.load ? page.load() : decompress_page(page.header, page.stored, codec_, call_);
-    if (bytes.size() == page.header.uncompressed_bytes) {
-      put(page, bytes, true, kept ? kept->padded_end : page.range.end());
-    }
+    if (bytes.size() == page.header.uncompressed_bytes) put(page, bytes, true);
     return bytes;
   } catch (...) {
     // The bytes may have been damaged on their way here, so the next read fetches them again.
@@ -101,8 +89,7 @@ Buffer CachedChunk::load(const Page& page) const {
   }
 }
 
-void CachedChunk::put(const Page& page, const Buffer& bytes, bool decompressed,
-                      std::uint64_t end) const {
+void CachedChunk::put(const Page& page, const Buffer& bytes, bool decompressed) const {
   if (page.range.length == 0 || !store_->admits(bytes.size())) return;
   // A read that has its page need not fail for want of memory to keep a copy.
   attempt([&] {
@@ -110,7 +97,6 @@ void CachedChunk::put(const Page& page, const Buffer& bytes, bool decompressed,
     const auto kept = std::make_shared<Kept>();
     kept->header = page.header;
     kept->range = page.range;
-    kept->padded_end = end;
     kept->codec = codec_;
     kept->decompressed = decompressed;
     kept->bytes = Buffer::copy_of(bytes.span());

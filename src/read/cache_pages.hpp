@@ -33,7 +33,7 @@ class CachedChunk {
 
   CacheKey key(std::uint64_t offset) const { return {object_->key, std::nullopt, offset}; }
   std::shared_ptr<const Kept> as_kept(CacheStore::Value value) const;
-  void put(const Page& page, const Buffer& bytes, bool decompressed, std::uint64_t end) const;
+  void put(const Page& page, const Buffer& bytes, bool decompressed) const;
   Buffer load(const Page& page) const;
 
   std::shared_ptr<CacheStore> store_;

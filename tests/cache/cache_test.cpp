@@ -68,28 +68,25 @@ TEST(Cache, ARepeatedLookupMakesNoRequestAndDecompressesNothing) {
   EXPECT_EQ(scan.stats().pages_decompressed, 2);
 }
 
-TEST(Cache, AWholeChunkHitsWithItsSkippedPagesAndItsPadding) {
-  for (const std::uint64_t padding : {0, 20}) {
-    const File file = File::open(std::make_shared<TestSource>(sample_file()));
-    ByteRange chunk = file.metadata().chunk(0, 1).range;
-    chunk.length += padding;
-    Cache cache;
-    Stats stats;
-    const std::vector<Page> expected = read_range(*default_row_group_reader(), file, chunk, stats);
-    read_range(cache, file, chunk, stats).back().load();
-    EXPECT_GT(stats.requests, 0);
+TEST(Cache, AWholeChunkHitsWithItsSkippedPages) {
+  const File file = File::open(std::make_shared<TestSource>(sample_file()));
+  const ByteRange chunk = file.metadata().chunk(0, 1).range;
+  Cache cache;
+  Stats stats;
+  const std::vector<Page> expected = read_range(*default_row_group_reader(), file, chunk, stats);
+  read_range(cache, file, chunk, stats).back().load();
+  EXPECT_GT(stats.requests, 0);
 
-    const std::vector<Page> pages = read_range(cache, file, chunk, stats);
-    EXPECT_EQ(stats.requests, 0);
-    EXPECT_EQ(stats.cache_hits, 50);
-    ASSERT_EQ(pages.size(), expected.size());
-    for (std::size_t i = 0; i < pages.size(); ++i) {
-      EXPECT_EQ(pages[i].range, expected[i].range);
-      EXPECT_EQ(pages[i].load().text(), expected[i].load().text());
-    }
-    EXPECT_EQ(read_range(cache, file, expected[7].range, stats).size(), 1);
-    EXPECT_EQ(stats.requests, 0);
+  const std::vector<Page> pages = read_range(cache, file, chunk, stats);
+  EXPECT_EQ(stats.requests, 0);
+  EXPECT_EQ(stats.cache_hits, 50);
+  ASSERT_EQ(pages.size(), expected.size());
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    EXPECT_EQ(pages[i].range, expected[i].range);
+    EXPECT_EQ(pages[i].load().text(), expected[i].load().text());
   }
+  EXPECT_EQ(read_range(cache, file, expected[7].range, stats).size(), 1);
+  EXPECT_EQ(stats.requests, 0);
 }
 
 TEST(Cache, NoEntryKeepsAReplyAlive) {
