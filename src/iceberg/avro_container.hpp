@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "iceberg/avro_binary.hpp"
+#include "marquet/iceberg/avro.hpp"
+
+namespace marquet::iceberg {
+
+constexpr std::string_view avro_magic = "Obj\x01";
+constexpr std::size_t avro_sync_bytes = 16;
+
+/// The most records that one block may have beyond one for each of its bytes.
+constexpr std::uint64_t max_empty_records = 4096;
+
+/// Steps through the records of a container file, which its caller decodes.
+class AvroContainer {
+ public:
+  explicit AvroContainer(Buffer file);
+
+  const Properties& metadata() const noexcept { return metadata_; }
+  const AvroType& type() const noexcept { return *type_; }
+
+  /// Where to read the next record from, all of it, or null at the end.
+  AvroInput* next();
+
+ private:
+  void read_block();
+
+  Buffer file_;
+  AvroInput rest_;
+  Properties metadata_;
+  std::shared_ptr<const AvroType> type_;
+  AvroCodec codec_ = AvroCodec::none;
+  std::string_view sync_;
+
+  BufferBuilder plain_;
+  AvroInput block_;
+  std::uint64_t records_left_ = 0;
+};
+
+}  // namespace marquet::iceberg
