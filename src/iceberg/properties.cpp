@@ -1,0 +1,78 @@
+#include "iceberg/properties.hpp"
+
+#include <charconv>
+#include <chrono>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "remote/text.hpp"
+
+namespace marquet::iceberg {
+
+std::string text_property(const Properties& properties, const std::string& key,
+                          const std::string& otherwise) {
+  const auto found = properties.find(key);
+  return found == properties.end() ? otherwise : found->second;
+}
+
+std::optional<std::int64_t> number_property(const Properties& properties, const std::string& key) {
+  const auto found = properties.find(key);
+  if (found == properties.end()) return std::nullopt;
+  const std::string_view text = trim(found->second);
+  std::int64_t number = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, number).ptr != end || number < 0) {
+    fail(ErrorKind::invalid_argument, "property {}: {} is not a whole number", quote(key),
+         quote(text));
+  }
+  return number;
+}
+
+bool flag_property(const Properties& properties, const std::string& key) {
+  return equal_ignoring_case(text_property(properties, key), "true");
+}
+
+std::vector<std::string> key_columns(const TableMetadata& metadata) {
+  std::vector<std::string> keys;
+  const std::string list = text_property(metadata.properties, keys_property);
+  for (const std::string_view name : split(list, ',')) {
+    if (metadata.current_schema().columns.find(trim(name))) keys.emplace_back(trim(name));
+  }
+  return keys;
+}
+
+std::string without_final_slash(std::string location) {
+  while (location.ends_with('/')) location.pop_back();
+  return location;
+}
+
+std::string data_folder(const TableMetadata& metadata) {
+  return without_final_slash(text_property(metadata.properties, "write.data.path",
+                                           without_final_slash(metadata.location) + "/data"));
+}
+
+std::string metadata_folder(const TableMetadata& metadata) {
+  return without_final_slash(text_property(metadata.properties, "write.metadata.path",
+                                           without_final_slash(metadata.location) + "/metadata"));
+}
+
+RollingOptions manifest_targets(const TableMetadata& metadata) {
+  RollingOptions options;
+  if (const auto bytes =
+          number_property(metadata.properties, "commit.manifest.target-size-bytes")) {
+    options.target_bytes = static_cast<std::uint64_t>(*bytes);
+  }
+  return options;
+}
+
+AvroCodec manifest_codec(const TableMetadata& metadata) {
+  return parse_avro_codec(
+      text_property(metadata.properties, "write.avro.compression-codec", "gzip"));
+}
+
+std::int64_t now_ms() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+}
+
+}  // namespace marquet::iceberg

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "marquet/iceberg/manifest.hpp"
+#include "marquet/iceberg/table_metadata.hpp"
+
+// What a table's or a catalog's properties ask for. A value that makes no sense is an error.
+namespace marquet::iceberg {
+
+constexpr const char* keys_property = "marquet.keys";
+
+std::string text_property(const Properties& properties, const std::string& key,
+                          const std::string& otherwise = {});
+
+/// A whole number that is not negative.
+std::optional<std::int64_t> number_property(const Properties& properties, const std::string& key);
+bool flag_property(const Properties& properties, const std::string& key);
+
+/// Those of the table's keys that are still its columns.
+std::vector<std::string> key_columns(const TableMetadata& metadata);
+
+// Without a slash at the end.
+std::string without_final_slash(std::string location);
+std::string data_folder(const TableMetadata& metadata);
+std::string metadata_folder(const TableMetadata& metadata);
+
+RollingOptions manifest_targets(const TableMetadata& metadata);
+AvroCodec manifest_codec(const TableMetadata& metadata);
+
+std::int64_t now_ms();
+
+}  // namespace marquet::iceberg

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "marquet/iceberg/table_metadata.hpp"
+
+// The JSON forms of the parts of table metadata.
+namespace marquet::iceberg {
+
+using Json = nlohmann::json;
+
+Json schema_json(const TableSchema& schema);
+Json spec_json(const PartitionSpec& spec);
+Json sort_order_json(const SortOrder& order);
+Json snapshot_json(const Snapshot& snapshot);
+
+TableSchema parse_table_schema(const Json& json);
+std::vector<PartitionField> parse_partition_fields(const Json& array);
+SortOrder parse_sort_order(const Json& json);
+Snapshot parse_snapshot(const Json& json);
+
+/// The keys of a manifest's header that describe its schema and partition spec.
+Properties manifest_header(const TableSchema& schema, const PartitionSpec& spec);
+std::vector<Field> partition_type_in_header(const Properties& header);
+
+/// The names that each field id may have in files without ids.
+using NameMapping = std::map<std::int32_t, std::vector<std::string>>;
+constexpr const char* name_mapping_property = "schema.name-mapping.default";
+
+NameMapping parse_name_mapping(std::string_view json);
+
+/// The names that `earlier` gives each field of `schema`, and its own unless a sibling has that.
+std::string name_mapping_json(const Schema& schema, const NameMapping& earlier);
+
+/// The main branch as `metadata` has it, retention settings included, moved to `snapshot_id`.
+Json main_branch_json(const Json& metadata, std::int64_t snapshot_id);
+
+}  // namespace marquet::iceberg

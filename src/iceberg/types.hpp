@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "marquet/schema.hpp"
+
+// Iceberg's types and field ids, as marquet's schemas hold them.
+namespace marquet::iceberg {
+
+/// The narrowest type of format version 2 that holds a type that is not nested.
+DataType table_type(const DataType& type);
+
+/// Whether schema evolution may turn a column of `from` into one of `to`, or they are the same.
+bool is_promotable(const DataType& from, const DataType& to);
+
+/// The fewest bytes that hold every decimal of `precision` digits.
+std::size_t decimal_bytes(std::int32_t precision);
+
+/// The place of the field with this id, unless it is missing or inside a list or map.
+std::optional<FieldPath> find_field(const Schema& schema, std::int32_t id);
+
+/// The names along `path`, joined by dots.
+std::string dotted_name(const Schema& schema, const FieldPath& path);
+
+/// A struct's fields, a list's element, or a map's key and value.
+const std::vector<Field>& members_of(const DataType& type);
+
+std::int32_t highest_field_id(const std::vector<Field>& fields);
+
+}  // namespace marquet::iceberg
