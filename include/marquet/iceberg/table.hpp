@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "marquet/dataset.hpp"
+#include "marquet/iceberg/catalog.hpp"
+#include "marquet/iceberg/manifest.hpp"
+#include "marquet/writer.hpp"
+
+namespace marquet::iceberg {
+
+struct CreateTableOptions {
+  std::vector<std::string> partition_by;  ///< As `PartitionSpec::parse` reads them.
+
+  /// The table's sort order. Each append sorts the rows of each partition by it.
+  std::vector<SortKey> sort_by;
+
+  /// The columns that rows will be looked up by, kept in the property `marquet.keys`.
+  std::vector<std::string> keys;
+  Properties properties;
+  std::string location;  ///< Empty to let the catalog choose.
+};
+
+struct DataOptions {
+  /// Takes the place of the table's sort order.
+  std::vector<SortKey> sort_by;
+
+  /// A limit on the rows held, however many partitions there are. The rest wait on disk.
+  std::uint64_t memory_bytes = std::uint64_t{256} << 20;
+};
+
+struct CommitOptions {
+  /// If a snapshot of the main branch already carries this key, nothing is added and that snapshot
+  /// is returned. A key is forgotten when its snapshot expires.
+  std::string idempotency_key;
+
+  /// Added to the snapshot's summary.
+  Properties summary;
+};
+
+struct TableState;
+
+/// An Iceberg table. It stays on one version until `refresh` or a commit of its own. Copies share
+/// that version and the cached manifests. Safe from any thread; what needs a request blocks.
+class Table {
+ public:
+  /// `options` apply to the data files.
+  static Table load(std::shared_ptr<Catalog> catalog, TableName name, OpenOptions options = {});
+  static Table create(std::shared_ptr<Catalog> catalog, TableName name, const Schema& schema,
+                      const CreateTableOptions& definition = {}, OpenOptions options = {});
+
+  const TableName& name() const;
+  TableVersion version() const;
+  void refresh();
+
+  /// The current snapshot, or an earlier one with the schema that it had. Rows come oldest commit
+  /// first. Makes no request.
+  Dataset dataset(std::optional<std::int64_t> snapshot_id = std::nullopt) const;
+  Scan read(ReadOptions options = {}) const { return dataset().read(std::move(options)); }
+
+  std::vector<ManifestFile> manifests(std::optional<std::int64_t> snapshot_id = std::nullopt) const;
+
+  /// Visits each live data and delete file that may hold a row that matches `where`.
+  void for_each_file(const std::function<void(const ManifestEntry&)>& visit,
+                     const Expression& where = {},
+                     std::optional<std::int64_t> snapshot_id = std::nullopt) const;
+
+  // A commit is retried on conflict. If one fails, what it wrote is removed, unless the error says
+  // that the outcome is unknown.
+
+  /// Columns are matched by name, and cast where no value changes. One that is left out is null.
+  Snapshot append(BatchReader& batches, const DataOptions& data = {},
+                  const CommitOptions& options = {});
+
+  /// Registers Parquet files where they are, from their footers. Each must lie in one partition,
+  /// and must not be in the table yet.
+  Snapshot add_files(const std::vector<std::string>& paths, const CommitOptions& options = {});
+
+  /// Rewrites the small manifests, grouped by partition. Nothing if there are none to merge.
+  std::optional<Snapshot> compact();
+
+  // An append in two steps, so that many tasks can write and one can commit.
+
+  /// Writes data files and their manifests, which no reader sees yet.
+  std::vector<ManifestFile> stage(BatchReader& batches, const DataOptions& data = {}) const;
+
+  /// Adds manifests of added files in one snapshot. It never removes them, even if it fails.
+  Snapshot commit(const std::vector<ManifestFile>& manifests, const CommitOptions& options = {});
+
+  /// A new manifest in the table's metadata folder, of its current schema and partition spec.
+  ManifestWriter new_manifest(ManifestContent content = ManifestContent::data) const;
+
+ private:
+  explicit Table(std::shared_ptr<TableState> state);
+
+  std::shared_ptr<TableState> state_;
+};
+
+}  // namespace marquet::iceberg

@@ -1,0 +1,90 @@
+#include "iceberg/snapshot_dataset.hpp"
+
+#include "iceberg/deletes.hpp"
+#include "iceberg/schema_json.hpp"
+#include "iceberg/side_by_side.hpp"
+#include "iceberg/types.hpp"
+
+namespace marquet::iceberg {
+namespace {
+
+/// What stands in for the columns that the files of one partition spec may lack.
+class Constants {
+ public:
+  Constants(const TableSchema& schema, const PartitionSpec& spec) {
+    std::map<std::int32_t, Value> defaults = schema.initial_defaults;
+    for (std::size_t index = 0; index < spec.fields.size(); ++index) {
+      const PartitionField& field = spec.fields[index];
+      if (field.transform.kind != Transform::Kind::identity) continue;
+      if (auto path = find_field(schema.columns, field.source_id))
+        identities_.emplace_back(*path, index);
+      defaults.erase(field.source_id);
+    }
+    for (const auto& [id, value] : defaults) {
+      const auto path = find_field(schema.columns, id);
+      if (!path)
+        throw Error(ErrorKind::unsupported, "a default value in a list or map is not supported");
+      defaults_.emplace_back(*path, value);
+    }
+  }
+
+  std::vector<std::pair<FieldPath, Value>> of(const DataFile& file) const {
+    std::vector<std::pair<FieldPath, Value>> constants = defaults_;
+    for (const auto& [path, index] : identities_)
+      constants.emplace_back(path, file.partition[index]);
+    return constants;
+  }
+
+ private:
+  std::vector<std::pair<FieldPath, std::size_t>> identities_;
+  std::vector<std::pair<FieldPath, Value>> defaults_;
+};
+
+FoundFiles files_of(const SnapshotView& view, const ScanPlan& plan, DeletedRows deleted) {
+  FoundFiles found{.call = plan.call.next_round()};
+  std::map<std::int32_t, Constants> constants;
+  for (std::size_t index = 0; index < plan.data.size(); ++index) {
+    const auto& [file, spec_id, sequence_number, chunks] = plan.data[index];
+    check_readable(file);
+    const auto spec =
+        constants.try_emplace(spec_id, view.schema(), view.metadata().spec(spec_id)).first;
+    const auto size = static_cast<std::uint64_t>(file.file_bytes);
+    found.files.push_back({view.cache().data_file(*view.version().store, file.path, size, chunks),
+                           spec->second.of(file), std::move(deleted[index])});
+  }
+  return found;
+}
+
+class SnapshotFinder final : public FileFinder {
+ public:
+  explicit SnapshotFinder(SnapshotView view) : view_(std::move(view)) {}
+
+  void find(const Filter& filter, const Call& call, Callback<FoundFiles> done) override {
+    const Done failed = [done](std::optional<Error> error) { done(*error); };
+    plan_scan(view_, filter, call,
+              then<ScanPlan>(call, failed, [view = view_, done](ScanPlan planned) {
+                const auto plan = std::make_shared<const ScanPlan>(std::move(planned));
+                find_deleted_rows(view, plan, [view, plan, done](Result<DeletedRows> deleted) {
+                  done(attempt([&] { return files_of(view, *plan, std::move(deleted).value()); }));
+                });
+              }));
+  }
+
+ private:
+  const SnapshotView view_;
+};
+
+}  // namespace
+
+Dataset snapshot_dataset(const SnapshotView& view) {
+  const OpenOptions& open = view.cache().options();
+  DatasetOptions options{.by_field_id = true, .runtime = open.runtime};
+  const Properties& properties = view.metadata().properties;
+  if (const auto mapping = properties.find(name_mapping_property); mapping != properties.end()) {
+    options.name_mapping = parse_name_mapping(mapping->second);
+  }
+  if (open.one_shot) options.opening = view.version().stats;
+  return {view.schema().columns, std::make_shared<SnapshotFinder>(view), std::move(options)};
+}
+
+}  // namespace marquet::iceberg

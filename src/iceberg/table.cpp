@@ -1,0 +1,175 @@
+#include "marquet/iceberg/table.hpp"
+
+#include "base/fail.hpp"
+#include "iceberg/append.hpp"
+#include "iceberg/commit.hpp"
+#include "iceberg/properties.hpp"
+#include "iceberg/snapshot_dataset.hpp"
+#include "iceberg/table_store.hpp"
+#include "iceberg/types.hpp"
+#include "iceberg/unique.hpp"
+
+namespace marquet::iceberg {
+namespace {
+
+const Field& plain_column(const Schema& schema, const std::string& name) {
+  const Field& field = schema.at(schema.resolve(name));
+  if (field.type.is_nested()) {
+    fail(ErrorKind::invalid_argument, "column {} is nested, so it cannot be a key", quote(name));
+  }
+  return field;
+}
+
+TableDefinition define(const Schema& schema, const CreateTableOptions& options) {
+  TableDefinition table{.schema = TableSchema::from(schema), .properties = options.properties};
+  const Schema& columns = table.schema.columns;
+  table.spec = PartitionSpec::parse(options.partition_by, table.schema);
+  if (!options.location.empty()) table.location = lasting_location(options.location);
+  for (const SortKey& key : options.sort_by) {
+    table.sort_order.id = 1;
+    table.sort_order.fields.push_back(
+        {*plain_column(columns, key.column).field_id, {}, key.descending, key.nulls_first});
+  }
+  for (const std::string& key : options.keys) {
+    plain_column(columns, key);
+    if (key.find(',') != std::string::npos) {
+      fail(ErrorKind::invalid_argument, "the key {} has a comma in its name", quote(key));
+    }
+    std::string& list = table.properties[keys_property];
+    list += (list.empty() ? "" : ",") + key;
+  }
+  if (text_property(table.properties, "format-version", "2") != "2") {
+    fail(ErrorKind::unsupported, "only tables of format version 2 can be created");
+  }
+  table.properties.erase("format-version");
+
+  // A property that no append could follow is refused now, while it can still be changed.
+  const TableMetadata trial = TableMetadata::create(table);
+  [[maybe_unused]] const DataLayout layout(trial, {}, {});
+  [[maybe_unused]] const RollingManifestWriter manifests(nullptr, manifest_targets(trial));
+  manifest_codec(trial);
+  return table;
+}
+
+std::vector<ManifestFile> write_rows(const TableMetadata& table, BatchReader& batches,
+                                     const DataOptions& options, const Runtime& runtime,
+                                     std::optional<std::int64_t> snapshot_id,
+                                     WrittenFiles& written) {
+  RollingManifestWriter manifests =
+      rolling_manifests(table, table.default_spec(), snapshot_id, written);
+  write_data_files(table, batches, options, runtime, written,
+                   [&](const DataFile& file) { manifests.add(file); });
+  return manifests.close();
+}
+
+/// Checks manifests from the caller, and gives the snapshot id that they were written for, if any.
+std::optional<std::int64_t> check_staged(const std::vector<ManifestFile>& manifests,
+                                         const TableMetadata& table) {
+  std::optional<std::int64_t> snapshot_id;
+  std::set<std::string_view> paths;
+  for (const ManifestFile& manifest : manifests) {
+    const char* fault = nullptr;
+    if (!snapshot_id) snapshot_id = manifest.added_snapshot_id;
+    if (manifest.added_snapshot_id && manifest.added_snapshot_id != snapshot_id) {
+      fault = "it was written for another snapshot than the rest";
+    }
+    if (manifest.existing_files != 0 || manifest.deleted_files != 0 || manifest.sequence_number) {
+      fault = "only a new manifest of added files can be committed";
+    }
+    if (manifest.partitions.size() != table.spec(manifest.partition_spec_id).fields.size()) {
+      fault = "it was not written with the table's partition spec";
+    }
+    if (manifest.length <= 0 || absolute_location(manifest.path) != manifest.path) {
+      fault = "it needs a length and a full path";
+    }
+    if (!paths.insert(manifest.path).second) fault = "it is given twice";
+    if (fault != nullptr)
+      fail(ErrorKind::invalid_argument, "manifest {}: {}", quote(manifest.path), fault);
+  }
+  return snapshot_id;
+}
+
+}  // namespace
+
+Table::Table(std::shared_ptr<TableState> state) : state_(std::move(state)) {}
+
+Table Table::load(std::shared_ptr<Catalog> catalog, TableName name, OpenOptions options) {
+  TableVersion version = catalog->load(name);
+  return Table(std::make_shared<TableState>(std::move(catalog), std::move(name), std::move(version),
+                                            std::move(options)));
+}
+
+Table Table::create(std::shared_ptr<Catalog> catalog, TableName name, const Schema& schema,
+                    const CreateTableOptions& definition, OpenOptions options) {
+  TableVersion version = catalog->create(name, define(schema, definition));
+  return Table(std::make_shared<TableState>(std::move(catalog), std::move(name), std::move(version),
+                                            std::move(options)));
+}
+
+const TableName& Table::name() const { return state_->name; }
+
+TableVersion Table::version() const { return state_->version(); }
+
+void Table::refresh() { state_->refresh(); }
+
+Dataset Table::dataset(std::optional<std::int64_t> snapshot_id) const {
+  return snapshot_dataset({version(), state_->cache, snapshot_id});
+}
+
+std::vector<ManifestFile> Table::manifests(std::optional<std::int64_t> snapshot_id) const {
+  return *SnapshotView(version(), state_->cache, snapshot_id).manifests();
+}
+
+void Table::for_each_file(const std::function<void(const ManifestEntry&)>& visit,
+                          const Expression& where, std::optional<std::int64_t> snapshot_id) const {
+  const SnapshotView view(version(), state_->cache, snapshot_id);
+  const Filter filter(where, view.schema().columns);
+  std::vector<ManifestFile> chosen = *view.manifests();
+  const auto pruners = view.pruners(filter, chosen);
+  std::erase_if(chosen, [&](const ManifestFile& manifest) {
+    return !pruners.at(manifest.partition_spec_id).may_match(manifest);
+  });
+  view.for_each_entry(chosen, [&](const ManifestFile& manifest, const ManifestEntry& entry) {
+    const Pruner& pruner = pruners.at(manifest.partition_spec_id);
+    if (pruner.may_match(entry.file.partition, pruner.statistics_of(entry.file))) visit(entry);
+  });
+}
+
+Snapshot Table::append(BatchReader& batches, const DataOptions& data,
+                       const CommitOptions& options) {
+  if (const auto repeat = find_repeat(*state_, options)) return *repeat;
+  const TableVersion base = state_->writable_version();
+  WrittenFiles written(base.store);
+  return written.removed_on_failure([&] {
+    PendingSnapshot pending{.id = random_id(), .options = options};
+    pending.added = write_rows(*base.metadata, batches, data, state_->cache->options().runtime,
+                               pending.id, written);
+    return commit_snapshot(*state_, pending, written);
+  });
+}
+
+std::vector<ManifestFile> Table::stage(BatchReader& batches, const DataOptions& data) const {
+  const TableVersion base = state_->writable_version();
+  WrittenFiles written(base.store);
+  return written.removed_on_failure([&] {
+    return write_rows(*base.metadata, batches, data, state_->cache->options().runtime, std::nullopt,
+                      written);
+  });
+}
+
+Snapshot Table::commit(const std::vector<ManifestFile>& manifests, const CommitOptions& options) {
+  const TableVersion base = state_->refresh();
+  const std::int64_t id = check_staged(manifests, *base.metadata).value_or(random_id());
+  WrittenFiles none(base.store);
+  return commit_snapshot(*state_, {.id = id, .added = manifests, .options = options}, none);
+}
+
+ManifestWriter Table::new_manifest(ManifestContent content) const {
+  const TableVersion base = state_->writable_version();
+  ManifestOptions options =
+      new_manifest_options(*base.metadata, base.metadata->default_spec(), std::nullopt);
+  options.content = content;
+  return {base.store->create(options.path, {}), options};
+}
+
+}  // namespace marquet::iceberg

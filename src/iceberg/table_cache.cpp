@@ -1,0 +1,45 @@
+#include "iceberg/table_cache.hpp"
+
+#include <algorithm>
+
+namespace marquet::iceberg {
+namespace {
+
+constexpr std::uint64_t budget = std::uint64_t{128} << 20;
+
+}  // namespace
+
+TableCache::TableCache(OpenOptions options)
+    : options_(std::move(options)),
+      plans_({.memory_bytes = budget}),
+      handles_({.memory_bytes = budget}),
+      files_(std::make_shared<Cache>(CacheOptions{.memory_bytes = budget})) {
+  // One budget for the indexes of all the files, rather than one each.
+  if (!options_.cache && !options_.artifacts) {
+    options_.artifacts =
+        std::make_shared<Cache>(CacheOptions{.memory_bytes = options_.index_bytes});
+  }
+}
+
+void TableCache::read(Store& store, const std::string& location, const Call& call,
+                      Callback<Buffer> done) {
+  if (const auto kept = find_in<Buffer>(*files_, location)) return done(*kept);
+  read_object(store.open(location, std::nullopt), call,
+              [files = files_, location, done = std::move(done)](Result<Buffer> bytes) {
+                done(attempt([&] {
+                  const Buffer exact = Buffer::copy_of(bytes.value().span());
+                  return *keep_in(*files, location, exact, exact.size());
+                }));
+              });
+}
+
+LazyFile TableCache::data_file(Store& store, const std::string& location, std::uint64_t size,
+                               std::size_t chunks) {
+  if (const auto kept = find_in<LazyFile>(handles_, location)) return *kept;
+  const std::shared_ptr<Source> source = store.open(location, size);
+  // It is charged now for what it will hold once it is open: its tail and its footer.
+  const std::uint64_t tail = std::min(size, options_.tail_bytes.value_or(source->tail_bytes()));
+  return *keep_in(handles_, location, LazyFile(source, options_), 4096 + tail + 256 * chunks);
+}
+
+}  // namespace marquet::iceberg

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "marquet/storage.hpp"
+
+namespace marquet::iceberg {
+
+/// The files that one operation has made, and that no snapshot uses yet.
+class WrittenFiles {
+ public:
+  explicit WrittenFiles(std::shared_ptr<Store> store) : store_(std::move(store)) {}
+
+  /// `location` must be unique, so that a request that is sent twice can harm nothing.
+  std::unique_ptr<Sink> create(const std::string& location) {
+    locations_.push_back(location);
+    return store_->create(location, {});
+  }
+
+  /// Says that the files so far, or the one named, are or may be in use.
+  void keep() noexcept { locations_.clear(); }
+  void keep(const std::string& location) { std::erase(locations_, location); }
+
+  /// Stops at the first that cannot be removed: what is left is only wasted space.
+  void remove() {
+    try {
+      for (const std::string& location : std::exchange(locations_, {})) store_->remove(location);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::external || error.kind() == ErrorKind::cancelled) throw;
+    }
+  }
+
+  template <typename Work>
+  auto removed_on_failure(const Work& work) {
+    try {
+      return work();
+    } catch (...) {
+      remove();
+      throw;
+    }
+  }
+
+ private:
+  std::shared_ptr<Store> store_;
+  std::vector<std::string> locations_;
+};
+
+}  // namespace marquet::iceberg
