@@ -48,10 +48,18 @@ Metadata convert(const std::vector<Input>& inputs, const Location& destination,
   // Made first, so that a destination that is refused costs no reading.
   std::unique_ptr<Sink> sink = create(destination, options.create);
   const auto opened = std::make_shared<InputSet>(inputs, options.input, Extent::quick);
+  bool options_are_wrong = false;
   try {
-    return write_all(*opened->read(), std::move(sink), options.write);
+    const std::unique_ptr<BatchReader> rows = opened->read();
+    options_are_wrong = !opened->may_have_more_columns();
+    Writer writer(std::move(sink), rows->schema(), options.write);
+    options_are_wrong = false;
+    writer.write(*rows);
+    return writer.close();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::invalid_argument || !opened->widen()) throw;
+    if (error.kind() != ErrorKind::invalid_argument || options_are_wrong) throw;
+    sink = nullptr;
+    if (!opened->widen()) throw;
   }
   return write_all(*opened->read(), create(destination, options.create), options.write);
 }

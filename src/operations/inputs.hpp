@@ -20,6 +20,9 @@ class InputSet : public std::enable_shared_from_this<InputSet> {
   /// As `TextTable::widen`.
   bool widen();
 
+  /// Whether `widen` may find columns, and not just change their types.
+  bool may_have_more_columns() const { return text_ && text_->facts().may_have_more_keys; }
+
  private:
   class Reader;
 

@@ -269,6 +269,10 @@ const Record* read_header(Records table, std::size_t commonest, const TextOption
     for (std::size_t column = width - 1; column > 0; --column, ++layout.spare_columns) {
       if (column < first.width() && first.looks[column] != Look::empty) break;
     }
+    if (!options.header && first.values() != 0) {
+      layout.notices.push_back(
+          fmt::format("line {} is read as names, not as a row (or try --no-header)", first.line));
+    }
     return &first;
   }
   // A schema of as many columns as the rows have can only be meant for them, in order.

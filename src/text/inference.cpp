@@ -260,6 +260,14 @@ void add_column(ColumnPlan& rows, Field field, ColumnPlan plan) {
 
 }  // namespace
 
+void check_declared_columns(const Evidence& rows, const TextOptions& options) {
+  for (const Field& field : options.schema.fields) {
+    if (options.allow_missing_columns || rows.names.find(field.name)) continue;
+    fail(ErrorKind::invalid_argument, "the schema names {}, but the input has no such column{}",
+         quote(field.name), suggestion(field.name, rows.names.names()));
+  }
+}
+
 TablePlan plan_table(const Evidence& rows, const SurveyFacts& facts, const TextOptions& options) {
   Planner planner(rows, facts, options);
   ColumnPlan plan{.type = {.id = TypeId::structure}};
@@ -276,14 +284,11 @@ TablePlan plan_table(const Evidence& rows, const SurveyFacts& facts, const TextO
       add_column(plan, {.name = name}, planner.infer(column, name));
     }
   }
+  const bool expects_more = facts.may_have_more_keys && !facts.may_plan_again;
+  if (!expects_more) check_declared_columns(rows, options);
   for (const Field& field : options.schema.fields) {
-    if (plan.names.find(field.name)) continue;
-    if (facts.may_have_more_keys && !facts.may_plan_again) {
-      add_column(plan, field, planner.declare(field.type, {}, field.name));
-    } else if (!options.allow_missing_columns) {
-      fail(ErrorKind::invalid_argument, "the schema names {}, but the input has no such column{}",
-           quote(field.name), suggestion(field.name, rows.names.names()));
-    }
+    if (!expects_more || plan.names.find(field.name)) continue;
+    add_column(plan, field, planner.declare(field.type, {}, field.name));
   }
   return {std::move(plan), std::move(planner.notices)};
 }

@@ -27,6 +27,9 @@ struct TablePlan {
   std::vector<std::string> notices;
 };
 
+/// Throws if the schema of `options` names a column that it may not.
+void check_declared_columns(const Evidence& rows, const TextOptions& options);
+
 /// Throws if the evidence allows two readings of a column, or lacks a column that was declared.
 TablePlan plan_table(const Evidence& rows, const SurveyFacts& facts, const TextOptions& options);
 

@@ -9,6 +9,9 @@
 namespace marquet::text {
 namespace {
 
+/// The most columns for records that have fewer bytes than that, and so mostly nulls.
+constexpr std::size_t most_sparse_columns = 10'000;
+
 std::size_t count_leaves(const ColumnPlan& plan) {
   std::size_t count = plan.children.empty() ? 1 : 0;
   for (const ColumnPlan& child : plan.children) count += count_leaves(child);
@@ -66,9 +69,7 @@ class TextTable::Reader final : public BatchReader {
 
   void start_chunks() {
     if (!chunks_) {
-      const std::uint64_t records = std::max<std::uint64_t>(1, table_->surveyed_records_);
-      chunks_.emplace(
-          input_.chunks(chunk_bytes(*table_->plan_, table_->surveyed_bytes_ / records)));
+      chunks_.emplace(input_.chunks(chunk_bytes(*table_->plan_, table_->record_bytes())));
     }
     while (!parsed_.full()) {
       std::optional<Chunk> chunk = chunks_->next();
@@ -130,6 +131,7 @@ TextTable::TextTable(std::vector<RawInput> inputs, TextOptions options, Extent e
     add_survey(input, sample_will_do ? input.sample() : input.chunks(block_bytes));
     is_guess_ |= quick && !input.sample_is_whole();
   }
+  if (!facts().may_have_more_keys) check_declared_columns(evidence_, options_);
   try {
     plan();
   } catch (const Error&) {
@@ -167,17 +169,33 @@ void TextTable::survey_everything() {
   plan();
 }
 
-void TextTable::plan() {
+SurveyFacts TextTable::facts() const {
   SurveyFacts facts{.may_plan_again = is_guess_};
   for (const TextInput& input : inputs_) {
     input.add_facts(facts, input.sample_is_whole() || (input.repeatable() && !is_guess_));
   }
-  TablePlan table = plan_table(evidence_, facts, options_);
+  return facts;
+}
+
+void TextTable::plan() {
+  TablePlan table = plan_table(evidence_, facts(), options_);
   if (table.rows.children.empty()) {
     fail(ErrorKind::corrupt, "{}: it is empty, or has no columns", inputs_.front().name());
   }
+  const std::size_t leaves = count_leaves(table.rows);
+  if (leaves > most_columns ||
+      (leaves > most_sparse_columns && leaves > record_bytes() && surveyed_records_ != 0)) {
+    fail(
+        ErrorKind::limit_exceeded,
+        "{}: its keys would make {} columns, most of them empty (--schema can make an object json)",
+        inputs_.front().name(), leaves);
+  }
   plan_ = std::make_shared<const ColumnPlan>(std::move(table.rows));
   plan_notices_ = std::move(table.notices);
+}
+
+std::uint64_t TextTable::record_bytes() const {
+  return surveyed_bytes_ / std::max<std::uint64_t>(1, surveyed_records_);
 }
 
 bool TextTable::widen() {

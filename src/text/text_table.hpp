@@ -35,12 +35,15 @@ class TextTable : public std::enable_shared_from_this<TextTable> {
   /// inputs can then be read again.
   bool widen();
 
+  SurveyFacts facts() const;
+
  private:
   class Reader;
 
   void survey_everything();
   void add_survey(const TextInput& input, Chunker chunks);
   void plan();
+  std::uint64_t record_bytes() const;
   void tell(const std::string& notice);
 
   TextOptions options_;

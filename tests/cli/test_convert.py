@@ -127,6 +127,8 @@ def test_a_value_on_the_last_line_widens_its_column(convert, usual, last, expect
 def test_a_key_or_an_accent_on_the_last_line_is_found(convert):
     table = convert('{"a": 1}\n' * 100_000 + '{"b": [true]}\n', name="in.jsonl")
     assert table.slice(99_999).to_pylist() == [{"a": 1, "b": None}, {"a": None, "b": [True]}]
+    table = convert('{"a": 1}\n' * 100_000 + '{"b": 5}\n', "--sort-by", "b", name="in.jsonl")
+    assert table["b"][0].as_py() == 5
     table = convert(b"a\n" + b"plain text\n" * 150_000 + b"caf\xe9\n")
     assert table["a"][-1].as_py() == "café"
 

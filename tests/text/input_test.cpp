@@ -180,7 +180,10 @@ TEST(Layout, IsDetected) {
       {"1,x\n2,y\n", "column_1 int64, column_2 string = 1,x/2,y/", {}, "--header"},
       {"a,b\n1,x\n,\n2,y\n", "a int64, b string = 1,x/\"\",/2,y/"},
       {"a,b\nx,1\nTotal,1\n", "a string, b int64 = x,1/Total,1/", {}, "line 3 looks like totals"},
-      {"land,2019,2020\nFR,1.5,7\n", "land string, 2019 float64, 2020 int64 = FR,1.5,7/"},
+      {"land,2019,2020\nFR,1.5,7\n",
+       "land string, 2019 float64, 2020 int64 = FR,1.5,7/",
+       {},
+       "--no-header"},
       {",a,a\nx,y,z\n", "column_1 string, a string, a_3 string = x,y,z/"},
       {"a,b\n", "a string, b string = "},
       {"a\nx\n\n\"\"\n y \n", "a string = x//\"\"/\" y \"/"},
@@ -236,6 +239,12 @@ TEST(Json, AnObjectWithEverNewKeysIsAMap) {
   for (int row = 0; row < 1001; ++row) text += "{\"m\":{\"k" + std::to_string(row) + "\":1}}\n";
   EXPECT_THAT(outline(*rows_of(text)),
               testing::StartsWith("m map<string, int64> = \"{\"\"k0\"\":1}\"/"));
+}
+
+TEST(Json, RecordsWithEverNewKeysAreRefused) {
+  std::string text;
+  for (int row = 0; row < 10'001; ++row) text += "{\"k" + std::to_string(row) + "\":1}\n";
+  expect_errors({{text, "limit_exceeded: in: its keys would make 10001 columns"}});
 }
 
 TEST(BrokenText, NamesItsLine) {
