@@ -1,0 +1,121 @@
+#include "cursor.hpp"
+
+#include <algorithm>
+
+#include "blocking.hpp"
+#include "to_ruby.hpp"
+
+namespace marquet::ruby {
+namespace {
+
+class Cursor {
+ public:
+  explicit Cursor(Scan scan) : schema_(scan.schema()), scan_(std::move(scan)) {}
+  ~Cursor() { hold({}); }
+
+  const Schema& schema() const { return schema_; }
+  const Batch& batch() const { return batch_; }
+  const Scan& scan() const { return scan_.value(); }
+
+  /// Up to `most` rows of `batch()`, and none at the end.
+  Rows advance(VALUE host, std::size_t most) {
+    if (next_row_ == batch_.num_rows) fetch(host);
+    const Rows rows{next_row_, next_row_ + std::min(most, batch_.num_rows - next_row_)};
+    next_row_ = rows.end;
+    return rows;
+  }
+
+  Stats close() {
+    const Stats stats = reader_ ? reader_->stats() : scan().stats();
+    reader_.reset();
+    scan_.reset();
+    hold({});
+    return stats;
+  }
+
+ private:
+  void fetch(VALUE host) {
+    hold({});
+    Batch next;
+    run_blocking(host, [&] {
+      if (!reader_) reader_ = scan().start();
+      if (const auto read = reader_->next()) next = without_dictionaries(*read, schema_);
+    });
+    hold(std::move(next));
+  }
+
+  /// The collector is told of the memory, so that it comes for abandoned enumerators in good time.
+  void hold(Batch batch) {
+    ssize_t bytes = 0;
+    for (const Array& column : batch.columns) bytes += static_cast<ssize_t>(column.byte_size());
+    rb_gc_adjust_memory_usage(bytes - std::exchange(held_bytes_, bytes));
+    batch_ = std::move(batch);
+    next_row_ = 0;
+  }
+
+  Schema schema_;
+  std::optional<Scan> scan_;
+  std::unique_ptr<ScanReader> reader_;
+  Batch batch_;
+  std::size_t next_row_ = 0;
+  ssize_t held_bytes_ = 0;
+};
+
+Cursor& cursor_of(VALUE self) {
+  if (Wrapped<Cursor>::is_inherited(self)) {
+    throw Error(ErrorKind::closed, "a read that began before a fork cannot go on in the child");
+  }
+  return Wrapped<Cursor>::get(self);
+}
+
+VALUE names(VALUE self) {
+  const VALUE list = make_array();
+  for (const Field& field : cursor_of(self).schema().fields) push(list, make_text(field.name));
+  return list;
+}
+
+VALUE next_rows(VALUE self, VALUE host, VALUE most, VALUE as_hashes) {
+  Cursor& cursor = cursor_of(self);
+  const Rows rows = cursor.advance(host, static_cast<std::size_t>(integer_of(most)));
+  if (rows.size() == 0) return Qnil;
+  return rows_to_ruby(cursor.batch(), cursor.schema(), rows, RTEST(as_hashes));
+}
+
+/// The number of rows, and the columns.
+VALUE next_columns(VALUE self, VALUE host, VALUE most) {
+  Cursor& cursor = cursor_of(self);
+  const Rows rows = cursor.advance(host, static_cast<std::size_t>(integer_of(most)));
+  if (rows.size() == 0) return Qnil;
+  const VALUE columns = columns_to_ruby(cursor.batch(), cursor.schema(), rows);
+  return protect([&] { return rb_assoc_new(LONG2FIX(rows.size()), columns); });
+}
+
+VALUE count(VALUE self, VALUE host) {
+  const Scan& scan = cursor_of(self).scan();
+  std::int64_t rows = 0;
+  run_blocking(host, [&] { rows = scan.count(); });
+  return protect([&] { return LL2NUM(rows); });
+}
+
+/// Gives the counters.
+VALUE close(VALUE self) {
+  return to_ruby(Wrapped<Cursor>::is_inherited(self) ? Stats{} : cursor_of(self).close());
+}
+
+}  // namespace
+
+VALUE make_cursor(Scan scan) {
+  return Wrapped<Cursor>::wrap(std::make_unique<Cursor>(std::move(scan)));
+}
+
+void define_cursor(VALUE native) {
+  Wrapped<Cursor>::define_class(native, "Cursor");
+  const VALUE owner = Wrapped<Cursor>::ruby_class;
+  define<names>(owner, "names");
+  define<next_rows>(owner, "next_rows");
+  define<next_columns>(owner, "next_columns");
+  define<count>(owner, "count");
+  define<close>(owner, "close");
+}
+
+}  // namespace marquet::ruby

@@ -1,0 +1,126 @@
+#include "staging.hpp"
+
+#include <utility>
+
+#include "from_ruby.hpp"
+
+namespace marquet::ruby {
+namespace {
+
+constexpr std::size_t batch_rows = std::size_t{1} << 14;
+constexpr std::size_t batch_bytes = std::size_t{1} << 20;
+constexpr std::int64_t rows_between_interrupts = 1024;
+
+}  // namespace
+
+Staging::Staging(Schema schema) : schema_(std::move(schema)) {
+  for (const Field& field : schema_.fields) builders_.emplace_back(field.type);
+}
+
+template <typename Add>
+void Staging::atomically(const Add& add) {
+  const std::size_t batches = full_.size();
+  const std::size_t rows = rows_built_;
+  const std::int64_t taken = rows_taken_;
+  try {
+    add();
+  } catch (...) {
+    rows_taken_ = taken;
+    rows_built_ = full_.size() > batches ? 0 : rows;
+    for (ArrayBuilder& builder : builders_) builder.truncate(rows_built_);
+    if (full_.size() > batches) {
+      full_.resize(batches + (rows == 0 ? 0 : 1));
+      if (rows != 0) full_.back() = slice(full_.back(), schema_, 0, rows);
+    }
+    throw;
+  }
+}
+
+template <typename Cell>
+void Staging::append_cells(VALUE fields, const Cell& cell) {
+  for (std::size_t column = 0; column < builders_.size(); ++column) {
+    const Field& field = schema_.fields[column];
+    ArrayBuilder& builder = builders_[column];
+    const auto index = static_cast<long>(column);
+    const VALUE value = cell(index);
+    // Only the size of a nested or converted value is worth asking the builder for.
+    const bool is_plain = SPECIAL_CONST_P(value) ||
+                          !(field.type.is_nested() || field.type.is_text()) ||
+                          RB_TYPE_P(value, T_STRING);
+    const std::size_t before = is_plain ? 0 : builder.byte_size();
+    try {
+      append(builder, field, rb_ary_entry(fields, index), value);
+    } catch (...) {
+      rethrow_within("row " + std::to_string(rows_taken_) + ", column " + quote(field.name));
+    }
+    bytes_built_ += RB_TYPE_P(value, T_STRING) ? view_of(value).size() : sizeof(VALUE);
+    if (!is_plain) bytes_built_ += builder.byte_size() - before;
+  }
+  if (++rows_built_ == batch_rows || bytes_built_ >= batch_bytes) finish_batch();
+  if (++rows_taken_ % rows_between_interrupts == 0) check_interrupts();
+}
+
+void Staging::check_width(VALUE list, std::string_view what) const {
+  const bool is_array = RB_TYPE_P(list, T_ARRAY);
+  if (is_array && std::cmp_equal(RARRAY_LEN(list), builders_.size())) return;
+  const std::string place = "row " + std::to_string(rows_taken_) + ": ";
+  if (!is_array) {
+    throw Refusal{rb_eTypeError, place + "expected an Array of " + std::string(what) + ", not " +
+                                     class_name_of(list)};
+  }
+  throw Error(ErrorKind::invalid_argument,
+              place + "length mismatch: " + std::to_string(RARRAY_LEN(list)) + " " +
+                  std::string(what) + " for a schema of " + std::to_string(builders_.size()));
+}
+
+void Staging::append_row(VALUE fields, VALUE row) {
+  check_width(row, "values");
+  append_cells(fields, [&](long column) { return rb_ary_entry(row, column); });
+}
+
+void Staging::add_row(VALUE fields, VALUE row) {
+  atomically([&] { append_row(fields, row); });
+}
+
+void Staging::add_rows(VALUE fields, VALUE rows) {
+  atomically([&] { each_item(rows, [&](VALUE row) { append_row(fields, row); }); });
+}
+
+void Staging::add_columns(VALUE fields, VALUE columns) {
+  check_width(columns, "columns");
+  long rows = 0;
+  for (std::size_t column = 0; column < builders_.size(); ++column) {
+    const VALUE values = rb_ary_entry(columns, static_cast<long>(column));
+    const std::string place = "column " + quote(schema_.fields[column].name) + ": ";
+    if (!RB_TYPE_P(values, T_ARRAY)) {
+      throw Refusal{rb_eTypeError, place + "expected an Array, not " + class_name_of(values)};
+    }
+    if (column == 0) rows = RARRAY_LEN(values);
+    if (RARRAY_LEN(values) == rows) continue;
+    throw Error(ErrorKind::invalid_argument,
+                place + "mismatched length: " + std::to_string(RARRAY_LEN(values)) +
+                    " values, where the first column has " + std::to_string(rows));
+  }
+  // The caller's Array may change while a value is converted.
+  const VALUE checked = protect([&] { return rb_ary_dup(columns); });
+  atomically([&] {
+    for (long row = 0; row < rows; ++row) {
+      append_cells(fields,
+                   [&](long column) { return rb_ary_entry(RARRAY_AREF(checked, column), row); });
+    }
+  });
+}
+
+std::vector<Batch> Staging::take_batches(bool all) {
+  if (all && rows_built_ != 0) finish_batch();
+  return std::exchange(full_, {});
+}
+
+void Staging::finish_batch() {
+  Batch batch{.num_rows = std::exchange(rows_built_, 0)};
+  for (ArrayBuilder& builder : builders_) batch.columns.push_back(builder.finish());
+  full_.push_back(std::move(batch));
+  bytes_built_ = 0;
+}
+
+}  // namespace marquet::ruby

@@ -1,0 +1,85 @@
+# frozen_string_literal: true
+
+require "bigdecimal"
+require "date"
+
+require "marquet/native"
+
+require_relative "marquet/cache"
+require_relative "marquet/coercions"
+require_relative "marquet/error"
+require_relative "marquet/field"
+require_relative "marquet/field_parser"
+require_relative "marquet/file_writer"
+require_relative "marquet/footer"
+require_relative "marquet/io_sink"
+require_relative "marquet/io_source"
+require_relative "marquet/leaf_types"
+require_relative "marquet/location"
+require_relative "marquet/opening"
+require_relative "marquet/options"
+require_relative "marquet/query"
+require_relative "marquet/range_source"
+require_relative "marquet/reader"
+require_relative "marquet/schema"
+require_relative "marquet/selection"
+require_relative "marquet/turns"
+require_relative "marquet/whole_file"
+
+# Reads and writes Parquet on disk, on S3, over HTTP, and through any IO or source of byte ranges.
+module Parquet
+  VERSION = Native::VERSION
+
+  private_constant :Coercions, :Field, :FieldParser, :Footer, :IOSink, :IOSource, :LeafTypes,
+                   :Location, :Native, :Opening, :Options, :Query, :RangeSource, :Selection, :Turns,
+                   :WholeFile
+
+  class << self
+    # Keeps the file's footer and indexes, so that each later lookup takes one round trip. With a
+    # block, closes the reader afterwards and gives the block's value.
+    def open(source, **options)
+      reader = Reader.new(source, **options)
+      return reader unless block_given?
+
+      begin
+        yield reader
+      ensure
+        reader.close
+      end
+    end
+
+    def metadata(source, **options)
+      Opening.new(source, **options).once { |handle| Footer.describe(handle.metadata) }
+    end
+
+    def each_row(source, **options, &)
+      read_once(:each_row, source, options, &)
+    end
+
+    def each_column(source, **options, &)
+      read_once(:each_column, source, options, &)
+    end
+
+    def write_rows(rows, **options)
+      WholeFile.new(**options).write_rows(rows)
+    end
+
+    def write_columns(batches, **options)
+      WholeFile.new(**options).write_columns(batches)
+    end
+
+    private
+
+    # Mistakes in the arguments are raised now, and the source is opened when rows are first wanted.
+    def read_once(name, source, options, &block)
+      opening = Opening.new(source, **options.slice(*Opening::OPTIONS))
+      query = Query.new(**options.except(*Opening::OPTIONS), timeout: options[:timeout])
+      return enum_for(:read_once, name, source, options) unless block
+
+      opening.once do |handle|
+        query.drop_missing_columns(handle)
+        query.public_send(name, handle, opening.input, &block)
+      end
+    end
+  end
+end

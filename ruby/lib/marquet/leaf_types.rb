@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+module Parquet
+  # The names that a schema may give a type that is not nested.
+  module LeafTypes
+    PLAIN = {
+      "boolean" => ["boolean"], "bool" => ["boolean"],
+      "binary" => ["binary"], "uuid" => ["uuid"],
+      **%w[string json enum].to_h { |name| [name, [name, Coercions::TEXT]] },
+      **%w[int uint].product([8, 16, 32, 64]).map(&:join)
+                    .to_h { |name| [name, [name, Coercions::EXACT]] },
+      **{ "float16" => 16, "float" => 32, "float32" => 32, "double" => 64, "float64" => 64 }
+            .transform_values { |bits| ["float#{bits}", Coercions::FLOAT] }
+    }.freeze
+
+    # The library's name for each unit, and how many make a second. Parquet has no timestamps or
+    # times in seconds, so those are kept as milliseconds.
+    UNITS = { "second" => ["ms", 1000], "millis" => ["ms", 1000], "micros" => ["us", 1_000_000],
+              "nanos" => ["ns", 1_000_000_000] }.freeze
+
+    module_function
+
+    # The library's name for the type, and its coercion if it has one.
+    def find(name, options)
+      return PLAIN.fetch("uuid") if options[:format].to_s == "uuid"
+
+      PLAIN[name] || sized(name, options) || temporal(name, options) ||
+        raise(Error, "unknown type #{name.inspect}")
+    end
+
+    def sized(name, options)
+      case name
+      when /\Adecimal(128|256)?(?:\(\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\))?\z/
+        bits, precision, scale = Regexp.last_match.captures
+        precision ||= options[:precision] || (bits == "256" ? 76 : 38)
+        ["decimal(#{precision}, #{scale || options[:scale] || 0})", Coercions::EXACT]
+      when /\Afixed_len_byte_array(\(\d+\))\z/ then ["fixed_binary#{Regexp.last_match(1)}"]
+      end
+    end
+
+    def temporal(name, options)
+      return ["date", Coercions.date(options[:format])] if %w[date date32].include?(name)
+      return timestamp("millis", options) if %w[timestamp date64].include?(name)
+
+      kind, unit = name.split("_", 2)
+      return unless UNITS.key?(unit)
+
+      symbol, per_second = UNITS.fetch(unit)
+      case kind
+      when "timestamp" then timestamp(unit, options)
+      when "time" then ["time(#{symbol})", Coercions.time_of_day(per_second)] if unit != "second"
+      when "duration" then ["duration(#{symbol})", Coercions.duration(per_second)]
+      end
+    end
+
+    def timestamp(unit, options)
+      zoned = options.fetch(:has_timezone) { options[:timezone] }
+      ["timestamp(#{UNITS.fetch(unit).first}#{", UTC" if zoned})",
+       Coercions.timestamp(options[:format], zoned:, whole_seconds: unit == "second")]
+    end
+  end
+end

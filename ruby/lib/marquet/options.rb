@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+module Parquet
+  # Checks of arguments. Each lets nil through.
+  module Options
+    LARGEST = (2**63) - 1
+
+    module_function
+
+    def count(name, value, least: 1)
+      return if value.nil?
+
+      number = integer(value)
+      return number if number.between?(least, LARGEST)
+
+      raise ArgumentError, "#{name} must be from #{least} to #{LARGEST}, not #{number}"
+    end
+
+    # Positions from 0. The library knows where they end.
+    def positions(name, values)
+      return if values.nil?
+
+      Array(values).map do |value|
+        position = integer(value)
+        raise Error, "#{name} #{position} is out of range" unless position.between?(0, LARGEST)
+
+        position
+      end
+    end
+
+    def integer(value) = value.is_a?(String) ? Integer(value, 10) : Integer(value)
+
+    def seconds(value)
+      return if value.nil?
+      raise ArgumentError, "timeout must be above 0, not #{value}" unless Float(value).positive?
+
+      Float(value)
+    end
+
+    def logger(logger)
+      missing = %i[debug info warn error].reject { |level| logger.respond_to?(level) }
+      return logger if logger.nil? || missing.empty?
+
+      raise ArgumentError, "logger must respond to #{missing.join(", ")}"
+    end
+
+    # The pairs of text that the library sets options from. An Array gives a pair for each item, and
+    # a Hash gives `name.key` for each key.
+    def settings(options)
+      options.flat_map do |name, value|
+        case value
+        when nil then []
+        when Array then value.map { |item| [name.to_s, text(item)] }
+        when Hash then value.map { |key, item| ["#{name}.#{text(key)}", text(item)] }
+        else [[name.to_s, text(value)]]
+        end
+      end
+    end
+
+    def text(value)
+      string = value.to_s
+      string.encoding == Encoding::BINARY ? string : string.encode(Encoding::UTF_8)
+    end
+  end
+end

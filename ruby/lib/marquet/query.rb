@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+module Parquet
+  # One read: what it selects, and the shape that it gives it in.
+  class Query
+    VIRTUAL_COLUMNS = %w[_file _row].freeze
+
+    # Few enough that other threads get their turn, and that most objects die young.
+    CELLS_PER_STEP = 4096
+
+    def initialize(result_type: nil, batch_size: nil, logger: nil, stats: nil, **selection)
+      unless ["", "hash", "array"].include?(result_type.to_s)
+        raise ArgumentError, "result_type must be :hash or :array, not #{result_type.inspect}"
+      end
+
+      @as_hashes = result_type.to_s != "array"
+      @batch_size = Options.count(:batch_size, batch_size) || 1024
+      @logger = Options.logger(logger)
+      @stats = stats
+      @selection = Selection.of(**selection)
+    end
+
+    def drop_missing_columns(handle)
+      @selection[:columns]&.select! do |name|
+        next true if handle.column?(name) || VIRTUAL_COLUMNS.include?(name)
+
+        @logger&.warn("parquet: there is no column #{name.inspect}, so it is left out")
+        false
+      end
+    end
+
+    def each_row(handle, input, &)
+      run(handle.read(@selection)) { |cursor| yield_rows(cursor, input, &) }
+    end
+
+    def each_column(handle, input)
+      run(handle.read(@selection)) do |cursor|
+        names = cursor.names
+        columns = next_batch(cursor, input)
+        columns ||= names.map { [] } if wants_every_row? # A file without rows still has columns.
+        while columns
+          yield @as_hashes ? names.zip(columns).to_h : columns
+          columns = next_batch(cursor, input)
+        end
+      end
+    end
+
+    def take(handle, input, numbers)
+      rows = []
+      run(handle.take(Options.positions("row", numbers), @selection)) do |cursor|
+        yield_rows(cursor, input) { |row| rows << row }
+      end
+      rows
+    end
+
+    def count(handle, input) = run(handle.read(@selection)) { |cursor| cursor.count(input) }
+
+    private
+
+    def wants_every_row? = @selection.values_at(:where, :row_groups, :rows, :limit).none?
+
+    def run(cursor)
+      @logger&.debug("parquet: reading #{cursor.names.size} columns")
+      yield cursor
+    ensure
+      counters = cursor.close
+      @stats&.replace(counters)
+      @logger&.info("parquet: read #{counters.map { |pair| pair.join("=") }.join(" ")}")
+    end
+
+    def yield_rows(cursor, input, &)
+      step = [CELLS_PER_STEP / [cursor.names.size, 1].max, 1].max
+      while (rows = cursor.next_rows(input, step, @as_hashes))
+        rows.each(&)
+      end
+    end
+
+    # Full but for the last, wherever the row groups end.
+    def next_batch(cursor, input)
+      size, columns = cursor.next_columns(input, @batch_size)
+      while size && size < @batch_size
+        added, more = cursor.next_columns(input, @batch_size - size)
+        break unless added
+
+        columns.zip(more) { |column, values| column.concat(values) }
+        size += added
+      end
+      columns
+    end
+  end
+end

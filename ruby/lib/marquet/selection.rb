@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+module Parquet
+  # The options that choose columns and rows, in the form that the extension takes.
+  module Selection
+    module_function
+
+    def of(columns: nil, where: nil, row_groups: nil, rows: nil, limit: nil, strict: nil,
+           timeout: nil)
+      { columns: columns && Array(columns).map { |name| Options.text(name) }.uniq,
+        row_groups: Options.positions("row group", row_groups),
+        rows: rows && [rows].flatten.map { |range| bounds(range) },
+        limit: Options.count(:limit, limit, least: 0),
+        strict: strict != false, timeout: Options.seconds(timeout), **filter(where) }
+    end
+
+    def filter(where)
+      return {} if where.nil?
+
+      text, *params = where
+      unless text.is_a?(String)
+        raise ArgumentError, "where: takes a String, or an Array of one and its parameters"
+      end
+
+      { where: Options.text(text), params: params.map { |param| values_of(param) } }
+    end
+
+    def values_of(param)
+      (param.is_a?(Enumerable) ? param.to_a : [param]).map do |value|
+        next value.name if value.is_a?(Symbol)
+        next value if value.is_a?(String) || value.instance_of?(Date)
+
+        value.is_a?(Rational) ? Coercions::EXACT.call(value) : Coercions.time_from(value)
+      end
+    end
+
+    def bounds(range)
+      raise ArgumentError, "rows: takes a Range, or an Array of them" unless range.is_a?(Range)
+
+      first, last = Options.positions("row", [range.begin || 0, range.end || Options::LARGEST])
+      last += 1 unless range.exclude_end? || last == Options::LARGEST
+      [first, [first, last].max]
+    end
+  end
+end

@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+# Runs the gem's tests against the build in MARQUET_BUILD_DIR, by default build/release. Arguments
+# go to minitest. With MARQUET_INSTALLED_GEM set, the installed gem is tested instead.
+
+ROOT = File.expand_path("../..", __dir__)
+unless ENV["MARQUET_INSTALLED_GEM"]
+  build = ENV.fetch("MARQUET_BUILD_DIR", File.join(ROOT, "build", "release"))
+  $LOAD_PATH.unshift(File.join(build, "ruby"), File.join(ROOT, "ruby", "lib"))
+end
+
+ENV.delete_if { |name, _| name.start_with?("AWS_") || name.downcase.end_with?("_proxy") }
+ENV.update("AWS_EC2_METADATA_DISABLED" => "true", "AWS_CONFIG_FILE" => File::NULL,
+           "AWS_SHARED_CREDENTIALS_FILE" => File::NULL)
+
+require "parquet"
+require "minitest/autorun"
+require_relative "test_case"
+
+Dir.glob("*_test.rb", base: __dir__).each { |file| require_relative file }
