@@ -85,29 +85,38 @@ std::uint64_t resident_bytes() {
   return (resident - of_files) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
+// Calls `sample` now and then, from one of the threads.
+void look_up_in_parallel(const File& file, std::span<const std::int64_t> keys,
+                         const std::function<void()>& sample) {
+  constexpr std::size_t thread_count = 4;
+  std::vector<std::jthread> threads;
+  for (std::size_t first = 0; first < thread_count; ++first) {
+    threads.emplace_back([&, first] {
+      for (std::size_t i = first; i < keys.size(); i += thread_count) {
+        look_up(file, keys[i]);
+        if (i % (64 * thread_count) == 0) sample();
+      }
+    });
+  }
+}
+
 void measure_memory(const std::string& location, std::size_t lookups, std::uint64_t budget) {
-  constexpr std::size_t threads = 4;
   const Keys keys = zipf_keys(open(location), lookups);
-  const auto cache = std::make_shared<Cache>(CacheOptions{.memory_bytes = budget});
-  const File file = open(location, {.cache = cache});
-  // Memory that is free but still resident would hide growth.
+  // The baseline has what lookups need with no cache, such as stacks and codec contexts, and no
+  // free memory that could hide growth.
   release_unused_memory();
+  look_up_in_parallel(open(location), std::span(keys).first(std::min<std::size_t>(lookups, 2000)),
+                      [] {});
   malloc_trim(0);
   const std::uint64_t before = resident_bytes();
 
+  const auto cache = std::make_shared<Cache>(CacheOptions{.memory_bytes = budget});
   std::uint64_t resident = before;
   std::uint64_t counted = 0;
-  const auto work = [&](std::size_t first) {
-    for (std::size_t i = first; i < keys.size(); i += threads) {
-      look_up(file, keys[i]);
-      if (i % (64 * threads) != 0) continue;
-      resident = std::max(resident, resident_bytes());
-      counted = std::max(counted, cache->stats().bytes);
-    }
-  };
-  std::vector<std::jthread> running;
-  for (std::size_t first = 0; first < threads; ++first) running.emplace_back(work, first);
-  running.clear();
+  look_up_in_parallel(open(location, {.cache = cache}), keys, [&] {
+    resident = std::max(resident, resident_bytes());
+    counted = std::max(counted, cache->stats().bytes);
+  });
   const CacheStats stats = cache->stats();
   std::printf("{\"resident_bytes\": %ju, \"counted_bytes\": %ju, \"hit_ratio\": %g}\n",
               std::uintmax_t{resident - before}, std::uintmax_t{counted},

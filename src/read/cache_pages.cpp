@@ -12,14 +12,15 @@ struct CachedChunk::Kept final : Artifact {
   Buffer bytes;
 
   std::size_t memory_bytes() const override {
-    constexpr std::size_t buffer_overhead = 64;
-    return sizeof(*this) + buffer_overhead + bytes.size();
+    constexpr std::size_t owner_bytes = 128;
+    const std::size_t share_of_holes = bytes.size() / 16;  // What best fit leaves between pages.
+    return sizeof(*this) + owner_bytes + bytes.size() + share_of_holes;
   }
 };
 
-CachedChunk::CachedChunk(std::shared_ptr<CacheStore> store, std::shared_ptr<const Object> object,
-                         Codec codec, Call call)
-    : store_(std::move(store)), object_(std::move(object)), codec_(codec), call_(std::move(call)) {}
+CachedChunk::CachedChunk(PageShelf shelf, std::shared_ptr<const Object> object, Codec codec,
+                         Call call)
+    : shelf_(std::move(shelf)), object_(std::move(object)), codec_(codec), call_(std::move(call)) {}
 
 bool CachedChunk::has_stored_bytes(const Page& page) noexcept {
   return page.stored.size() == page.header.compressed_bytes;
@@ -37,14 +38,15 @@ std::shared_ptr<const CachedChunk::Kept> CachedChunk::as_kept(CacheStore::Value 
 std::optional<std::vector<Page>> CachedChunk::find(ByteRange range) const {
   std::vector<std::shared_ptr<const Kept>> found;
   for (std::uint64_t offset = range.offset; offset < range.end();) {
-    std::shared_ptr<const Kept> kept = as_kept(store_->peek(key(offset)));
+    std::shared_ptr<const Kept> kept = as_kept(shelf_.store->peek(key(offset)));
     if (!kept || !range.contains(kept->range)) return std::nullopt;
     offset = kept->range.end();
     found.push_back(std::move(kept));
   }
   std::vector<Page> pages;
   for (const std::shared_ptr<const Kept>& kept : found) {
-    store_->find(key(kept->range.offset));  // Only pages that serve a whole range count as used.
+    shelf_.store->find(
+        key(kept->range.offset));  // Only pages that serve a whole range count as used.
     Page page{.header = kept->header, .range = kept->range};
     if (kept->decompressed) {
       page.load = [kept] { return kept->bytes; };
@@ -60,7 +62,7 @@ std::optional<std::vector<Page>> CachedChunk::find(ByteRange range) const {
 void CachedChunk::keep(ByteRange range, std::span<const Page> pages) const {
   for (const Page& page : pages) {
     if (!has_stored_bytes(page) || !range.contains(page.range)) continue;
-    if (!as_kept(store_->peek(key(page.range.offset)))) put(page, page.stored, false);
+    if (!as_kept(shelf_.store->peek(key(page.range.offset)))) put(page, page.stored, false);
   }
 }
 
@@ -75,7 +77,7 @@ Page CachedChunk::loading_through(Page page) const {
 }
 
 Buffer CachedChunk::load(const Page& page) const {
-  const std::shared_ptr<const Kept> kept = as_kept(store_->peek(key(page.range.offset)));
+  const std::shared_ptr<const Kept> kept = as_kept(shelf_.store->peek(key(page.range.offset)));
   if (kept && kept->decompressed) return kept->bytes;
   try {
     Buffer bytes =
@@ -84,13 +86,13 @@ Buffer CachedChunk::load(const Page& page) const {
     return bytes;
   } catch (...) {
     // The bytes may have been damaged on their way here, so the next read fetches them again.
-    store_->erase(key(page.range.offset));
+    shelf_.store->erase(key(page.range.offset));
     throw;
   }
 }
 
 void CachedChunk::put(const Page& page, const Buffer& bytes, bool decompressed) const {
-  if (page.range.length == 0 || !store_->admits(bytes.size())) return;
+  if (page.range.length == 0 || !shelf_.store->admits(bytes.size())) return;
   // A read that has its page need not fail for want of memory to keep a copy.
   attempt([&] {
     const MemoryScope memory(call_.runtime().memory);
@@ -99,8 +101,9 @@ void CachedChunk::put(const Page& page, const Buffer& bytes, bool decompressed) 
     kept->range = page.range;
     kept->codec = codec_;
     kept->decompressed = decompressed;
-    kept->bytes = Buffer::copy_of(bytes.span());
-    store_->put(key(page.range.offset), kept);
+    kept->bytes = call_.runtime().memory != nullptr ? Buffer::copy_of(bytes.span())
+                                                    : shelf_.heap->copy_of(bytes.span());
+    shelf_.store->put(key(page.range.offset), kept);
     return true;
   });
 }

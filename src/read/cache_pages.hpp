@@ -5,16 +5,22 @@
 #include <span>
 #include <vector>
 
+#include "read/cache_heap.hpp"
 #include "read/cache_store.hpp"
 
 namespace marquet {
+
+/// Where pages are kept.
+struct PageShelf {
+  std::shared_ptr<CacheStore> store;
+  std::shared_ptr<CacheHeap> heap = std::make_shared<CacheHeap>();
+};
 
 /// The pages of one column chunk in a store, as one call sees them. A page is kept as the file has
 /// it from when it arrives, and decompressed from when someone loads it.
 class CachedChunk {
  public:
-  CachedChunk(std::shared_ptr<CacheStore> store, std::shared_ptr<const Object> object, Codec codec,
-              Call call);
+  CachedChunk(PageShelf shelf, std::shared_ptr<const Object> object, Codec codec, Call call);
 
   /// Every page of `range`, or nothing if one is missing.
   std::optional<std::vector<Page>> find(ByteRange range) const;
@@ -36,7 +42,7 @@ class CachedChunk {
   void put(const Page& page, const Buffer& bytes, bool decompressed) const;
   Buffer load(const Page& page) const;
 
-  std::shared_ptr<CacheStore> store_;
+  PageShelf shelf_;
   std::shared_ptr<const Object> object_;
   Codec codec_;
   Call call_;

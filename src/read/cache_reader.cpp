@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "read/cache_pages.hpp"
 #include "read/cache_shared_call.hpp"
 
 namespace marquet {
@@ -17,12 +16,12 @@ struct CacheReader::Place {
 /// One call of `read`: collects each request's pages, and answers it exactly once.
 class CacheReader::Read {
  public:
-  Read(std::shared_ptr<CacheStore> store, std::shared_ptr<const Object> read_object,
+  Read(PageShelf shelf, std::shared_ptr<const Object> read_object,
        std::vector<ChunkRequest> read_requests, Call read_call, ChunkCallback done)
       : object(std::move(read_object)),
         requests(std::move(read_requests)),
         call(std::move(read_call)),
-        store_(std::move(store)),
+        shelf_(std::move(shelf)),
         unanswered_(requests.size()),
         done_(std::make_shared<ChunkCallback>(std::move(done))) {
     for (const ChunkRequest& request : requests) {
@@ -33,7 +32,7 @@ class CacheReader::Read {
 
   ByteRange range(Place place) const { return requests[place.request].ranges[place.range]; }
   CachedChunk chunk(std::size_t request) const {
-    return {store_, object, requests[request].codec, call};
+    return {shelf_, object, requests[request].codec, call};
   }
 
   void deliver(Place place, std::vector<Page> pages) {
@@ -72,7 +71,7 @@ class CacheReader::Read {
     bool given = false;
   };
 
-  const std::shared_ptr<CacheStore> store_;
+  const PageShelf shelf_;
   std::mutex mutex_;
   std::vector<Answer> answers_;
   std::size_t unanswered_;
@@ -118,7 +117,7 @@ struct CacheReader::Departure {
 void CacheReader::read(const std::shared_ptr<const Object>& object,
                        std::vector<ChunkRequest> requests, const Call& call, ChunkCallback done) {
   const auto read =
-      std::make_shared<Read>(store_, object, std::move(requests), call, std::move(done));
+      std::make_shared<Read>(shelf_, object, std::move(requests), call, std::move(done));
   std::vector<Place> missing;
   for (std::size_t index = 0; index < read->requests.size(); ++index) {
     const std::vector<ByteRange>& ranges = read->requests[index].ranges;
@@ -226,7 +225,7 @@ std::vector<CacheReader::Waiter> CacheReader::close(Flight& flight) {
 
 void CacheReader::arrive(const Read& leader, const Flights& flights, std::vector<Page> pages) {
   pages_missed_ += pages.size();
-  const CachedChunk chunk(store_, leader.object, std::get<Codec>(flights[0]->key), leader.call);
+  const CachedChunk chunk(shelf_, leader.object, std::get<Codec>(flights[0]->key), leader.call);
   auto next = pages.begin();
   for (const std::shared_ptr<Flight>& flight : flights) {
     // Pages outside every range go with the last, for the read to refuse.

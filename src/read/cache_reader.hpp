@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "read/cache_store.hpp"
+#include "read/cache_pages.hpp"
 
 namespace marquet {
 
@@ -17,7 +17,7 @@ namespace marquet {
 class CacheReader final : public RowGroupReader, public std::enable_shared_from_this<CacheReader> {
  public:
   CacheReader(std::shared_ptr<CacheStore> store, std::shared_ptr<RowGroupReader> reader)
-      : store_(std::move(store)), reader_(std::move(reader)) {}
+      : shelf_{std::move(store)}, reader_(std::move(reader)) {}
 
   void read(const std::shared_ptr<const Object>& object, std::vector<ChunkRequest> requests,
             const Call& call, ChunkCallback done) override;
@@ -41,7 +41,7 @@ class CacheReader final : public RowGroupReader, public std::enable_shared_from_
   void arrive(const Read& leader, const Flights& flights, std::vector<Page> pages);
   void abort(const Flights& flights, const Error& error);
 
-  const std::shared_ptr<CacheStore> store_;
+  const PageShelf shelf_;
   const std::shared_ptr<RowGroupReader> reader_;
   std::atomic<std::uint64_t> pages_hit_ = 0;
   std::atomic<std::uint64_t> pages_missed_ = 0;

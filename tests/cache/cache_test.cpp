@@ -6,9 +6,11 @@
 #include <array>
 #include <cstdio>
 #include <fstream>
+#include <random>
 
 #include "cache/rig.hpp"
 #include "marquet/loop.hpp"
+#include "read/cache_heap.hpp"
 #include "support/errors.hpp"
 
 namespace marquet::test {
@@ -204,11 +206,12 @@ TEST(Cache, AFileOverwrittenAtOnceWithEqualSizeShowsItsNewRows) {
 TEST(Cache, AThousandFilesWithLongBoundsStayWithinTheBudget) {
   constexpr std::uint64_t budget = 1 << 20;
   const auto executor = std::make_shared<ManualExecutor>();
+  CountingMemory memory;  // So that the allocator's own figures cover the pages too.
   const auto cache = make_cache(budget);
   const Buffer bytes = make_file(4, 0, Codec::zstd, 3'000);
   for (int file = 0; file < 1'000; ++file) {
     const auto source = std::make_shared<TestSource>(bytes, "file " + std::to_string(file));
-    const Running run(open_on(executor, source, {.cache = cache})
+    const Running run(open_on(executor, source, {.cache = cache, .runtime{.memory = &memory}})
                           .read({.where = Column("text") == text_of(2, 3'000)}));
     executor->run_all();
     ASSERT_EQ(run.outcome(), "2");
@@ -226,6 +229,24 @@ TEST(Cache, AThousandFilesWithLongBoundsStayWithinTheBudget) {
   cache->clear();
   EXPECT_LE(with_entries - heap_bytes(), budget);
   EXPECT_GE(with_entries - heap_bytes(), budget * 3 / 4);
+}
+
+TEST(CacheHeap, KeepsCopiesApartAndFillsItsHoles) {
+  constexpr std::size_t longest = 50'000;
+  std::vector<Buffer> copies(100);
+  std::vector<std::string> originals(copies.size());
+  auto heap = std::make_shared<CacheHeap>();
+  const std::uint8_t* start = heap->copy_of(as_bytes(std::string(longest, 'x'))).data();
+  std::mt19937 random(1);
+  for (int round = 0; round < 5'000; ++round) {
+    const std::size_t at = random() % copies.size();
+    ASSERT_TRUE(copies[at].text() == originals[at]);
+    originals[at].assign(longest / 10 + random() % longest, static_cast<char>(round));
+    copies[at] = heap->copy_of(as_bytes(originals[at]));
+    ASSERT_LT(copies[at].data() - start, copies.size() * longest);
+  }
+  heap.reset();
+  EXPECT_TRUE(copies[0].text() == originals[0]);
 }
 
 }  // namespace

@@ -32,23 +32,6 @@ bool passes_in_a_child(const std::function<void()>& checks) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
-class CountingMemory final : public MemoryResource {
- public:
-  void* allocate(std::size_t size) override {
-    if (allocations++ == refuse_at) return nullptr;
-    bytes += size;
-    return operator new(size);
-  }
-  void deallocate(void* memory, std::size_t size) noexcept override {
-    bytes -= size;
-    operator delete(memory);
-  }
-
-  std::size_t bytes = 0;
-  std::size_t allocations = 0;
-  std::size_t refuse_at = SIZE_MAX;
-};
-
 /// A file whose indexes are at hand, so that a lookup needs only its pages.
 class SharedFetch : public testing::Test {
  protected:

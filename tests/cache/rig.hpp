@@ -75,6 +75,24 @@ class ManualExecutor final : public Executor {
   std::deque<std::function<void()>> tasks_;
 };
 
+/// Takes its memory from `operator new`, and can refuse one request. For one thread.
+class CountingMemory final : public MemoryResource {
+ public:
+  void* allocate(std::size_t size) override {
+    if (allocations++ == refuse_at) return nullptr;
+    bytes += size;
+    return operator new(size);
+  }
+  void deallocate(void* memory, std::size_t size) noexcept override {
+    bytes -= size;
+    operator delete(memory);
+  }
+
+  std::size_t bytes = 0;
+  std::size_t allocations = 0;
+  std::size_t refuse_at = SIZE_MAX;
+};
+
 /// Opens on `executor`, which also becomes the file's.
 File open_on(const std::shared_ptr<ManualExecutor>& executor, std::shared_ptr<Source> source,
              OpenOptions options);
