@@ -87,8 +87,8 @@ class Minio:
     """A running MinIO with one bucket. It has the attributes of `S3`, and a boto3 `client`."""
 
     def __init__(self, s3: S3) -> None:
-        import boto3
-        from botocore.config import Config
+        import boto3  # type: ignore[import-untyped]
+        from botocore.config import Config  # type: ignore[import-untyped]
 
         self.s3 = s3
         self.client: Any = boto3.client(

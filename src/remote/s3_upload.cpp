@@ -19,6 +19,7 @@ constexpr std::chrono::seconds time_to_abort{5};
 
 /// Marks the object as this upload's, for when the reply that would have said so is lost.
 constexpr const char* token_header = "x-amz-meta-marquet-upload";
+constexpr const char* googles_token_header = "x-goog-meta-marquet-upload";
 
 /// Completing an upload can fail after its status of 200 has been sent.
 bool failed_late(const HttpResponse& response) {
@@ -185,7 +186,9 @@ class S3Upload final : public GuardedSink {
   std::string settle_refusal(const HttpResponse& refusal) const {
     if (refusal.repeated) {
       const HttpResponse head = send_and_wait(request("HEAD", ""), server_->http);
-      if (head.header(token_header) == token_) return std::string(head.header("etag"));
+      if (head.header(token_header) == token_ || head.header(googles_token_header) == token_) {
+        return std::string(head.header("etag"));
+      }
       if (!head.ok() && head.status != 404 && !is_transient(refusal)) {
         fail(ErrorKind::io, "a reply was lost, and whether it was written is unknown: {}",
              server_->explain(head).what());

@@ -20,6 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 using testing::EndsWith;
 using testing::HasSubstr;
+using testing::Not;
 using testing::StartsWith;
 
 // The signatures are botocore's for the same requests.
@@ -40,6 +41,21 @@ TEST(SigV4, AgreesWithBotocore) {
   sign(glue, {"key", "secret", "token"}, {"glue", "eu-west-1", time});
   EXPECT_THAT(find_value(glue.headers, "authorization"),
               EndsWith("c813c4510c33f9c4e4cd3b100ed63e9d2045b4e7b9a4e27503338da996a217be"));
+}
+
+// The signature is that of `curl --aws-sigv4 goog:goog:auto:storage`.
+TEST(SigV4, TakesGooglesFormRatherThanMixItsHeadersWithAmazons) {
+  const auto time = std::chrono::sys_days(std::chrono::December / 25 / 2026) + 6h + 18min + 11s;
+  HttpRequest put{
+      "PUT",
+      "https://store.example/b/k",
+      {{"x-goog-if-generation-match", "0"}, {"x-amz-content-sha256", "UNSIGNED-PAYLOAD"}}};
+  sign(put, {"key", "secret"}, {"s3", "auto", time});
+  EXPECT_EQ(find_value(put.headers, "authorization"),
+            "GOOG4-HMAC-SHA256 Credential=key/20261225/auto/storage/goog4_request, "
+            "SignedHeaders=host;x-goog-content-sha256;x-goog-date;x-goog-if-generation-match, "
+            "Signature=3f85287b94a9dc8f7653de576849cd03a9ea89dcc68ef5ab09a82648547ee15e");
+  for (const auto& header : put.headers) EXPECT_THAT(header.first, Not(StartsWith("x-amz-")));
 }
 
 TEST(Urls, KeepSecretsOutOfTheNameAndOnTheirOwnHost) {
@@ -65,7 +81,7 @@ TEST(Buckets, AreInTheHostOnlyWhereACertificateCoversThat) {
   for (const char* wrong : {"s3://", "s3://key:secret@b/k", "s3://a b/k", "s3://x#/k"}) {
     const std::string error = test::error_of([&] { S3Location::parse(wrong); });
     EXPECT_THAT(error, StartsWith("invalid_argument"));
-    EXPECT_THAT(error, testing::Not(HasSubstr("secret")));
+    EXPECT_THAT(error, Not(HasSubstr("secret")));
   }
 }
 
@@ -100,7 +116,7 @@ TEST(StorageOptionsByName, AreCheckedAndNeverShowAHeadersValue) {
   for (const auto& option : wrong) {
     const std::string error = test::error_of([&] { options.set(option.first, option.second); });
     EXPECT_THAT(error, StartsWith("invalid_argument")) << option.first;
-    EXPECT_THAT(error, testing::Not(HasSubstr("secret")));
+    EXPECT_THAT(error, Not(HasSubstr("secret")));
   }
 }
 

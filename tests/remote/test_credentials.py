@@ -167,9 +167,9 @@ def test_a_container_role_is_renewed_before_it_expires_without_a_wait(
 
     def answer(request):
         if len(service.requests) == 1:
-            return 200, {}, as_json("FIRST", seconds=6)
+            return 200, {}, as_json("FIRST", seconds=12)
         renewing.set()
-        release.wait()
+        release.wait(30)
         return 200, {}, as_json("SECOND")
 
     service = mock(answer)

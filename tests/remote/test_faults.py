@@ -42,7 +42,9 @@ def test_an_object_replaced_between_the_halves_of_a_body_is_an_error(
         return request.ranged(other_sample.data, ETag='"new"')
 
     server = mock(answer)
-    assert "replaced" in failure(lambda: marquet.open(server.url + "/file"))
+    assert "replaced" in failure(
+        lambda: marquet.open(server.url + "/file", storage={"hedge": False})
+    )
 
 
 def test_gives_up_after_its_tries(link, sample_url, failure):
@@ -60,15 +62,16 @@ def test_retries_are_counted_apart(link, sample_url):
 
 
 def test_a_straggler_is_hedged(mock, sample):
-    released = threading.Event()
+    stragglers, released = threading.Semaphore(0), threading.Event()
 
     def answer(request):
-        if len(server.requests) == 2:
+        if stragglers.acquire(blocking=False):
             released.wait()
         return request.ranged(sample.data)
 
     server = mock(answer)
     file = marquet.open(server.url + "/file", storage={"stall_timeout": 1000})
+    stragglers.release()
     scan = file.read(where="id = 7", timeout=60)
     try:
         assert scan.to_pylist() == sample.table.slice(7, 1).to_pylist()

@@ -78,8 +78,9 @@ def test_a_region_redirect_is_followed_and_remembered(mock, minio, sample):
         return 301, {"x-amz-bucket-region": "ap-south-1"}, ""
 
     server = mock(answer)
+    storage = {**minio.storage, "endpoint": server.url, "hedge": False}
     for _ in range(2):
-        marquet.open("s3://far/key", storage={**minio.storage, "endpoint": server.url})
+        marquet.open("s3://far/key", storage=storage)
     assert len(server.requests) == 3
 
 

@@ -2,6 +2,9 @@
 
 import os
 import random
+import signal
+import subprocess
+import time
 
 import marquet
 import pyarrow as pa
@@ -143,3 +146,16 @@ def test_a_forked_child_leaves_the_upload_alone(minio, folder, large):
     assert os.waitpid(child, 0)[1] == 0
     writer.close()
     assert stored(minio, folder).equals(large)
+
+
+def test_interrupting_the_command_aborts_its_upload(cli, minio, link, folder, large, tmp_path):
+    pq.write_table(large, tmp_path / "in.parquet")
+    link.configure(faults={"delay": 1}, delay=600, only="partNumber=2")
+    command = [cli.path, "write", tmp_path / "in.parquet", minio.put(folder, b"old")]
+    with subprocess.Popen(command, env={**os.environ, **link.env}) as process:
+        while process.poll() is None and not any(r.fault for r in link.traffic().log):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == -signal.SIGINT
+    assert minio.get(folder) == b"old"
+    assert open_uploads(minio, folder) == []

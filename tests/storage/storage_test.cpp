@@ -1,5 +1,6 @@
 #include "marquet/storage.hpp"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 #include <thread>
 
 #include "marquet/loop.hpp"
+#include "storage/posix.hpp"
 #include "storage/source.hpp"
 #include "support/errors.hpp"
 
@@ -199,6 +201,8 @@ TEST_F(LocalStoreTest, ADroppedOrKilledSinkLeavesTheOldFile) {
   });
   EXPECT_EQ(WTERMSIG(status), SIGKILL);
   EXPECT_EQ(contents("file"), "old");
+  const Descriptor unnamed(::open(folder_.c_str(), O_TMPFILE | O_WRONLY, 0600));
+  EXPECT_EQ(list().size(), unnamed ? 1 : 2);
 }
 
 TEST_F(LocalStoreTest, ASinkDroppedInAForkedChildStillCommitsInTheParent) {
