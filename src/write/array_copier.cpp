@@ -20,6 +20,11 @@ ArrayCopier::ArrayCopier(const DataType& type) : type_(&type) {
   for (const Field& child : type.children) children_.emplace_back(child.type);
 }
 
+void ArrayCopier::reserve(std::size_t count, std::size_t bytes) {
+  offsets_.reserve((count + 1) * sizeof(std::int32_t));
+  values_.reserve(bytes);
+}
+
 void ArrayCopier::append(const Array& array, std::size_t begin, std::size_t end) {
   if (type_->id != TypeId::null) {
     for_each_valid_run(array, begin, end, [&](std::size_t first, std::size_t stop) {

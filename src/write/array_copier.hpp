@@ -14,6 +14,9 @@ class ArrayCopier {
   /// `type` must outlive the copier.
   explicit ArrayCopier(const DataType& type);
 
+  /// Makes room for this many strings or binary values.
+  void reserve(std::size_t count, std::size_t bytes);
+
   void append(const Array& array, std::size_t begin, std::size_t end);
 
   /// Hands the values over, and leaves the copier empty.

@@ -217,9 +217,11 @@ EncodedChunk ChunkWriter::finish(bool with_bloom_filter) {
   BufferBuilder index;
   const std::optional<BoundaryOrder> order = write_column_index(chunk_.pages, column_->leaf, index);
   chunk_.column_index = index.finish();
-  // With one page any order holds, and only the values tell whether lookups will come this way.
-  chunk_.is_ordered = chunk_.pages.size() == 1 ? accepted_.direction.is_sorted()
-                                               : order && *order != BoundaryOrder::unordered;
+  // Pages that all have the same bounds are in order too, but of no use to a lookup.
+  const bool bounds_move =
+      chunk_.pages.front().statistics.min != chunk_.pages.back().statistics.min;
+  chunk_.is_ordered = accepted_.direction.is_sorted() ||
+                      (order && *order != BoundaryOrder::unordered && bounds_move);
   if (with_bloom_filter) chunk_.bloom_filter = build_filter();
   return std::move(chunk_);
 }

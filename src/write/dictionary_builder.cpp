@@ -52,13 +52,65 @@ inline TextKey whole_key(const char* bytes, std::size_t length) {
           (load<std::uint64_t>(bytes + 8) & mask.high) | std::uint64_t{length} << 56};
 }
 
-[[gnu::noinline]] TextKey any_key(std::string_view value) {
+TextKey any_key(std::string_view value) {
   if (value.size() > TextKey::longest_whole) {
     return {XXH3_64bits(value.data(), value.size()), TextKey::hashed};
   }
   std::array<char, sizeof(TextKey)> padded{};
   std::copy(value.begin(), value.end(), padded.begin());
   return whole_key(padded.data(), value.size());
+}
+
+// The keys of a run of values. `is_quick` says that `quick_key` can be asked, and is whole.
+
+template <typename Word>
+struct Words {
+  using Key = WordKey;
+  static constexpr bool is_quick(std::size_t) { return true; }
+  Key quick_key(std::size_t i) const { return {load<Word>(bytes + i * sizeof(Word))}; }
+  Key key(std::size_t i) const { return quick_key(i); }
+
+  const std::uint8_t* bytes;
+};
+
+template <bool HasOffsets>
+struct Texts {
+  using Key = TextKey;
+  std::size_t start(std::size_t i) const {
+    return HasOffsets ? static_cast<std::size_t>(values.offsets[i]) : i * values.width;
+  }
+  bool is_quick(std::size_t i) const {
+    return start(i + 1) - start(i) <= TextKey::longest_whole && start(i) + sizeof(Key) <= end;
+  }
+  Key quick_key(std::size_t i) const {
+    return whole_key(reinterpret_cast<const char*>(values.bytes) + start(i),
+                     start(i + 1) - start(i));
+  }
+  Key key(std::size_t i) const { return is_quick(i) ? quick_key(i) : any_key(values[i]); }
+
+  PhysicalValues values;
+  std::size_t end = start(values.count);
+};
+
+/// Gives indices from `i` on, for as long as values are quick and in the table, and returns where
+/// it stopped. It makes no call, so that all that it uses stays in registers.
+template <typename Source>
+[[gnu::noinline]] std::size_t look_up_known(const Source source, std::size_t i, std::size_t count,
+                                            const std::uint32_t* slots, unsigned shift,
+                                            const typename Source::Key* keys,
+                                            std::uint32_t* indices) {
+  for (; i < count && source.is_quick(i); ++i) {
+    const auto key = source.quick_key(i);
+    std::size_t slot = key.hash() >> shift;
+    std::uint32_t position = slots[slot];
+    while (position != 0 && !keys[position].equals(key)) [[unlikely]] {
+      slot = (slot + 1) & (~std::uint64_t{0} >> shift);
+      position = slots[slot];
+    }
+    if (position == 0) break;
+    indices[i] = position - 1;
+  }
+  return i;
 }
 
 }  // namespace
@@ -106,8 +158,8 @@ void DictionaryBuilder::rebuild_table() {
 }
 
 template <typename Key>
-[[gnu::noinline]] bool DictionaryBuilder::add(const Key& key, std::string_view value,
-                                              std::size_t slot, std::size_t limit) {
+bool DictionaryBuilder::add(const Key& key, std::string_view value, std::size_t slot,
+                            std::size_t limit) {
   // For byte arrays the offsets, one more than the entries, stand for the lengths of all.
   if (offsets_.size() + bytes_.size() + value.size() > limit) return false;
   bytes_.append(value);
@@ -119,69 +171,45 @@ template <typename Key>
   return true;
 }
 
-template <typename Key, typename KeyOf>
-std::size_t DictionaryBuilder::intern_by(const PhysicalValues& values, std::size_t limit,
-                                         std::uint32_t* indices, KeyOf key_of) {
+template <typename Source>
+std::size_t DictionaryBuilder::intern_from(const Source& source, const PhysicalValues& values,
+                                           std::size_t limit, std::uint32_t* indices) {
+  using Key = typename Source::Key;
   if (slots_.empty()) rebuild_table<Key>();
-  const std::size_t count = values.count;
-  for (std::size_t i = 0; i < count;) {
-    // These stay in registers until a value is new.
+  for (std::size_t i = 0; i < values.count; ++i) {
     const auto* slots = slots_.as<std::uint32_t>();
     const Key* keys = keys_.as<Key>();
     const unsigned shift = 64 - slot_bits_;
-    const std::size_t last_slot = ~std::uint64_t{0} >> shift;
-    for (; i < count; ++i) {
-      const Key key = key_of(i);
-      std::size_t slot = key.hash() >> shift;
-      std::uint32_t position = slots[slot];
-      while (position != 0 && !(keys[position].equals(key) &&
-                                (key.is_whole() || entries()[position - 1] == values[i])))
-          [[unlikely]] {
-        slot = (slot + 1) & last_slot;
-        position = slots[slot];
-      }
-      if (position == 0) [[unlikely]] {
-        if (!add(Key(key), values[i], slot, limit)) return i;
-        indices[i++] = static_cast<std::uint32_t>(count_ - 1);
-        break;
-      }
-      indices[i] = position - 1;
+    if (source.is_quick(i)) i = look_up_known(source, i, values.count, slots, shift, keys, indices);
+    if (i == values.count) break;
+
+    const Key key = source.key(i);
+    const auto is_it = [&](std::uint32_t position) {
+      return keys[position].equals(key) && (key.is_whole() || entries()[position - 1] == values[i]);
+    };
+    std::size_t slot = key.hash() >> shift;
+    while (slots[slot] != 0 && !is_it(slots[slot]))
+      slot = (slot + 1) & (~std::uint64_t{0} >> shift);
+    if (slots[slot] != 0) {
+      indices[i] = slots[slot] - 1;
+    } else if (add(key, values[i], slot, limit)) {
+      indices[i] = static_cast<std::uint32_t>(count_ - 1);
+    } else {
+      return i;
     }
   }
-  return count;
+  return values.count;
 }
 
 std::size_t DictionaryBuilder::intern(const PhysicalValues& values, std::size_t limit,
                                       std::uint32_t* indices) {
   if (values.count == 0) return 0;
-  const auto* bytes = reinterpret_cast<const char*>(values.bytes);
-  if (width_ == 4) {
-    return intern_by<WordKey>(values, limit, indices, [bytes](std::size_t i) {
-      return WordKey{load<std::uint32_t>(bytes + i * 4)};
-    });
+  switch (width_) {
+    case 0: return intern_from(Texts<true>{values}, values, limit, indices);
+    case 4: return intern_from(Words<std::uint32_t>{values.bytes}, values, limit, indices);
+    case 8: return intern_from(Words<std::uint64_t>{values.bytes}, values, limit, indices);
+    default: return intern_from(Texts<false>{values}, values, limit, indices);
   }
-  if (width_ == 8) {
-    return intern_by<WordKey>(values, limit, indices, [bytes](std::size_t i) {
-      return WordKey{load<std::uint64_t>(bytes + i * 8)};
-    });
-  }
-  const std::string_view last = values[values.count - 1];
-  const char* end = last.data() + last.size();
-  const auto text_key = [end](const char* text, std::size_t length) {
-    const bool is_easy = length <= TextKey::longest_whole && end - text >= 16;
-    if (is_easy) [[likely]] {
-      return whole_key(text, length);
-    }
-    return any_key({text, length});
-  };
-  if (const std::size_t width = width_; width != 0) {
-    return intern_by<TextKey>(values, limit, indices,
-                              [=](std::size_t i) { return text_key(bytes + i * width, width); });
-  }
-  const std::int32_t* offsets = values.offsets;
-  return intern_by<TextKey>(values, limit, indices, [=](std::size_t i) {
-    return text_key(bytes + offsets[i], static_cast<std::size_t>(offsets[i + 1] - offsets[i]));
-  });
 }
 
 }  // namespace marquet::writing

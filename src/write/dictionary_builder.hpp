@@ -29,9 +29,9 @@ class DictionaryBuilder {
   std::size_t memory_bytes() const;
 
  private:
-  template <typename Key, typename KeyOf>
-  std::size_t intern_by(const PhysicalValues& values, std::size_t limit, std::uint32_t* indices,
-                        KeyOf key_of);
+  template <typename Source>
+  std::size_t intern_from(const Source& source, const PhysicalValues& values, std::size_t limit,
+                          std::uint32_t* indices);
   template <typename Key>
   bool add(const Key& key, std::string_view value, std::size_t slot, std::size_t limit);
   template <typename Key>

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::size_t sample_bytes = std::size_t{32} << 10;
 
+/// Fewer values than this say too little of a column to depart from PLAIN for.
+constexpr std::size_t least_trial_values = 256;
+
 /// A choice is kept for this many times the bytes that it was tried on.
 constexpr std::uint64_t trial_interval = 64;
 
@@ -26,13 +29,42 @@ struct Candidate {
   double penalty;  ///< For being slower to scan than PLAIN.
 };
 
-// Spark's vectorised reader lacks BYTE_STREAM_SPLIT, so floats have only PLAIN.
-std::span<const Candidate> alternatives_to_plain(PhysicalType type) {
+bool is_mostly_runs(const PhysicalValues& values) {
+  std::size_t repeats = 0;
+  for (std::size_t i = 1; i < values.count; ++i) repeats += values[i] == values[i - 1] ? 1 : 0;
+  return repeats * 4 > values.count * 3;
+}
+
+struct Repeats {
+  bool are_many = false;
+  bool are_only_runs = false;
+};
+
+Repeats find_repeats(const PhysicalValues& values) {
+  DictionaryBuilder dictionary(values.width, 0);
+  std::vector<std::uint32_t> indices(values.count);
+  indices.resize(dictionary.intern(values, 2 * sample_bytes, indices.data()));
+  return {dictionary.entries().count < indices.size() / 8 * 7,
+          std::is_sorted(indices.begin(), indices.end())};
+}
+
+/// Spark's vectorised reader lacks BYTE_STREAM_SPLIT, so floats have none.
+std::span<const Candidate> alternatives_to_plain(const ColumnPlan& column,
+                                                 const PhysicalValues& sample) {
   static constexpr Candidate integers[] = {{Encoding::delta_binary_packed, 1.02}};
   static constexpr Candidate byte_arrays[] = {{Encoding::delta_length_byte_array, 1.0},
                                               {Encoding::delta_byte_array, 1.3}};
-  if (type == PhysicalType::int32 || type == PhysicalType::int64) return integers;
-  if (type == PhysicalType::byte_array) return byte_arrays;
+  const PhysicalType type = column.leaf.physical_type;
+  if (type == PhysicalType::int32 || type == PhysicalType::int64) {
+    // A codec copies a run much faster than a reader adds its differences up.
+    if (column.codec == Codec::none || !is_mostly_runs(sample)) return integers;
+  }
+  // pyarrow cannot read these two into a dictionary array, so they are kept for values that nobody
+  // would want in one.
+  if (type == PhysicalType::byte_array && !column.leaf.type.dictionary &&
+      !find_repeats(sample).are_many) {
+    return byte_arrays;
+  }
   return {};
 }
 
@@ -63,7 +95,7 @@ EncodingChooser::Score EncodingChooser::best_direct(const PhysicalValues& sample
     return Score{candidate.encoding, cost_of(encoded.span()) * candidate.penalty};
   };
   Score best = score({Encoding::plain, 1});
-  for (const Candidate& candidate : alternatives_to_plain(type)) {
+  for (const Candidate& candidate : alternatives_to_plain(*column_, sample)) {
     const Score other = score(candidate);
     if (other.cost < best.cost) best = other;
   }
@@ -73,10 +105,12 @@ EncodingChooser::Score EncodingChooser::best_direct(const PhysicalValues& sample
 Encoding EncodingChooser::direct_encoding(const PhysicalValues& values) {
   const std::optional<Encoding>& wanted = column_->encoding;
   if (wanted) return *wanted == Encoding::rle_dictionary ? Encoding::plain : *wanted;
-  if (bytes_seen_ < next_direct_trial_ || values.count < 16) return direct_;
-  if (alternatives_to_plain(column_->leaf.physical_type).empty()) return direct_;
+  if (bytes_seen_ < next_direct_trial_ || values.count < least_trial_values) return direct_;
   const PhysicalValues sample = sample_of(values);
-  if (sample.count < 16) return direct_ = Encoding::plain;  // Lengths are nothing beside these.
+  if (sample.count < 16 || alternatives_to_plain(*column_, sample).empty()) {
+    return direct_ = Encoding::plain;
+  }
+
   next_direct_trial_ = bytes_seen_ + sample.plain_bytes() * trial_interval;
   return direct_ = best_direct(sample).encoding;
 }
@@ -87,12 +121,9 @@ bool EncodingChooser::should_try_dictionary(const PhysicalValues& values) const 
   if (bytes_seen_ >= next_dictionary_trial_) return true;
 
   // The last trial failed. A glance tells whether the values have since begun to repeat.
-  const PhysicalValues glance = values.part(0, std::min<std::size_t>(values.count / 8, 256));
-  DictionaryBuilder dictionary(values.width, 0);
-  std::vector<std::uint32_t> indices(glance.count);
-  const std::size_t count = dictionary.intern(glance, sample_bytes, indices.data());
-  const bool has_only_runs = std::is_sorted(indices.data(), indices.data() + count);
-  return dictionary.entries().count < count / 8 * 7 && !has_only_runs;
+  const Repeats repeats =
+      find_repeats(values.part(0, std::min<std::size_t>(values.count / 8, 256)));
+  return repeats.are_many && !repeats.are_only_runs;
 }
 
 /// Where values come in runs a dictionary grows with the chunk, so a sample stands for all of it.

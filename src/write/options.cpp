@@ -1,51 +1,27 @@
 #include <charconv>
-#include <cmath>
-#include <limits>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "marquet/option_values.hpp"
 #include "marquet/writer.hpp"
 
 namespace marquet {
 namespace {
 
-template <typename T>
-T parse_integer(std::string_view text) {
+int parse_level(std::string_view text) {
   text = trim(text);
-  T number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  int level = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), level);
   if (error != std::errc() || end != text.data() + text.size()) {
-    fail(ErrorKind::invalid_argument, "{} is not a whole number in range", quote(text));
+    fail(ErrorKind::invalid_argument, "{} is not a level", quote(text));
   }
-  return number;
+  return level;
 }
 
 std::int64_t parse_rows(std::string_view text) {
-  const auto rows = parse_integer<std::int64_t>(text);
+  const std::int64_t rows = parse_count(text);
   if (rows < 1) fail(ErrorKind::invalid_argument, "must be at least 1, not {}", rows);
   return rows;
-}
-
-/// 0 for an unknown unit. A bare letter is a binary multiple, as in `dd` and `sort`.
-double unit_bytes(std::string_view unit) {
-  if (unit.empty() || unit == "b") return 1;
-  const std::size_t power = std::string_view("kmgt").find(unit[0]);
-  const std::string_view rest = unit.substr(1);
-  if (power == std::string_view::npos) return 0;
-  if (rest == "b") return std::pow(1000, power + 1);
-  return rest.empty() || rest == "i" || rest == "ib" ? std::pow(1024, power + 1) : 0;
-}
-
-std::uint64_t parse_size(std::string_view text) {
-  const std::string lowered = to_lower(trim(text));
-  const char* last = lowered.data() + lowered.size();
-  double number = 0;
-  const auto [end, error] = std::from_chars(lowered.data(), last, number, std::chars_format::fixed);
-  const double bytes = number * unit_bytes(trim({end, last}));
-  if (error != std::errc() || !(bytes >= 1 && bytes < 0x1p63)) {
-    fail(ErrorKind::invalid_argument, "{} is not a size such as 65536, 512KiB or 4MB", quote(text));
-  }
-  return static_cast<std::uint64_t>(std::llround(bytes));
 }
 
 using Text = std::string_view;
@@ -58,8 +34,7 @@ struct Setter {
 constexpr Setter setters[] = {
     {"keys", [](WriteOptions& o, Text v) { o.keys.emplace_back(v); }},
     {"compression", [](WriteOptions& o, Text v) { o.compression = parse_codec(v); }},
-    {"compression_level",
-     [](WriteOptions& o, Text v) { o.compression_level = parse_integer<int>(v); }},
+    {"compression_level", [](WriteOptions& o, Text v) { o.compression_level = parse_level(v); }},
     {"row_group_bytes", [](WriteOptions& o, Text v) { o.row_group_bytes = parse_size(v); }},
     {"row_group_rows", [](WriteOptions& o, Text v) { o.row_group_rows = parse_rows(v); }},
     {"row_group_buffer_bytes",
@@ -69,6 +44,7 @@ constexpr Setter setters[] = {
     {"page_rows", [](WriteOptions& o, Text v) { o.page_rows = parse_rows(v); }},
     {"dictionary_bytes", [](WriteOptions& o, Text v) { o.dictionary_bytes = parse_size(v); }},
     {"sort_by", [](WriteOptions& o, Text v) { o.sort_by.push_back(SortKey::parse(v)); }},
+    {"presorted", [](WriteOptions& o, Text v) { o.presorted = parse_switch(v); }},
     {"memory_bytes", [](WriteOptions& o, Text v) { o.memory_bytes = parse_size(v); }},
 };
 
@@ -83,10 +59,8 @@ constexpr ItemSetter item_setters[] = {
                     Text v) { o.columns[column].encoding = parse_encoding(v); }},
     {"compression", [](WriteOptions& o, const std::string& column,
                        Text v) { o.columns[column].compression = parse_codec(v); }},
-    {"compression_level",
-     [](WriteOptions& o, const std::string& column, Text v) {
-       o.columns[column].compression_level = parse_integer<int>(v);
-     }},
+    {"compression_level", [](WriteOptions& o, const std::string& column,
+                             Text v) { o.columns[column].compression_level = parse_level(v); }},
     {"metadata",
      [](WriteOptions& o, const std::string& key, Text v) {
        std::erase_if(o.metadata, [&](const auto& entry) { return entry.first == key; });

@@ -7,6 +7,7 @@
 #include "format/conversion.hpp"
 #include "write/array_copier.hpp"
 #include "write/valid_runs.hpp"
+#include "write/weight.hpp"
 
 namespace marquet::writing {
 namespace {
@@ -186,6 +187,17 @@ Array look_up_values(const Walk& walk, const DataType& type) {
               {indices.as<std::uint32_t>(), indices.size() / sizeof(std::uint32_t)});
 }
 
+std::size_t text_bytes(std::span<const Walk> walks, const DataType& type) {
+  std::size_t bytes = 0;
+  for (const Walk& walk : walks) {
+    for (const Run run : walk.runs) {
+      bytes += weigh(*walk.leaf, type, run.begin, run.end) -
+               (run.end - run.begin) * sizeof(std::int32_t);
+    }
+  }
+  return bytes;
+}
+
 /// The values that are present, in the leaf's own type.
 Array gather_values(std::span<const Walk> walks, const DataType& type, std::size_t entries) {
   const Walk& first = walks.front();
@@ -202,6 +214,7 @@ Array gather_values(std::span<const Walk> walks, const DataType& type, std::size
     return {.length = values.size() / width, .values = values.finish()};
   }
   ArrayCopier copier(type);
+  if (type.is_variable_length()) copier.reserve(entries, text_bytes(walks, type));
   for (const Walk& walk : walks) {
     for (const Run run : walk.runs) {
       for_each_valid_run(*walk.leaf, run.begin, run.end, [&](std::size_t begin, std::size_t end) {

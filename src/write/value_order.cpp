@@ -91,6 +91,10 @@ class ByteOrder {
     std::uint64_t word = 0;
     if (value.size() >= sizeof word) {
       word = load<std::uint64_t>(value.data());
+    } else if (value.size() >= 4) {
+      const std::size_t rest = value.size() - 4;
+      word = load<std::uint32_t>(value.data()) |
+             std::uint64_t{load<std::uint32_t>(value.data() + rest)} << rest * 8;
     } else {
       for (std::size_t i = 0; i < value.size(); ++i) {
         word |= std::uint64_t{static_cast<std::uint8_t>(value[i])} << i * 8;
@@ -110,17 +114,17 @@ class ByteOrder {
   std::uint64_t flip_;
 };
 
-template <typename IsNew>
-StoredStatistics byte_bounds(const PhysicalValues values, SortOrder sort_order, IsNew is_new) {
-  if (values.count == 0) return {};
+/// Of `value_at(0)` to `value_at(count - 1)`.
+template <typename ValueAt>
+StoredStatistics byte_bounds(std::size_t count, SortOrder sort_order, ValueAt value_at) {
+  if (count == 0) return {};
   const ByteOrder order(sort_order);
-  std::string_view min = values[0];
+  std::string_view min = value_at(0);
   std::string_view max = min;
   std::uint64_t min_rank = order.rank(min);
   std::uint64_t max_rank = min_rank;
-  for (std::size_t i = 1; i < values.count; ++i) {
-    if (!is_new(i)) continue;
-    const std::string_view value = values[i];
+  for (std::size_t i = 1; i < count; ++i) {
+    const std::string_view value = value_at(i);
     const std::uint64_t rank = order.rank(value);
     if (rank <= min_rank && order.less(value, min)) {
       min = value;
@@ -154,22 +158,26 @@ Direction find_direction(std::size_t count, IsAtMost is_at_most) {
 
 StoredStatistics bounds_of(const PhysicalValues& values, SortOrder order) {
   if (order == SortOrder::none) return {};
-  if (is_of_bytes(order)) return byte_bounds(values, order, [](std::size_t) { return true; });
+  if (is_of_bytes(order)) {
+    return byte_bounds(values.count, order, [values](std::size_t i) { return values[i]; });
+  }
   return with_number_type(order, values.width,
                           [&]<typename T>(T) { return number_bounds<T>(values); });
 }
 
 StoredStatistics bounds_of(const PhysicalValues& values, SortOrder order,
                            const std::uint32_t* indices, std::size_t dictionary_size) {
-  if (!is_of_bytes(order) || dictionary_size > 16 * values.count) return bounds_of(values, order);
-  std::vector<std::uint8_t> seen(dictionary_size);
-  return byte_bounds(values, order, [indices, flags = seen.data()](std::size_t i) {
-    if (flags[indices[i]] != 0) [[likely]] {
-      return false;
-    }
-    flags[indices[i]] = 1;
-    return true;
-  });
+  if (!is_of_bytes(order) || dictionary_size > 4 * values.count) return bounds_of(values, order);
+  // One place of each distinct value, found with no branch to mispredict.
+  constexpr std::uint32_t nowhere = UINT32_MAX;
+  std::vector<std::uint32_t> places(dictionary_size, nowhere);
+  for (std::size_t i = 0; i < values.count; ++i) places[indices[i]] = static_cast<std::uint32_t>(i);
+  std::size_t distinct = 0;
+  for (const std::uint32_t place : places) {
+    places[distinct] = place;
+    distinct += place != nowhere ? 1 : 0;
+  }
+  return byte_bounds(distinct, order, [&](std::size_t i) { return values[places[i]]; });
 }
 
 Direction direction_of(const PhysicalValues& values, SortOrder order) {

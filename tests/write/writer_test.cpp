@@ -9,6 +9,7 @@
 
 #include "arrow/layout.hpp"
 #include "base/fail.hpp"
+#include "marquet/file.hpp"
 #include "marquet/loop.hpp"
 #include "support/errors.hpp"
 #include "write/written_file.hpp"
@@ -120,6 +121,20 @@ TEST(Writer, GivesTheSameBytesWhateverTheBatchesAndThreads) {
     options.runtime.executor = std::make_shared<WideExecutor>();
     const auto large = [&] { return 1 + random() % 900; };
     EXPECT_TRUE(write_table(table, options, large).bytes.text() == whole.bytes.text());
+  }
+}
+
+TEST(Writer, WritesAgainWhatWasReadBackAsTheSameBytes) {
+  for (std::uint64_t seed = 100; seed < 140; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937_64 random(seed);
+    const Table table = random_table(random, 1 + random() % 1000);
+    const WrittenFile file = write_table(table, random_options(random, table.schema));
+    const auto again = std::make_shared<Buffer>();
+    Writer writer(memory_sink(again), table.schema);
+    writer.write(*File::open(memory_source(file.bytes)).read({}).start());
+    writer.close();
+    EXPECT_TRUE(again->text() == write_table(table).bytes.text());
   }
 }
 
