@@ -76,7 +76,8 @@ class Target:
         limit = ours.rounds * one_get + ours.bytes / _BYTES_PER_SECOND
         fast = speedup >= self.speedup or ours.seconds <= _NEAR_THE_LIMIT * limit
         met = fast and ours.rounds <= self.rounds and ours.bytes <= self.bytes
-        return f"{self.rounds} r, {size(self.bytes)}, {self.speedup}x: {verdict(met)}"
+        how = " (near the limit)" if met and speedup < self.speedup else ""
+        return f"{self.rounds} r, {size(self.bytes)}, {self.speedup}x: {verdict(met)}{how}"
 
 
 class _Lookups:

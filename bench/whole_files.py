@@ -21,6 +21,7 @@ from report import Comparison, Report, check_agreement, milliseconds, size, verd
 from worker import Cost, Fingerprint, Worker, fingerprint, start_workers, usable_cores
 
 _MOST_TURNS = 15
+_TURNS_WITH_EVERY_SETTING = 3
 _LARGEST_SIZE_RATIO = 1.05
 _SLOWEST_PEER_SCAN_RATIO = 1.15
 
@@ -41,8 +42,8 @@ Job = Callable[[], Cost]
 @dataclasses.dataclass(frozen=True)
 class Timing:
     seconds: float
-    peak_bytes: int
     setting: str
+    peak_bytes: int
 
     def __str__(self) -> str:
         return milliseconds(self.seconds) + (f" ({self.setting})" if self.setting else "")
@@ -58,16 +59,17 @@ def take_turns(jobs: Mapping[str, Mapping[str, Job]], seconds: float) -> dict[st
     costs: dict[tuple[str, str], list[Cost]] = {
         (name, setting): [] for name in jobs for setting in jobs[name]
     }
-    for _ in range(_MOST_TURNS):
+
+    def best(name: str) -> tuple[float, str]:
+        return min((run.seconds, setting) for setting in jobs[name] for run in costs[name, setting])
+
+    for turn in range(_MOST_TURNS):
         for (name, setting), runs in costs.items():
-            runs.append(jobs[name][setting]())
+            if turn < _TURNS_WITH_EVERY_SETTING or setting == best(name)[1]:
+                runs.append(jobs[name][setting]())
         if time.monotonic() > deadline:
             break
-    timings = {}
-    for name, settings in jobs.items():
-        fastest, setting = min((run.seconds, s) for s in settings for run in costs[name, s])
-        timings[name] = Timing(fastest, costs[name, next(iter(settings))][0].peak_bytes, setting)
-    return timings
+    return {name: Timing(*best(name), costs[name, ""][0].peak_bytes) for name in jobs}
 
 
 def read_jobs(worker: Worker, location: str, query: Query) -> dict[str, Job]:

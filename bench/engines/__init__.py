@@ -52,6 +52,7 @@ class Engine(abc.ABC):
     """Results are fully decoded, in memory, and in the engine's own form of Arrow."""
 
     # Choices, by a short label, that can make a read faster. Each is tried, and the best counts.
+    # The first is the default, and has no label.
     read_settings: ClassVar[Mapping[str, Settings]] = {"": {}}
 
     def __init__(self, cores: int, s3: S3 | None) -> None:

@@ -11,20 +11,25 @@ from engines import Engine, Query, Settings, level_of
 
 class Runner(Engine):
     read_settings: ClassVar[Mapping[str, Settings]] = {
-        "": {},
-        "views": {"arrow_output_version": "1.4", "produce_arrow_string_view": "true"},
+        "": {"produce_arrow_string_view": "false"},
+        "views": {"produce_arrow_string_view": "true"},
     }
 
     def __init__(self, cores: int, s3: S3 | None) -> None:
         super().__init__(cores, s3)
-        self.forget()
+        self._connect()
 
     def forget(self) -> None:
+        if self.s3:
+            self._connect()
+
+    def _connect(self) -> None:
         self._db = duckdb.connect(
             config={"threads": self.cores, "autoinstall_known_extensions": False}
         )
-        self._db.execute("SET enable_progress_bar = false")
+        self._db.execute("SET enable_progress_bar = false; SET arrow_output_version = '1.4'")
         if not self.s3:
+            self._db.execute("SET enable_external_file_cache = false")
             return
         folder = resources.files("duckdb_extension_httpfs") / f"extensions/v{duckdb.__version__}"
         self._db.load_extension(str(folder / "httpfs.duckdb_extension"))
