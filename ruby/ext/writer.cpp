@@ -26,17 +26,17 @@ Output& output_of(VALUE self) {
 /// Hands the staged rows to the writer, then runs `finally` if it is set. Rows that were accepted
 /// are lost if that fails, so the file is then given up.
 void deliver(Output& output, VALUE host, const std::function<void(Writer&)>& finally = nullptr) {
-  try {
-    run_blocking(host, [&] {
+  run_blocking(host, [&] {
+    try {
       for (Batch& batch : output.staging.take_batches(finally != nullptr)) {
         output.writer->write(std::exchange(batch, {}));
       }
       if (finally) finally(*output.writer);
-    });
-  } catch (...) {
-    output.writer.reset();
-    throw;
-  }
+    } catch (...) {
+      output.writer.reset();
+      throw;
+    }
+  });
 }
 
 /// `target` is a `Parquet::Location` or a `Parquet::IOSink`.

@@ -36,6 +36,35 @@ class RuntimeTest < TestCase
     end
   end
 
+  def test_ctrl_c_ends_a_stalled_request
+    before = trap("INT", "DEFAULT")
+    with_stalled_url do |url, connections|
+      Thread.new { connections.pop.then { Process.kill("INT", Process.pid) } }
+      assert_raises(Interrupt) { rows_of(url) }
+    end
+  ensure
+    trap("INT", before)
+  end
+
+  def test_an_interrupt_at_any_moment_leaves_a_reader_usable
+    file = Parquet.open(events_source, cache: Parquet::Cache.new(memory_bytes: 1 << 18))
+    random = Random.new(1)
+    60.times do
+      started = Queue.new
+      thread = Thread.new do
+        started << true
+        loop { Parquet.write_rows(file.take([5, 5000]).map(&:values), schema: EVENTS, write_to: path) }
+      rescue IOError
+        :interrupted
+      end
+      started.pop
+      sleep random.rand(0.005)
+      thread.raise(IOError)
+      assert_equal :interrupted, thread.value
+    end
+    assert_equal [event(5000)], file.take([5000]).map(&:values)
+  end
+
   def test_a_stalled_request_ends_by_either_kind_of_timeout
     with_stalled_url do |url|
       assert_raises(Timeout::Error) { Timeout.timeout(0.05) { rows_of(url) } }
