@@ -1,6 +1,7 @@
 #include "marquet/value.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "arrow/int256.hpp"
 #include "arrow/rounding.hpp"
@@ -46,6 +47,19 @@ std::partial_ordering compare_times(const Value& left, const Value& right) {
 template <typename T>
 bool both_are(const Value& left, const Value& right) {
   return left.get<T>() != nullptr && right.get<T>() != nullptr;
+}
+
+/// Whether the type holds `integer` as a `std::int64_t`.
+bool holds_integer(TypeId type, std::int64_t integer) {
+  switch (type) {
+    case TypeId::int8: return std::in_range<std::int8_t>(integer);
+    case TypeId::int16: return std::in_range<std::int16_t>(integer);
+    case TypeId::int32: return std::in_range<std::int32_t>(integer);
+    case TypeId::uint8: return std::in_range<std::uint8_t>(integer);
+    case TypeId::uint16: return std::in_range<std::uint16_t>(integer);
+    case TypeId::uint32: return std::in_range<std::uint32_t>(integer);
+    default: return type == TypeId::int64;
+  }
 }
 
 std::optional<Value> as_bytes_of_type(const Value& value, const DataType& type) {
@@ -95,7 +109,15 @@ std::optional<Value> exactly_as(const Value& value, const DataType& type) {
     return value.get<bool>() != nullptr ? std::optional(value) : std::nullopt;
   }
   if (holds_bytes(type)) return as_bytes_of_type(value, type);
-  if (type.id == TypeId::int64 && value.get<std::int64_t>() != nullptr) return value;
+  if (const auto* integer = value.get<std::int64_t>();
+      integer && holds_integer(type.id, *integer)) {
+    return value;
+  }
+  if (type.id == TypeId::date && value.get<Date>() != nullptr) return value;
+  if (const auto* at = value.get<Timestamp>();
+      at && type.id == TypeId::timestamp && at->unit == type.unit) {
+    return Timestamp{at->count, at->unit, !type.timezone.empty()};
+  }
   if (const auto* number = value.get<double>(); number != nullptr && type.is_floating()) {
     const bool is_held = std::isnan(*number) || round_to_float(*number, type.id) == *number;
     return is_held ? std::optional(value) : std::nullopt;

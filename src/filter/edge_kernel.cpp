@@ -21,6 +21,7 @@ HWY_INLINE std::uint64_t odd_edges_above(const T* values, std::span<const std::i
   const hn::CappedTag<T, 32> tag;
   constexpr std::size_t lanes = hn::MaxLanes(tag);
   constexpr std::size_t together = std::min<std::size_t>(64 / lanes, 8);
+  using MaskBits = hwy::UnsignedFromSize<bitmap_bytes(lanes)>;
   std::uint64_t word = 0;
   for (std::size_t first = 0; first < 64; first += together * lanes) {
     hn::Vec<decltype(tag)> odd[together];
@@ -36,9 +37,9 @@ HWY_INLINE std::uint64_t odd_edges_above(const T* values, std::span<const std::i
     }
 #pragma GCC unroll 8
     for (std::size_t part = 0; part < together; ++part) {
-      std::array<std::uint8_t, 8> mask{};
+      std::array<std::uint8_t, 8> mask;
       hn::StoreMaskBits(tag, hn::MaskFromVec(odd[part]), mask.data());
-      word |= load<std::uint64_t>(mask.data()) << (first + part * lanes);
+      word |= std::uint64_t{load<MaskBits>(mask.data())} << (first + part * lanes);
     }
   }
   return word;

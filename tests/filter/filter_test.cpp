@@ -177,6 +177,12 @@ TEST(Filter, TakesLongListsAndChains) {
   EXPECT_THAT(rows_matching(chain, {3, 4, 89'997, 90'000}), ElementsAre(1, 3));
 }
 
+TEST(Filter, MatchesAPatternOfManyPartsInALongValue) {
+  const std::string run(100'000, 'a');
+  EXPECT_THAT(rows_matching("s LIKE '%a%a%a%a%a%a%a_b%'", {run, run + "b" + run, run + "éb"}),
+              ElementsAre(1, 2));
+}
+
 TEST(Filter, RefusesLogicNestedPastTheLimit) {
   const auto nested = [](int pairs) {
     std::string text;
