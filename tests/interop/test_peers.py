@@ -1,4 +1,4 @@
-"""pyarrow, DuckDB and Polars read what we write, and we read what they write, type by type."""
+"""Other libraries read what we write, and we read what they write, type by type."""
 
 import uuid
 from random import Random
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from interop import draws
+from interop.peers import READERS, WRITERS, lacks, write_with_duckdb
 from interop.tables import assert_same, assert_same_values, column, read, values, write
 
 POINT = pa.struct([("x", pa.float64()), ("tags", pa.list_(pa.string()))])
@@ -21,25 +22,6 @@ TYPES = [
 ]
 CODECS = ["none", "snappy", "gzip", "brotli", "zstd", "lz4"]
 
-READERS = {
-    "pyarrow": lambda path: pq.ParquetFile(path).read(),
-    "duckdb": lambda path: pa.table(duckdb.read_parquet(str(path))),
-    "polars": lambda path: pl.read_parquet(path).to_arrow(),
-}
-
-
-def write_with_duckdb(table, path, options=""):
-    duckdb.from_arrow(table).query("t", f"copy t to '{path}' (format parquet {options})")
-
-
-WRITERS = {
-    "pyarrow": pq.write_table,
-    "pyarrow v2": lambda table, path: pq.write_table(table, path, data_page_version="2.0"),
-    "duckdb": write_with_duckdb,
-    "duckdb v2": lambda table, path: write_with_duckdb(table, path, ", parquet_version v2"),
-    "polars": lambda table, path: pl.from_arrow(table).write_parquet(path),
-}
-
 
 def sample(kind, count=300):
     """Varied values with nulls, beside the same with none where the type allows that."""
@@ -49,17 +31,6 @@ def sample(kind, count=300):
     full = random.choices([value for value in drawn if value is not None] or [None], k=count)
     schema = pa.schema([field, pa.field("y", kind, nullable=kind == pa.null())])
     return pa.table([pa.array(drawn, kind), pa.array(full, kind)], schema=schema)
-
-
-def lacks(peer, kind):
-    """Whether the peer has no type that holds these values as they are."""
-    if peer.startswith("duckdb"):
-        return (
-            pa.types.is_duration(kind)
-            or pa.types.is_decimal256(kind)
-            or kind in (pa.float16(), pa.time64("ns"), pa.timestamp("ns", "UTC"))
-        )
-    return peer == "polars" and pa.types.is_decimal256(kind)
 
 
 def pairs(peers):

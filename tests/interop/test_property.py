@@ -10,7 +10,7 @@ import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from interop import draws
+from interop import draws, peers
 from interop.tables import assert_same, assert_same_values, read, values, write
 
 SEEDS = range(int(os.environ.get("MARQUET_INTEROP_SEEDS", 120)))
@@ -73,3 +73,19 @@ def test_pyarrow_reads_what_marquet_writes(seed, path, cli):
     assert_same(read(path), table)
     check_partial_reads(random, path, table)
     cli("verify", path)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 6])
+@pytest.mark.parametrize("peer", ["duckdb v2", "polars", "datafusion"])
+def test_other_writers_statistics_lose_no_row(peer, seed, path):
+    random = Random(f"{peer} {seed}")
+    table = draws.draw_table(random)
+    while not table or any(peers.lacks(peer, kind) for kind in table.schema.types):
+        table = draws.draw_table(random)
+    peers.WRITERS[peer](
+        table.take(list(range(len(table)))), path
+    )  # DataFusion fails on some slices.
+    # DuckDB keeps one of the two zeros, and writes deltas that pyarrow refuses.
+    stored = peers.READERS["duckdb"](path) if peer.startswith("duckdb") else table
+    assert_same(read(path), stored)
+    check_partial_reads(random, path, stored)

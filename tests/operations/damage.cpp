@@ -5,6 +5,7 @@
 #include <random>
 
 #include "format/thrift_reader.hpp"
+#include "marquet/arrow.hpp"
 #include "marquet/describe.hpp"
 #include "marquet/verify.hpp"
 #include "marquet/writer.hpp"
@@ -83,20 +84,17 @@ class CappedMemory final : public MemoryResource {
   std::atomic<std::size_t> used_ = 0;
 };
 
-/// Looks at every value, as a consumer would, so that the sanitizers see an array that lies.
-void touch(const Array& array, const DataType& type) {
-  constexpr std::size_t most_rows = 1000;
-  const Array part = slice(array, type, 0, std::min(array.length, most_rows));
-  const Array parts[] = {part, part};
-  without_dictionaries(concatenate(parts, type), type);
-}
-
+/// Passes the rows through Arrow's interface and copies them, as a consumer would, so that the
+/// sanitizers see an array that lies about its buffers.
 void drain(const Scan& scan) {
   const auto reader = scan.start();
   while (const std::optional<Batch> batch = reader->next()) {
-    for (std::size_t column = 0; column < batch->columns.size(); ++column) {
-      touch(batch->columns[column], scan.schema().fields[column].type);
-    }
+    constexpr std::size_t most_rows = 1000;
+    const Batch part = slice(*batch, scan.schema(), 0, std::min(batch->num_rows, most_rows));
+    const Batch parts[] = {part, part};
+    ArrowArray exported;
+    export_batch(concatenate(parts, scan.schema()), scan.schema(), &exported);
+    exported.release(&exported);
   }
 }
 

@@ -4,7 +4,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "marquet/text.hpp"
-#include "operations/file_summary.hpp"
+#include "operations/describe/file_summary.hpp"
 
 namespace marquet {
 namespace {

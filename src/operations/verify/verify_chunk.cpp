@@ -1,4 +1,4 @@
-#include "operations/verify_chunk.hpp"
+#include "operations/verify/verify_chunk.hpp"
 
 #include <algorithm>
 

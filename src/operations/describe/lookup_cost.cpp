@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "format/bounds.hpp"
-#include "operations/file_summary.hpp"
+#include "operations/describe/file_summary.hpp"
 #include "read/dictionary.hpp"
 
 namespace marquet {

@@ -7,7 +7,7 @@
 #include "base/ordered_tasks.hpp"
 #include "format/bloom_filter.hpp"
 #include "format/footer.hpp"
-#include "operations/verify_chunk.hpp"
+#include "operations/verify/verify_chunk.hpp"
 
 namespace marquet {
 namespace {

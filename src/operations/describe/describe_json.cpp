@@ -2,7 +2,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "operations/file_summary.hpp"
+#include "operations/describe/file_summary.hpp"
 
 namespace marquet {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "format/footer.hpp"
 #include "format/page_index.hpp"
-#include "operations/file_summary.hpp"
+#include "operations/describe/file_summary.hpp"
 #include "operations/stored_chunks.hpp"
 
 namespace marquet {

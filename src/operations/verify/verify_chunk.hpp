@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "marquet/verify.hpp"
-#include "operations/page_survey.hpp"
 #include "operations/stored_chunks.hpp"
+#include "operations/verify/page_survey.hpp"
 
 namespace marquet {
 

@@ -1,4 +1,4 @@
-#include "operations/page_survey.hpp"
+#include "operations/verify/page_survey.hpp"
 
 #include <algorithm>
 #include <array>
