@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <tuple>
 
 #include "base/bits.hpp"
 #include "base/fail.hpp"
@@ -27,9 +28,12 @@ std::uint64_t word_at(std::string_view key, std::size_t depth) {
 
 /// A stable radix sort that passes over the bytes that all the words share.
 void sort_by_word(std::span<Entry> entries, Entry* scratch) {
-  const auto less = [](const Entry& left, const Entry& right) { return left.word < right.word; };
+  const auto less = [](const Entry& left, const Entry& right) {
+    return std::tie(left.word, left.reference.block, left.reference.row) <
+           std::tie(right.word, right.reference.block, right.reference.row);
+  };
   if (std::is_sorted(entries.begin(), entries.end(), less)) return;
-  if (entries.size() < 128) return std::stable_sort(entries.begin(), entries.end(), less);
+  if (entries.size() < 128) return std::sort(entries.begin(), entries.end(), less);
 
   std::uint64_t varying = 0;
   for (const Entry& entry : entries) varying |= entry.word ^ entries[0].word;

@@ -120,15 +120,14 @@ struct Sorter::State {
   std::vector<SpilledRun> runs;
 
   void add(const Batch& batch) {
-    constexpr std::size_t most_rows = 1 << 16;  // A dictionary's rows are small until expanded.
     const Schema& schema = settings->schema;
-    if (batch.num_rows > most_rows || (batch.num_rows > 1 && byte_size(batch) > 2 * budget.batch)) {
+    if (batch.num_rows > 1 && byte_size(batch) > 2 * budget.batch) {
       const std::size_t half = batch.num_rows / 2;
       add(slice(batch, schema, 0, half));
       add(slice(batch, schema, half, batch.num_rows - half));
       return;
     }
-    small_bytes += byte_size(small_batches.emplace_back(without_dictionaries(batch, schema)));
+    small_bytes += byte_size(small_batches.emplace_back(batch));
     if (small_bytes >= budget.batch / 4) end_block();
     if (block_bytes >= budget.run) start_spill();
   }
@@ -203,7 +202,12 @@ Sorter::~Sorter() = default;
 
 void Sorter::add(const Batch& batch) {
   const MemoryScope memory(state_->runtime.memory);
-  if (batch.num_rows != 0) state_->add(batch);
+  constexpr std::size_t step = 1 << 14;  // A dictionary's rows are small until they are expanded.
+  const Schema& schema = state_->settings->schema;
+  for (std::size_t row = 0; row < batch.num_rows; row += step) {
+    const Batch part = slice(batch, schema, row, std::min(step, batch.num_rows - row));
+    state_->add(without_dictionaries(part, schema));
+  }
 }
 
 std::unique_ptr<BatchReader> Sorter::finish() {

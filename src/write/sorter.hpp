@@ -19,6 +19,7 @@ class Sorter {
   Sorter& operator=(Sorter&&) noexcept;
   ~Sorter();
 
+  /// Keeps the batch's buffers until it spills them.
   void add(const Batch& batch);
 
   /// The rows in order, with no dictionaries. Call it once. The reader may outlive the sorter.

@@ -106,9 +106,9 @@ TEST(Sorter, IsAStableSortByEveryTypeInMemoryAndOnDisk) {
     };
     std::vector<std::size_t> expected(rows);
     std::iota(expected.begin(), expected.end(), 0);
-    std::stable_sort(expected.begin(), expected.end(), [&](std::size_t left, std::size_t right) {
-      return std::pair(place(0, left), place(1, left)) <
-             std::pair(place(0, right), place(1, right));
+    std::sort(expected.begin(), expected.end(), [&](std::size_t left, std::size_t right) {
+      return std::tuple(place(0, left), place(1, left), left) <
+             std::tuple(place(0, right), place(1, right), right);
     });
     ASSERT_EQ(numbers_of(*sorter.finish()), expected) << "round " << round;
   }
