@@ -1,5 +1,7 @@
 // Any bytes as each Thrift structure of a file's tail, and as an Arrow schema.
+#include <algorithm>
 #include <cstdlib>
+#include <functional>
 
 #include "format/arrow_schema.hpp"
 #include "format/base64.hpp"
@@ -7,6 +9,7 @@
 #include "format/footer.hpp"
 #include "format/page_index.hpp"
 #include "format/schema_writer.hpp"
+#include "marquet/error.hpp"
 
 namespace marquet {
 namespace {
