@@ -1,6 +1,9 @@
 #include <snappy.h>
 
+#include <algorithm>
+
 #include "compression/codecs.hpp"
+#include "compression/snappy_decoder.hpp"
 
 namespace marquet {
 namespace {
@@ -14,8 +17,9 @@ std::optional<std::uint64_t> stated_size(ByteSpan input) {
 std::optional<std::size_t> decompress(ByteSpan input, std::span<std::uint8_t> out) {
   const std::optional<std::uint64_t> size = stated_size(input);
   if (!size || *size > out.size()) return {};
-  auto* text = reinterpret_cast<char*>(out.data());
-  if (!snappy::RawUncompress(as_text(input).data(), input.size(), text)) return {};
+  const auto last_of_length =
+      std::find_if(input.begin(), input.end(), [](std::uint8_t byte) { return byte < 0x80; });
+  if (!decode_snappy_elements({last_of_length + 1, input.end()}, out.first(*size))) return {};
   return size;
 }
 

@@ -1,11 +1,13 @@
 #include "compression/codec.hpp"
 
 #include <gtest/gtest.h>
+#include <snappy.h>
 
 #include <random>
 #include <string>
 
 #include "support/errors.hpp"
+#include "support/fenced.hpp"
 
 namespace marquet::test {
 namespace {
@@ -133,6 +135,55 @@ TEST(Codecs, NameWhatCannotBeDone) {
   EXPECT_THROW(check_compression(Codec::lz4_legacy, {}), Error);
   EXPECT_EQ(error_of([] { decompressed(Codec::lzo, "x", 1); }),
             "unsupported: LZO compression is not supported");
+}
+
+// Elements of every kind and encoding, also those that Google's compressor never writes.
+std::string random_snappy_block(std::mt19937& random, std::size_t size) {
+  std::string block;
+  const auto append = [&](std::size_t value, std::size_t bytes) {
+    for (std::size_t i = 0; i < bytes; ++i) block += static_cast<char>(value >> 8 * i);
+  };
+  append(size % 128 + 128 + (size / 128 << 8), 2);
+  for (std::size_t done = 0, length = 0; done < size; done += length) {
+    const std::size_t kind = done == 0 ? 0 : random() % 4;
+    length = 1 + random() % std::min<std::size_t>(size - done, random() % 2 == 0 ? 11 : 64);
+    if (kind == 0) {
+      const std::size_t length_bytes = length > 60 || random() % 8 == 0 ? 1 + random() % 4 : 0;
+      append((length_bytes == 0 ? length - 1 : 59 + length_bytes) << 2, 1);
+      append(length - 1, length_bytes);
+      for (std::size_t i = 0; i < length; ++i) append(random(), 1);
+      continue;
+    }
+    const std::size_t offset =
+        1 + random() % std::min<std::size_t>(done, random() % 2 == 0 ? 70 : 2047);
+    if (kind == 1 && length >= 4 && length <= 11) {
+      append(1 | (length - 4) << 2 | offset >> 8 << 5 | offset % 256 << 8, 2);
+    } else {
+      append((kind == 3 ? 3 : 2) | (length - 1) << 2 | offset << 8, kind == 3 ? 5 : 3);
+    }
+  }
+  return block;
+}
+
+TEST(Snappy, AgreesWithGooglesDecoderOnWholeAndDamagedBlocks) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 1'000; ++round) {
+    const std::size_t size = random() % (round % 2 == 0 ? 200 : 3'000);
+    std::string block = random_snappy_block(random, size);
+    const Fenced out{std::vector<std::uint8_t>(size)};
+    for (int changes = 0; changes < 5 && block.size() > 3; ++changes) {
+      std::string expected;
+      const bool valid = snappy::Uncompress(block.data(), block.size(), &expected);
+      ASSERT_TRUE(valid || changes > 0);
+      const std::string error = error_of([&] {
+        decompress_into(Codec::snappy, Fenced(as_bytes(block)).span(), {out.data(), size});
+      });
+      ASSERT_EQ(error == "no error", valid) << round << ": " << error;
+      ASSERT_TRUE(!valid || as_text(out.span()) == expected) << round;
+      if (random() % 8 == 0) block.pop_back();
+      block[2 + random() % (block.size() - 2)] = static_cast<char>(random());
+    }
+  }
 }
 
 TEST(Crc32, HasTheStandardCheckValue) { EXPECT_EQ(crc32(as_bytes("123456789")), 0xCBF43926); }

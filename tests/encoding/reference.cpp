@@ -1,8 +1,5 @@
 #include "encoding/reference.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -124,20 +121,6 @@ Strings to_strings(const ByteArrays& arrays) {
   }
   return values;
 }
-
-Fenced::Fenced(ByteSpan bytes) {
-  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  const std::size_t usable = (bytes.size() / page + 1) * page;
-  void* start =
-      mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  mapping_ = {static_cast<std::uint8_t*>(start), usable + page};
-  EXPECT_EQ(mprotect(&mapping_[usable], page, PROT_NONE), 0);
-  bytes_ = mapping_.subspan(usable - bytes.size(), bytes.size());
-  std::copy(bytes.begin(), bytes.end(), bytes_.begin());
-}
-
-Fenced::~Fenced() { munmap(mapping_.data(), mapping_.size()); }
 
 std::vector<std::int64_t> OnEveryTarget::targets() { return hwy::SupportedAndGeneratedTargets(); }
 

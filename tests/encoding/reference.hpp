@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "encoding/decoder.hpp"
+#include "support/fenced.hpp"
 
 // Plain renderings of the format's rules, a bit at a time, to check the fast code against.
 namespace marquet::test {
@@ -28,23 +29,6 @@ Bytes to_bytes(const Numbers& values, std::size_t width);
 
 ByteArrays no_byte_arrays();
 Strings to_strings(const ByteArrays& arrays);
-
-/// A copy that ends where an unreadable page begins, so that going past it is a crash.
-class Fenced {
- public:
-  explicit Fenced(ByteSpan bytes);
-  Fenced(const Fenced&) = delete;
-  Fenced& operator=(const Fenced&) = delete;
-  ~Fenced();
-
-  std::uint8_t* data() const { return bytes_.data(); }
-  ByteSpan span() const { return bytes_; }
-  Bytes bytes() const { return {bytes_.begin(), bytes_.end()}; }
-
- private:
-  std::span<std::uint8_t> mapping_;
-  std::span<std::uint8_t> bytes_;
-};
 
 /// Runs a test once for each instruction set that the kernels are built for and this CPU has.
 class OnEveryTarget : public testing::TestWithParam<std::int64_t> {
