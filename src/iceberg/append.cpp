@@ -150,8 +150,7 @@ class PartitionedWriter {
     std::vector<SortKey> order = layout.options.sort_by;
     if (!layout.spec.fields.empty() || order.empty()) order.insert(order.begin(), {key_name});
     sorter_.emplace(keyed_schema_, std::move(order), memory_bytes_ / 2, layout.options.runtime);
-    if (!layout.spec.fields.empty())
-      layout_.options.memory_bytes = memory_bytes_ / 2 / most_open_files;
+    if (!layout.spec.fields.empty()) give_each_file(memory_bytes_ / 2 / most_open_files);
   }
 
   void write(Batch batch) {
@@ -171,7 +170,7 @@ class PartitionedWriter {
 
   void close() {
     close_open();
-    layout_.options.memory_bytes = memory_bytes_ / 2;
+    give_each_file(memory_bytes_ / 2);
     open_limit_ = 1;
     const std::unique_ptr<BatchReader> sorted = sorter_->finish();
     while (std::optional<Batch> batch = sorted->next()) write_sorted(std::move(*batch));
@@ -184,6 +183,11 @@ class PartitionedWriter {
     RollingDataWriter writer;
     std::vector<std::uint32_t> rows;
   };
+
+  void give_each_file(std::uint64_t memory_bytes) {
+    constexpr std::uint64_t least_for_a_writer = 1 << 20;
+    layout_.options.memory_bytes = std::max(memory_bytes, least_for_a_writer);
+  }
 
   static Batch pick(const Batch& batch, const Schema& schema,
                     const std::vector<std::uint32_t>& rows) {

@@ -18,6 +18,14 @@ struct Candidate {
 /// A manifest's live files, with the statistics of the columns of one filter.
 using Candidates = std::vector<Candidate>;
 
+std::uint64_t metadata_bytes(const DataFile& file) {
+  std::int64_t rest = file.file_bytes;
+  for (const ColumnMetrics& column : file.columns) {
+    rest -= std::clamp<std::int64_t>(column.bytes.value_or(0), 0, rest);
+  }
+  return rest == file.file_bytes ? 0 : static_cast<std::uint64_t>(rest);
+}
+
 Candidate candidate_of(const ManifestEntry& entry, const ManifestFile& manifest,
                        const Pruner& pruner) {
   const DataFile& file = entry.file;
@@ -36,10 +44,9 @@ Candidate candidate_of(const ManifestEntry& entry, const ManifestFile& manifest,
   for (const ColumnMetrics& column : file.columns) {
     if (column.field_id == deleted_path_id) brief.columns.push_back(column);
   }
-  const std::size_t chunks =
-      file.columns.size() * std::max<std::size_t>(1, file.split_offsets.size());
-  return {{std::move(brief), manifest.partition_spec_id, *entry.sequence_number, chunks},
-          pruner.statistics_of(file)};
+  return {
+      {std::move(brief), manifest.partition_spec_id, *entry.sequence_number, metadata_bytes(file)},
+      pruner.statistics_of(file)};
 }
 
 std::size_t heap_bytes(const Value& value) {

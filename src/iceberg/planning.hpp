@@ -12,7 +12,9 @@ struct PlannedFile {
   DataFile file;  ///< Its only metrics are the bounds of the paths in a position delete file.
   std::int32_t spec_id = 0;
   std::int64_t sequence_number = 0;
-  std::size_t chunks = 0;  ///< About how many column chunks it has.
+
+  /// What its columns leave of its size: its footer, indexes and Bloom filters. 0 if unknown.
+  std::uint64_t metadata_bytes = 0;
 };
 
 struct ScanPlan {

@@ -42,14 +42,17 @@ class Constants {
 
 FoundFiles files_of(const SnapshotView& view, const ScanPlan& plan, DeletedRows deleted) {
   FoundFiles found{.call = plan.call.next_round()};
+  // A lookup saves rounds by a long first read. A scan of many files would waste it.
+  const std::uint64_t most_tail_bytes = plan.data.size() <= 4 ? 768 << 10 : 64 << 10;
   std::map<std::int32_t, Constants> constants;
   for (std::size_t index = 0; index < plan.data.size(); ++index) {
-    const auto& [file, spec_id, sequence_number, chunks] = plan.data[index];
+    const auto& [file, spec_id, sequence_number, metadata_bytes] = plan.data[index];
     check_readable(file);
     const auto spec =
         constants.try_emplace(spec_id, view.schema(), view.metadata().spec(spec_id)).first;
     const auto size = static_cast<std::uint64_t>(file.file_bytes);
-    found.files.push_back({view.cache().data_file(*view.version().store, file.path, size, chunks),
+    found.files.push_back({view.cache().data_file(*view.version().store, file.path, size,
+                                                  metadata_bytes, most_tail_bytes),
                            spec->second.of(file), std::move(deleted[index])});
   }
   return found;

@@ -34,12 +34,17 @@ void TableCache::read(Store& store, const std::string& location, const Call& cal
 }
 
 LazyFile TableCache::data_file(Store& store, const std::string& location, std::uint64_t size,
-                               std::size_t chunks) {
+                               std::uint64_t metadata_bytes, std::uint64_t most_tail_bytes) {
   if (const auto kept = find_in<LazyFile>(handles_, location)) return *kept;
   const std::shared_ptr<Source> source = store.open(location, size);
+  OpenOptions options = options_;
+  if (!options.tail_bytes) {
+    options.tail_bytes = std::max(source->tail_bytes(), std::min(metadata_bytes, most_tail_bytes));
+  }
   // It is charged now for what it will hold once it is open: its tail and its footer.
-  const std::uint64_t tail = std::min(size, options_.tail_bytes.value_or(source->tail_bytes()));
-  return *keep_in(handles_, location, LazyFile(source, options_), 4096 + tail + 256 * chunks);
+  const std::uint64_t tail = std::min(size, *options.tail_bytes);
+  const std::uint64_t footer = std::clamp(metadata_bytes, tail, std::max(tail, budget / 64));
+  return *keep_in(handles_, location, LazyFile(source, std::move(options)), 4096 + tail + footer);
 }
 
 }  // namespace marquet::iceberg

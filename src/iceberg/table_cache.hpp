@@ -31,9 +31,9 @@ class TableCache {
   /// A whole file, which is fetched only if it is not there.
   void read(Store& store, const std::string& location, const Call& call, Callback<Buffer> done);
 
-  /// `chunks` is about how many column chunks the file has.
+  /// `metadata_bytes` is as in `PlannedFile`. The first read takes up to `most_tail_bytes` of them.
   LazyFile data_file(Store& store, const std::string& location, std::uint64_t size,
-                     std::size_t chunks);
+                     std::uint64_t metadata_bytes, std::uint64_t most_tail_bytes);
 
  private:
   template <typename T>
