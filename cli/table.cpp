@@ -1,0 +1,242 @@
+#include "marquet/iceberg/table.hpp"
+
+#include <cstdlib>
+
+#include "flags.hpp"
+#include "marquet/option_values.hpp"
+#include "output.hpp"
+#include "table_rows.hpp"
+#include "terminal.hpp"
+
+namespace marquet::cli {
+namespace {
+
+using namespace iceberg;
+using Text = const std::string&;
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Flag property_flag(Text names, Text help, Properties& properties) {
+  return {names, "NAME=VALUE", help, [&properties](Text setting) {
+            const std::size_t equals = setting.find('=');
+            // The text may be a secret that lacks its name, so it is not shown.
+            if (equals == setting.npos)
+              throw Error(ErrorKind::invalid_argument, "expected NAME=VALUE");
+            properties[setting.substr(0, equals)] = setting.substr(equals + 1);
+          }};
+}
+
+Flag text_flag(Text names, Text value, Text help, std::string& text) {
+  return {names, value, help, [&text](Text given) { text = given; }};
+}
+
+Flag sort_flag(Text help, std::vector<SortKey>& keys) {
+  return {"--sort-by", "COL", help, [&keys](Text list) {
+            for (Text key : split_list(list, true)) keys.push_back(SortKey::parse(key));
+          }};
+}
+
+void report(const Snapshot& snapshot, const char* count, const char* noun) {
+  const auto found = snapshot.summary.find(count);
+  say("snapshot " + std::to_string(snapshot.id) +
+      (found == snapshot.summary.end()
+           ? ""
+           : ": " + std::to_string(parse_count(found->second)) + " " + noun));
+}
+
+/// The options of all the subcommands, of which one runs.
+struct Tables {
+  std::string uri = environment("MARQUET_CATALOG");
+  CatalogOptions catalog_options;
+  OpenOptions open;
+  CreateTableOptions definition;
+  InputOptions input;
+  DataOptions data;
+  CommitOptions commit;
+  ReadOptions read;
+  std::optional<std::int64_t> snapshot_id;
+  RowOutput output;
+  bool quiet = false;
+
+  std::shared_ptr<Catalog> catalog() {
+    if (uri.empty()) throw UsageError{"--catalog is needed, such as sqlite:///catalog.db"};
+    for (const auto& [property, variable] :
+         {std::pair{"token", "MARQUET_CATALOG_TOKEN"},
+          std::pair{"credential", "MARQUET_CATALOG_CREDENTIAL"}}) {
+      const std::string secret = environment(variable);
+      if (!secret.empty()) catalog_options.properties.emplace(property, secret);
+    }
+    return open_catalog(uri, catalog_options);
+  }
+
+  Table load(const Operands& operands) {
+    return Table::load(catalog(), TableName::parse(operands[0]), open);
+  }
+
+  std::vector<Input> inputs(const Operands& operands) const {
+    return to_inputs(std::span(operands).subspan(1), catalog_options.storage);
+  }
+
+  void create(const Operands& operands) {
+    Schema schema = input.text.schema;
+    if (operands.size() > 1) schema = read_inputs(inputs(operands), input)->schema();
+    if (schema.fields.empty())
+      throw UsageError{"give --schema, or an input to take the columns from"};
+    Table::create(catalog(), TableName::parse(operands[0]), schema, definition);
+  }
+
+  void append(const Operands& operands) {
+    Table table = load(operands);
+    if (input.text.schema.fields.empty()) {
+      input.text.schema = table.dataset().schema();
+      input.text.allow_missing_columns = true;
+    }
+    const Snapshot snapshot = [&] {
+      ProgressBar bar;
+      if (!quiet) input.progress = [&bar](const Progress& progress) { bar.show(progress); };
+      return table.append(*read_inputs(inputs(operands), input), data, commit);
+    }();
+    if (!quiet) report(snapshot, "added-records", "rows added");
+  }
+
+  void add_files(const Operands& operands) {
+    const Snapshot snapshot =
+        load(operands).add_files({operands.begin() + 1, operands.end()}, commit);
+    if (!quiet) report(snapshot, "added-records", "rows added");
+  }
+
+  void compact(const Operands& operands) {
+    const std::optional<Snapshot> snapshot = load(operands).compact();
+    if (quiet) return;
+    snapshot ? report(*snapshot, "manifests-replaced", "manifests merged")
+             : say("nothing to compact");
+  }
+
+  void read_rows(const Operands& operands) {
+    open.one_shot = true;
+    read.timeout = open.timeout;
+    output.prepare(read);
+    output.deliver(load(operands).dataset(snapshot_id).read(read), catalog_options.storage);
+  }
+
+  void files(const Operands& operands) {
+    const Expression where = Expression::parse(std::get<std::string>(read.where), read.params);
+    output.deliver(*file_rows(load(operands), where, snapshot_id), catalog_options.storage);
+  }
+
+  void history(const Operands& operands) {
+    output.deliver(*history_rows(*load(operands).version().metadata), catalog_options.storage);
+  }
+
+  void list(const Operands& operands) {
+    output.deliver(*name_rows(catalog()->list(parse_namespace(operands[0]))),
+                   catalog_options.storage);
+  }
+
+  void drop(const Operands& operands) { catalog()->drop(TableName::parse(operands[0])); }
+
+  Flags catalog_flags() {
+    return in_group(
+        "Catalog",
+        {text_flag("--catalog", "URI",
+                   "sqlite:///FILE, a REST URL or a metadata file ($MARQUET_CATALOG)", uri),
+         text_flag("--catalog-name", "NAME", "Within a SQLite file (default: default)",
+                   catalog_options.name),
+         text_flag("--warehouse", "FOLDER", "Where new tables go", catalog_options.warehouse),
+         property_flag("--catalog-property", "Such as rest.sigv4-enabled=true",
+                       catalog_options.properties)});
+  }
+
+  Flags definition_flags() {
+    return {
+        {"--partition-by", "TERM", "Such as region, day(ts) or 'bucket(16, id)'; repeat it",
+         [this](Text term) { definition.partition_by.push_back(term); }},
+        {"-k,--key", "COL", "Lay data files out for lookups by this column",
+         [this](Text keys) {
+           for (Text key : split_list(keys)) definition.keys.push_back(key);
+         }},
+        sort_flag("The order of rows in each partition, such as 'tenant, ts'", definition.sort_by),
+        property_flag("--property", "A table property", definition.properties),
+        text_flag("--location", "FOLDER", "In place of one in the warehouse", definition.location)};
+  }
+
+  Flags data_flags() {
+    return {sort_flag("In place of the table's sort order", data.sort_by),
+            {"--memory-bytes", "SIZE", "What writing may hold (default 256MiB)",
+             [this](Text size) { data.memory_bytes = parse_size(size); }}};
+  }
+
+  Flag quiet_flag() { return switch_flag("-q,--quiet", "Say nothing but errors", quiet); }
+
+  Flags commit_flags() {
+    return {text_flag("--idempotency-key", "KEY", "Add nothing if a snapshot has this key",
+                      commit.idempotency_key),
+            quiet_flag()};
+  }
+
+  Flag snapshot_flag() {
+    return {"--snapshot", "ID", "An earlier snapshot, as history lists them", [this](Text id) {
+              snapshot_id = *parse_value(id, {.id = TypeId::int64}).get<std::int64_t>();
+            }};
+  }
+};
+
+Flags chosen(Flags flags, const std::function<bool(Text)>& is_wanted) {
+  std::erase_if(flags, [&](const Flag& flag) { return !is_wanted(flag.names); });
+  return flags;
+}
+
+Command table_command() {
+  const auto tables = std::make_shared<Tables>();
+  Tables& all = *tables;
+  Command table{
+      .name = "table",
+      .summary = "Create, append to, read and maintain Iceberg tables",
+      .examples = {"export MARQUET_CATALOG=sqlite:///catalog.db",
+                   "marquet table create db.events events.csv --partition-by 'day(ts)' --key id",
+                   "marquet table append db.events events.csv",
+                   "marquet table read db.events --where 'id = 123'"}};
+  const auto add = [&](Text name, Text summary, Text operands, void (Tables::*run)(const Operands&),
+                       std::initializer_list<Flags> groups) {
+    const bool has_more = operands.find("...") != operands.npos;
+    Command command{name, summary, operands, operands.ends_with("...") ? 2U : 1U,
+                    has_more ? std::nullopt : std::optional<std::size_t>(1)};
+    for (const Flags& group : groups) command.add(group);
+    command.add(all.catalog_flags());
+    command.add(storage_flags(all.catalog_options.storage));
+    command.run = [tables, run](const Operands& given) { return ((*tables).*run)(given), 0; };
+    table.subcommands.push_back(std::move(command));
+  };
+  const std::string name = "NAMESPACE.TABLE";
+  const Flags listing = chosen(all.output.flags(), [](Text flag) {
+    return flag != "--count" && flag != "--stats" && flag != "--explain";
+  });
+  const Flags where = chosen(selection_flags(all.read), [](Text flag) {
+    return flag.ends_with("--where") || flag.ends_with("--param");
+  });
+  const Flags selection =
+      chosen(selection_flags(all.read), [](Text flag) { return flag != "--row-groups"; });
+  add("create", "Create an empty table, with the columns of --schema or of inputs",
+      name + " [INPUT...]", &Tables::create, {all.definition_flags(), text_flags(all.input.text)});
+  add("append", "Append Parquet, CSV, TSV or JSON Lines (- is stdin)", name + " INPUT...",
+      &Tables::append, {all.commit_flags(), all.data_flags(), text_flags(all.input.text)});
+  add("add-files", "Register Parquet files where they are", name + " FILE...", &Tables::add_files,
+      {all.commit_flags()});
+  add("read", "Print or save rows", name, &Tables::read_rows,
+      {selection, {all.snapshot_flag()}, all.output.flags(), open_flags(all.open)});
+  add("files", "List the files, or those that may match --where", name, &Tables::files,
+      {where, {all.snapshot_flag()}, listing});
+  add("history", "List the snapshots", name, &Tables::history, {listing});
+  add("compact", "Merge small manifests", name, &Tables::compact, {{all.quiet_flag()}});
+  add("list", "List the tables of a namespace", "NAMESPACE", &Tables::list, {listing});
+  add("drop", "Forget a table, and leave its files", name, &Tables::drop, {});
+  return table;
+}
+
+const Registration registration(50, table_command);
+
+}  // namespace
+}  // namespace marquet::cli

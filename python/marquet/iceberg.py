@@ -1,0 +1,265 @@
+"""Iceberg tables: catalogs, appends, reads, and the manifests below them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, Unpack
+
+from marquet import _iceberg, _native
+from marquet._errors import UnsupportedError
+from marquet._iceberg import DataFile, ManifestEntry
+from marquet._iceberg_manifests import (
+    AvroWriter,
+    ManifestWriter,
+    RollingManifestWriter,
+    read_avro,
+    read_manifest,
+)
+from marquet._iceberg_values import ManifestFile, PartitionSummary, Snapshot, as_properties
+from marquet._read import _Readable
+
+if TYPE_CHECKING:
+    from marquet._types import ArrowData, OpenOptions, Path, Row, SchemaLike, Storage
+
+__all__ = [
+    "AvroWriter", "Catalog", "DataFile", "ManifestEntry", "ManifestFile", "ManifestWriter",
+    "PartitionSummary", "RollingManifestWriter", "Snapshot", "Table", "TableView", "open_table",
+    "read_avro", "read_manifest",
+]  # fmt: skip
+
+
+def _text(path: Path | None) -> Any:
+    return os.fspath(path) if isinstance(path, os.PathLike) else "" if path is None else path
+
+
+def _commit_options(key: str | None, summary: Mapping[str, object] | None) -> dict[str, Any]:
+    return {"idempotency_key": _text(key), "summary": as_properties(summary, "summary")}
+
+
+class TableView(_Readable):
+    """One snapshot of a table. It reads like a `marquet.Dataset`, oldest commit first."""
+
+    def __init__(self, native: Any, snapshot_id: int | None) -> None:
+        super().__init__(native, None, {})
+        self._snapshot_id = snapshot_id
+
+    def _twin(self) -> Self:
+        return type(self)(self._live, self._snapshot_id)
+
+    def _rows(self) -> _native.Dataset:
+        dataset: _native.Dataset = self._live.dataset(self._snapshot_id)
+        return dataset
+
+    @property
+    def stats(self) -> dict[str, int]:
+        """What loading the table's metadata cost."""
+        return dict(self._live.describe()["stats"])
+
+    @property
+    def num_rows(self) -> int:
+        return self.read(columns=[]).count()
+
+    def manifests(self) -> list[ManifestFile]:
+        """The snapshot's manifest list."""
+        return list(self._live.manifests(self._snapshot_id))
+
+    def files(
+        self, where: str | None = None, params: Sequence[Any] | None = None
+    ) -> list[DataFile]:
+        """The data and delete files that a read with this filter would not rule out."""
+        return list(self._live.files(self._snapshot_id, {"where": where, "params": params}))
+
+    def __reduce__(self) -> NoReturn:
+        raise UnsupportedError("a table cannot be pickled: load it in each process")
+
+
+class Table(TableView):
+    """An Iceberg table. It stays on its snapshot until `refresh` or a commit of its own.
+
+    A commit is retried when another writer comes first. With an `idempotency_key` that a snapshot
+    already has, nothing is added and that snapshot is returned. `summary` is kept in the snapshot.
+    """
+
+    @property
+    def name(self) -> str:
+        return str(self._live.describe()["name"])
+
+    @property
+    def location(self) -> str:
+        return str(self._live.describe()["location"])
+
+    @property
+    def metadata_location(self) -> str:
+        return str(self._live.describe()["metadata_location"])
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return dict(self._live.describe()["properties"])
+
+    @property
+    def partition_by(self) -> list[str]:
+        return list(self._live.describe()["partition_by"])
+
+    @property
+    def refs(self) -> dict[str, int]:
+        """The snapshot id of each branch and tag."""
+        return dict(self._live.describe()["refs"])
+
+    @property
+    def current_snapshot(self) -> Snapshot | None:
+        snapshot: Snapshot | None = self._live.describe()["current_snapshot"]
+        return snapshot
+
+    def history(self) -> list[Snapshot]:
+        """Every snapshot that the table keeps, oldest first."""
+        return list(self._live.snapshots())
+
+    def refresh(self) -> None:
+        """Move to the newest snapshot. Scans that were made before keep theirs."""
+        self._live.refresh()
+
+    def at(self, snapshot_id: int) -> TableView:
+        """An earlier snapshot, with the schema that it had."""
+        view = TableView(self._live, snapshot_id)
+        view._rows()  # Raises if there is none.
+        return view
+
+    def _batches(self, data: ArrowData | Sequence[Row]) -> object:
+        if isinstance(data, list | tuple):
+            return _native.batch_of_rows(data, self.schema, 0)
+        return data
+
+    def append(
+        self,
+        data: ArrowData | Sequence[Row],
+        *,
+        idempotency_key: str | None = None,
+        summary: Mapping[str, object] | None = None,
+        sort_by: str | Sequence[str] | None = None,
+        memory_bytes: int | str | None = None,
+    ) -> Snapshot:
+        """Append Arrow data or a list of rows in one commit.
+
+        Columns are matched by name, and cast where no value changes. `sort_by` takes the place of
+        the table's sort order.
+        """
+        layout = {"sort_by": sort_by, "memory_bytes": memory_bytes}
+        commit = _commit_options(idempotency_key, summary)
+        snapshot: Snapshot = self._live.append(self._batches(data), layout, commit)
+        return snapshot
+
+    def add_files(
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        idempotency_key: str | None = None,
+        summary: Mapping[str, object] | None = None,
+    ) -> Snapshot:
+        """Register Parquet files where they are. Each must lie in one partition."""
+        if isinstance(paths, str) or not isinstance(paths, Iterable):
+            paths = [paths]
+        texts = [_text(path) for path in paths]
+        snapshot: Snapshot = self._live.add_files(texts, _commit_options(idempotency_key, summary))
+        return snapshot
+
+    def compact(self) -> Snapshot | None:
+        """Rewrite the small manifests, grouped by partition. `None` if there are none to merge."""
+        snapshot: Snapshot | None = self._live.compact()
+        return snapshot
+
+    def stage(
+        self,
+        data: ArrowData | Sequence[Row],
+        *,
+        sort_by: str | Sequence[str] | None = None,
+        memory_bytes: int | str | None = None,
+    ) -> list[ManifestFile]:
+        """Write data files and manifests as `append` does, for any process to `commit` later."""
+        layout = {"sort_by": sort_by, "memory_bytes": memory_bytes}
+        return list(self._live.stage(self._batches(data), layout))
+
+    def commit(
+        self,
+        manifests: Iterable[ManifestFile],
+        *,
+        idempotency_key: str | None = None,
+        summary: Mapping[str, object] | None = None,
+    ) -> Snapshot:
+        """Add manifests of added files in one snapshot."""
+        snapshot: Snapshot = self._live.commit(manifests, _commit_options(idempotency_key, summary))
+        return snapshot
+
+    def new_manifest(self, content: Literal["data", "deletes"] = "data") -> ManifestWriter:
+        """A manifest in the table's metadata folder. It suits as a rolling writer's factory."""
+        return ManifestWriter._of(self._live.new_manifest(content))
+
+    def __repr__(self) -> str:
+        if self._handle is None:
+            return "<Table, closed>"
+        return f"<Table {self.name!r}: {self.schema!r}>"
+
+
+class Catalog:
+    """`sqlite:///catalog.db`, or the URL of a REST catalog.
+
+    `properties` are Iceberg's own, such as `token`, `credential` and `rest.sigv4-enabled`.
+    `storage` says how to reach S3, and wins over what the catalog hands out.
+    """
+
+    def __init__(
+        self,
+        uri: str,
+        *,
+        name: str = "default",
+        warehouse: Path | None = None,
+        storage: Storage | None = None,
+        properties: Mapping[str, object] | None = None,
+    ) -> None:
+        settings = as_properties(properties, "properties")
+        self._native = _iceberg.connect(uri, name, _text(warehouse), storage, settings)
+
+    def create_table(
+        self,
+        name: str,
+        schema: SchemaLike,
+        *,
+        partition_by: str | Sequence[str] = (),
+        sort_by: str | Sequence[str] | None = None,
+        keys: str | Sequence[str] | None = None,
+        properties: Mapping[str, object] | None = None,
+        location: Path | None = None,
+        **options: Unpack[OpenOptions],
+    ) -> Table:
+        """Create `namespace.table`, and the namespace if there is none.
+
+        `partition_by` has terms such as `region`, `day(ts)` and `bucket(16, id)`. `keys` names the
+        columns that rows will be looked up by. `options` are those of `marquet.open`.
+        """
+        definition = {
+            "schema": schema,
+            "partition_by": partition_by or (),
+            "properties": as_properties(properties, "properties"),
+            "location": _text(location),
+        }
+        layout = {"sort_by": sort_by, "keys": keys}
+        return Table(self._native.create(name, definition, layout, dict(options)), None)
+
+    def load_table(self, name: str, **options: Unpack[OpenOptions]) -> Table:
+        """Load `namespace.table`. `options`, such as `cache`, are those of `marquet.open`."""
+        return Table(self._native.load(name, dict(options)), None)
+
+    def list_tables(self, namespace: str) -> list[str]:
+        """The full names of a namespace's tables."""
+        return list(self._native.list(namespace))
+
+    def drop_table(self, name: str) -> None:
+        """Forget a table, and leave its files."""
+        self._native.drop(name)
+
+
+def open_table(
+    metadata_file: Path, *, storage: Storage | None = None, **options: Unpack[OpenOptions]
+) -> Table:
+    """A read-only table, from the path or URL of a `*.metadata.json` file."""
+    return Catalog(_text(metadata_file), storage=storage).load_table("file.table", **options)

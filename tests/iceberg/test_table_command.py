@@ -1,0 +1,57 @@
+import json
+
+import marquet
+import pytest
+
+
+@pytest.fixture
+def table(cli, tmp_path):
+    def run(*arguments, **options):
+        return cli("table", *arguments, "--catalog", "sqlite:///c.db", cwd=tmp_path, **options)
+
+    run.rows = lambda *arguments: [
+        json.loads(line) for line in run(*arguments, "--format", "jsonl").stdout.splitlines()
+    ]
+    return run
+
+
+def test_a_table_is_made_filled_read_and_maintained(table, cli, tmp_path):
+    (tmp_path / "a.csv").write_text("id,zip,day\n2,00501,2024-05-01\n1,00544,2024-05-02\n")
+    layout = ["--partition-by", "day", "--key", "id", "--sort-by", "id", "--property", "owner=me"]
+    table("create", "db.t", "a.csv", *layout)
+    assert "2 rows added" in table("append", "db.t", "a.csv").stderr
+    for _ in range(2):  # The table's types keep this zip as text.
+        piped = "zip,id,day\n10001,3,2024-05-03\n"
+        table("append", "db.t", "-", "--idempotency-key", "k", input=piped)
+    marquet.write([(4, "2024-05-04")], tmp_path / "b.parquet", schema="id int64, day date")
+    table("add-files", "db.t", "b.parquet")
+    assert "3 manifests merged" in table("compact", "db.t").stderr
+
+    assert [row["zip"] for row in table.rows("read", "db.t")] == ["00501", "00544", "10001", None]
+    found = table("read", "db.t", "-w", "id = ?", "-p", 3, "-c", "zip", "-f", "csv", "--stats=json")
+    assert found.stdout == 'zip\n"10001"\n'
+    assert json.loads(found.stderr)["rounds"] <= 5
+    [file] = table.rows("files", "db.t", "--where", "id = 1")
+    assert (file["partition"], file["rows"]) == ("2024-05-02", 1)
+    history = table.rows("history", "db.t")
+    assert [(row["operation"], row["total_rows"]) for row in history] == [
+        ("append", 2), ("append", 3), ("append", 4), ("replace", 4),
+    ]  # fmt: skip
+    assert table("read", "db.t", "--snapshot", history[0]["snapshot_id"], "--count").stdout == "2\n"
+
+    newest = max(tmp_path.glob("warehouse/db/t/metadata/*.json"))
+    assert cli("table", "read", "any.name", "--catalog", newest, "--count").stdout == "4\n"
+    assert table.rows("list", "db") == [{"table": "db.t"}]
+    table("drop", "db.t")
+    assert table.rows("list", "db") == []
+
+
+def test_mistakes_get_one_line(table, cli, tmp_path):
+    table("create", "db.t", "--schema", "id int64")
+    env = {"MARQUET_CATALOG": f"sqlite:///{tmp_path}/c.db"}
+    assert "--catalog" in cli.error("table", "read", "db.t", status=2, env={"MARQUET_CATALOG": ""})
+    assert "--schema" in cli.error("table", "create", "db.u", status=2, env=env)
+    assert 'no table "db.u"' in cli.error("table", "read", "db.u", env=env)
+    assert "no namespace" in cli.error("table", "read", "t", env=env)
+    assert "no snapshot 5" in cli.error("table", "read", "db.t", "--snapshot", 5, env=env)
+    assert "hush" not in cli.error("table", "read", "db.t", "--catalog", "postgresql://me:hush@db")
