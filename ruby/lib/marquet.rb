@@ -74,12 +74,14 @@ module Parquet
     def read_once(name, source, options, &block)
       opening = Opening.new(source, **options.slice(*Opening::OPTIONS))
       query = Query.new(**options.except(*Opening::OPTIONS), timeout: options[:timeout])
-      return enum_for(:read_once, name, source, options) unless block
-
-      opening.once do |handle|
-        query.drop_missing_columns(handle)
-        query.public_send(name, handle, opening.input, &block)
+      read = lambda do |receiver|
+        opening.once do |handle|
+          query.drop_missing_columns(handle)
+          query.public_send(name, handle, opening.input, &receiver)
+        end
       end
+      # The `inspect` of one from `enum_for` would show the secrets among the arguments.
+      block ? read.call(block) : Enumerator.new(&read)
     end
   end
 end

@@ -144,6 +144,26 @@ class ReadingTest < TestCase
                  chunk.values_at("column_path", "compression", "num_values")
   end
 
+  def test_an_enumerator_does_not_show_its_secrets
+    rows = Parquet.each_row(events_path, storage: { secret_access_key: "hunter2" })
+    refute_includes rows.inspect, "hunter2"
+    assert_equal [10_000, 10_000], [rows.count, rows.count]
+  end
+
+  def test_rows_say_where_they_came_from
+    assert_equal [[events_path, 7]], rows_of(events_path, columns: %w[_file _row], where: "id = 7")
+  end
+
+  def test_int96_timestamps_are_read_in_the_unit_asked_for
+    python "-c", <<~PYTHON, path
+      import datetime, sys, pyarrow as pa, pyarrow.parquet as pq
+      table = pa.table({"t": [datetime.datetime(9999, 12, 31)]})
+      pq.write_table(table, sys.argv[1], use_deprecated_int96_timestamps=True, store_schema=False)
+    PYTHON
+    assert_raises(Parquet::Error) { rows_of(path) }
+    assert_equal [[Time.utc(9999, 12, 31)]], rows_of(path, int96_unit: :us)
+  end
+
   def test_a_bad_file_is_a_runtime_error_with_a_kind
     File.write(path("empty"), "")
     File.binwrite(path("cut"), TestCase.events_file[0, 5000])

@@ -53,7 +53,9 @@ class RuntimeTest < TestCase
       started = Queue.new
       thread = Thread.new do
         started << true
-        loop { Parquet.write_rows(file.take([5, 5000]).map(&:values), schema: EVENTS, write_to: path) }
+        loop do
+          Parquet.write_rows(file.take([5, 5000]).map(&:values), schema: EVENTS, write_to: path)
+        end
       rescue IOError
         :interrupted
       end
