@@ -166,13 +166,11 @@ nb::object from_error(const Error& error) {
 
 void raise_interrupt_later(const Error& error) {
   const std::optional<Reference> cause = cause_of(error);
-  if (!cause) return;
+  if (!cause || error.kind() != ErrorKind::cancelled) return;
   const auto raise_now = [](void* argument) {
     raise(std::unique_ptr<Reference>(static_cast<Reference*>(argument))->get());
     return -1;
   };
-  // Pending calls run on the main thread, and so does each signal handler.
-  if (error.kind() != ErrorKind::cancelled) return;
   auto* exception = new Reference(*cause);
   if (!add_pending_call(raise_now, exception)) delete exception;
 }

@@ -322,21 +322,39 @@ TEST(CInterface, SharesAlignedBuffersAndCopiesOthers) {
   EXPECT_EQ(Foreign("u", 0, {nullptr, nullptr, nullptr}).import()[0].num_rows, 0);
 }
 
-TEST(CInterface, SplitsBeforeAnOffsetOverflows) {
-  // Lists of nulls have no bytes, however many items they have.
-  const std::int64_t offsets[] = {0, 1'500'000'000, 3'000'000'000, 3'000'000'001};
-  Foreign foreign("+L", 3, {nullptr, offsets});
+/// Three lists whose items do not fit in one array. They are nulls, which take no memory.
+struct HugeLists : Foreign {
+  static constexpr std::int64_t offsets[] = {0, 1'500'000'000, 3'000'000'000, 3'000'000'001};
+
+  HugeLists() : Foreign("+L", 3, {nullptr, offsets}) {
+    schema.children[0]->n_children = column.n_children = 1;
+    schema.children[0]->children = &item_types;
+    column.children = &items;
+  }
+
   ArrowSchema item_type{.format = "n"};
   ArrowSchema* item_types = &item_type;
-  foreign.schema.children[0]->n_children = foreign.column.n_children = 1;
-  foreign.schema.children[0]->children = &item_types;
-  ArrowArray item{.length = offsets[3], .release = foreign.column.release};
+  ArrowArray item{.length = offsets[3], .release = column.release};
   ArrowArray* items = &item;
-  foreign.column.children = &items;
-  const std::vector<Batch> batches = foreign.import();
+};
+
+TEST(CInterface, SplitsBeforeAnOffsetOverflows) {
+  const std::vector<Batch> batches = HugeLists().import();
   ASSERT_EQ(batches.size(), 2);
   EXPECT_EQ(batches[1].num_rows, 2);
   EXPECT_EQ(batches[1].columns[0].children[0].length, 1'500'000'001);
+}
+
+TEST(CInterface, TakesWhatItNeedsOfADictionaryThatIsTooBig) {
+  HugeLists values;
+  const std::int8_t indices[] = {2, 2, 3};
+  Foreign encoded("c", 2, {nullptr, indices});
+  encoded.schema.children[0]->dictionary = values.schema.children[0];
+  encoded.column.dictionary = &values.column;
+  EXPECT_THAT(rows_of(encoded.import()[0].columns[0], parse_type("list<null>")),
+              ElementsAre("[null]", "[null]"));
+  encoded.column.length = 3;
+  EXPECT_THAT(error_of([&] { encoded.import(); }), HasSubstr("outside the dictionary"));
 }
 
 TEST(CInterface, RefusesByColumnName) {
