@@ -33,4 +33,6 @@ function(marquet_enable_warnings target)
   # GCC 12 reports these falsely inside std::string, std::optional and std::variant.
   target_compile_options(${target} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+  # Clang reports this inside libstdc++ 12's std::stable_sort.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()

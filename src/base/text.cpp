@@ -94,7 +94,7 @@ std::string suggestion(std::string_view name, std::span<const std::string> candi
   constexpr std::size_t longest = 200;
   if (name.size() > longest) return {};
   const std::string* best = nullptr;
-  std::size_t best_distance = std::max<std::size_t>(1, (name.size() + 1) / 3) + 1;
+  std::size_t best_distance = std::max<std::size_t>(1, (name.size() + 2) / 3) + 1;
   for (const std::string& candidate : candidates) {
     if (candidate.size() >= name.size() + best_distance) continue;
     const std::size_t distance = edit_distance(name, candidate);

@@ -197,12 +197,17 @@ void File::open_async(std::shared_ptr<Source> source, OpenOptions options, const
 }
 
 File File::open(std::shared_ptr<Source> source, const OpenOptions& options) {
+  std::optional<Call> opening;
+  const auto start = [&](const Call& call, Callback<File> done) {
+    open_async(source, options, opening.emplace(call), std::move(done));
+  };
   try {
-    return wait_for<File>(
-        [&](const Call& call, Callback<File> done) {
-          open_async(source, options, call, std::move(done));
-        },
-        {.runtime = options.runtime, .timeout = options.timeout});
+    Handle handle =
+        *wait_for<File>(start, {.runtime = options.runtime, .timeout = options.timeout}).handle();
+    // A source counts these on the call, which here served nothing else.
+    handle.opening.retries = opening->stats().retries;
+    handle.opening.hedges = opening->stats().hedges;
+    return File(std::make_shared<const Handle>(std::move(handle)));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::timeout) throw;
     throw error.within(source->name());

@@ -56,6 +56,7 @@ TEST(Text, SuggestsOnlyANearName) {
   const std::vector<std::string> names = {"id", "output"};
   EXPECT_EQ(suggestion("ouptut", names), " (did you mean \"output\"?)");
   EXPECT_EQ(suggestion("ID", names), " (did you mean \"id\"?)");
+  EXPECT_EQ(suggestion("txet", std::vector<std::string>{"text"}), " (did you mean \"text\"?)");
   EXPECT_EQ(suggestion("tenant", names), "");
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <stdexcept>
 
+#include "format/page_header.hpp"
 #include "marquet/dataset.hpp"
 #include "read/files.hpp"
 #include "support/errors.hpp"
@@ -92,6 +93,20 @@ TEST(AScan, NamesThePageWhoseChecksumIsWrong) {
       "corrupt: day.parquet: row group 3, column \"text\", page 2: checksum mismatch";
   EXPECT_EQ(error_of(read_all), expected);
   EXPECT_EQ(error_of(read_all), expected);
+}
+
+TEST(APageHeader, MayTakeAMebibyte) {
+  BufferBuilder page;
+  write_page_header({.compressed_bytes = 4, .uncompressed_bytes = 4, .value_count = 1}, page);
+  // In place of the struct's end: a binary field of an unknown id, 2^20 bytes long.
+  page.resize(page.size() - 1);
+  page.append("\xF8\x80\x80\x40");
+  page.append_repeated('x', 1 << 20);
+  page.append_repeated(0, 1);
+  page.append("body");
+  const std::vector<Page> pages = split_pages(page.finish(), 4, Codec::none, {}, Call());
+  ASSERT_EQ(pages.size(), 1);
+  EXPECT_EQ(pages[0].load().text(), "body");
 }
 
 /// Passes requests on to the default reader, and lets a test spoil what comes back.
