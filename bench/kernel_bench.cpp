@@ -109,7 +109,7 @@ void add_rle_cases() {
 void add_dictionary_cases() {
   const auto indices = random_below<std::uint32_t>(1000);
   add("check_indices", [=] { check_indices(indices.data(), count, 1000); });
-  for (const std::size_t width : {4, 8, 16}) {
+  for (const std::size_t width : {4, 7, 8, 16}) {
     add("gather/width:" + std::to_string(width),
         [=, values = random_below<std::uint8_t>(256, 1000 * width)] {
           gather(values.data(), width, indices.data(), count, output(count * width));

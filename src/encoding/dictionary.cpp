@@ -5,6 +5,7 @@
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "encoding/byte_arrays.hpp"
+#include "encoding/fixed_width.hpp"
 #include "encoding/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -64,12 +65,12 @@ void gather_fixed(const std::uint8_t* dictionary, std::size_t width, const std::
     case 2: return gather_width<2>(dictionary, indices, count, out);
     case 4: return gather_width<4>(dictionary, indices, count, out);
     case 8: return gather_width<8>(dictionary, indices, count, out);
-    case 12: return gather_width<12>(dictionary, indices, count, out);
     case 16: return gather_width<16>(dictionary, indices, count, out);
     default:
-      for (std::size_t i = 0; i < count; ++i) {
-        std::memcpy(out + i * width, dictionary + indices[i] * width, width);
-      }
+      with_value_copier(width, [=](auto copy) {
+        for (std::size_t i = 0; i < count; ++i)
+          copy(out + i * width, dictionary + indices[i] * width);
+      });
   }
 }
 

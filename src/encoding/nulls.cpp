@@ -1,10 +1,10 @@
 #include "encoding/nulls.hpp"
 
 #include <array>
-#include <bit>
-#include <type_traits>
+#include <vector>
 
 #include "base/bits.hpp"
+#include "encoding/fixed_width.hpp"
 #include "encoding/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -136,15 +136,17 @@ void spread_values(std::uint8_t* values, std::size_t width, std::size_t present,
     case 2: return spread<std::uint16_t, zeros>(values, present, validity, bit_offset, count);
     case 4: return spread<std::uint32_t, zeros>(values, present, validity, bit_offset, count);
     case 8: return spread<std::uint64_t, zeros>(values, present, validity, bit_offset, count);
-    default:
-      for (std::size_t slot = count; slot-- > present;) {
-        if (get_bit(validity, bit_offset + slot)) {
-          std::memcpy(values + slot * width, values + --present * width, width);
-        } else {
-          std::memset(values + slot * width, 0, width);
-        }
-      }
+    default: break;
   }
+  if (present == count) return;
+  const std::vector<std::uint8_t> blank(width);
+  with_value_copier(width, [=, null = blank.data()](auto copy) mutable {
+    for (std::size_t slot = count; slot-- > present;) {
+      const bool valid = get_bit(validity, bit_offset + slot);
+      present -= valid ? 1 : 0;
+      copy(values + slot * width, valid ? values + present * width : null);
+    }
+  });
 }
 
 void spread_offsets(std::int32_t* ends, std::size_t present, const std::uint8_t* validity,

@@ -92,7 +92,7 @@ TEST_P(Kernel, PacksAndUnpacksEveryBitWidthFromAnyPosition) {
 }
 
 TEST_P(Kernel, GathersValuesOfAnyWidth) {
-  for (const std::size_t width : {1, 2, 3, 4, 8, 12, 16, 32}) {
+  for (const std::size_t width : {1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 32, 33}) {
     for (const std::size_t count : {0, 1, 7, 203}) {
       const Fenced dictionary(bytes(32 * width));
       std::vector<std::uint32_t> indices;
@@ -154,7 +154,7 @@ TEST_P(Kernel, FindsAnIndexOutsideTheDictionaryAtAnyPosition) {
 }
 
 TEST_P(Kernel, ExpandsAndCompactsNulls) {
-  for (const std::size_t width : {1, 2, 4, 8, 12}) {
+  for (const std::size_t width : {1, 2, 3, 4, 7, 8, 16, 17, 33}) {
     for (const std::size_t percent : {0, 10, 50, 50, 50, 90, 100}) {
       const std::size_t offset = below(17);
       const std::size_t count = below(2) == 0 ? below(20) : 1500;
