@@ -20,12 +20,12 @@ ArrayCopier::ArrayCopier(const DataType& type) : type_(&type) {
   for (const Field& child : type.children) children_.emplace_back(child.type);
 }
 
-void ArrayCopier::reserve(std::size_t count, std::size_t bytes) {
-  offsets_.reserve((count + 1) * sizeof(std::int32_t));
-  values_.reserve(bytes);
-}
-
 void ArrayCopier::append(const Array& array, std::size_t begin, std::size_t end) {
+  if (begin == end) return;
+  if (can_copy_whole(array, begin, end)) {
+    append_validity(array, begin, end);
+    return append_contents(array, begin, end);
+  }
   if (type_->id != TypeId::null) {
     for_each_valid_run(array, begin, end, [&](std::size_t first, std::size_t stop) {
       append_nulls(first - begin);
@@ -34,6 +34,26 @@ void ArrayCopier::append(const Array& array, std::size_t begin, std::size_t end)
     });
   }
   append_nulls(end - begin);
+}
+
+bool ArrayCopier::can_copy_whole(const Array& array, std::size_t begin, std::size_t end) const {
+  switch (shape_of(*type_)) {
+    case Shape::bits:
+    case Shape::fixed: return !array.dictionary;
+    case Shape::bytes:
+    case Shape::list: return has_only_empty_nulls(array, begin, end);
+    default: return false;
+  }
+}
+
+void ArrayCopier::append_validity(const Array& array, std::size_t begin, std::size_t end) {
+  if (array.null_count == 0) return;
+  const std::size_t count = end - begin;
+  const std::size_t nulls = count - count_bits(array.validity.data(), begin, count);
+  if (nulls == 0) return;
+  copy_bits(array.validity.data(), begin, grow_bitmap(validity_, length_ + count, 0xFF), length_,
+            count);
+  null_count_ += nulls;
 }
 
 void ArrayCopier::append_valid(const Array& array, std::size_t begin, std::size_t end) {

@@ -8,14 +8,11 @@
 namespace marquet::writing {
 
 /// Gathers runs of values into one array that shares no memory with them, and has no dictionaries
-/// and nothing under its nulls. A short run costs no allocation.
+/// and no bytes or items under its nulls. A short run costs no allocation.
 class ArrayCopier {
  public:
   /// `type` must outlive the copier.
   explicit ArrayCopier(const DataType& type);
-
-  /// Makes room for this many strings or binary values.
-  void reserve(std::size_t count, std::size_t bytes);
 
   void append(const Array& array, std::size_t begin, std::size_t end);
 
@@ -23,6 +20,8 @@ class ArrayCopier {
   Array finish();
 
  private:
+  bool can_copy_whole(const Array& array, std::size_t begin, std::size_t end) const;
+  void append_validity(const Array& array, std::size_t begin, std::size_t end);
   void append_valid(const Array& array, std::size_t begin, std::size_t end);
   void append_contents(const Array& array, std::size_t begin, std::size_t end);
   void append_offsets(const Array& array, std::size_t begin, std::size_t end);

@@ -14,6 +14,9 @@ namespace {
 /// Multiplying by this spreads nearby numbers evenly over the top bits.
 constexpr std::uint64_t golden_ratio = 0x9E37'79B9'7F4A'7C15;
 
+/// Values that are new or long are looked up this many at a time.
+constexpr std::size_t block_values = 16;
+
 struct WordKey {
   std::uint64_t word = 0;
 
@@ -52,10 +55,7 @@ inline TextKey whole_key(const char* bytes, std::size_t length) {
           (load<std::uint64_t>(bytes + 8) & mask.high) | std::uint64_t{length} << 56};
 }
 
-TextKey any_key(std::string_view value) {
-  if (value.size() > TextKey::longest_whole) {
-    return {XXH3_64bits(value.data(), value.size()), TextKey::hashed};
-  }
+TextKey padded_key(std::string_view value) {
   std::array<char, sizeof(TextKey)> padded{};
   std::copy(value.begin(), value.end(), padded.begin());
   return whole_key(padded.data(), value.size());
@@ -68,7 +68,7 @@ struct Words {
   using Key = WordKey;
   static constexpr bool is_quick(std::size_t) { return true; }
   Key quick_key(std::size_t i) const { return {load<Word>(bytes + i * sizeof(Word))}; }
-  Key key(std::size_t i) const { return quick_key(i); }
+  void make_key(std::size_t i, Key& key) const { key = quick_key(i); }
 
   const std::uint8_t* bytes;
 };
@@ -86,7 +86,16 @@ struct Texts {
     return whole_key(reinterpret_cast<const char*>(values.bytes) + start(i),
                      start(i + 1) - start(i));
   }
-  Key key(std::size_t i) const { return is_quick(i) ? quick_key(i) : any_key(values[i]); }
+  void make_key(std::size_t i, Key& key) const {
+    const std::size_t length = start(i + 1) - start(i);
+    if (length <= TextKey::longest_whole) {
+      key = is_quick(i) ? quick_key(i) : padded_key(values[i]);
+      return;
+    }
+    // Field by field: building a whole key and copying it stalls the processor.
+    key.low = XXH3_64bits(values.bytes + start(i), length);
+    key.high = TextKey::hashed;
+  }
 
   PhysicalValues values;
   std::size_t end = start(values.count);
@@ -172,24 +181,27 @@ bool DictionaryBuilder::add(const Key& key, std::string_view value, std::size_t 
 }
 
 template <typename Source>
-std::size_t DictionaryBuilder::intern_from(const Source& source, const PhysicalValues& values,
-                                           std::size_t limit, std::uint32_t* indices) {
+std::size_t DictionaryBuilder::intern_block(const Source& source, const PhysicalValues& values,
+                                            std::size_t begin, std::size_t end, std::size_t limit,
+                                            std::uint32_t* indices) {
   using Key = typename Source::Key;
-  if (slots_.empty()) rebuild_table<Key>();
-  for (std::size_t i = 0; i < values.count; ++i) {
+  // Hashing the whole block first lets its cache misses overlap.
+  std::array<Key, block_values> block;
+  for (std::size_t i = begin; i < end; ++i) {
+    source.make_key(i, block[i - begin]);
+    __builtin_prefetch(slots_.as<std::uint32_t>() + (block[i - begin].hash() >> (64 - slot_bits_)));
+  }
+  for (std::size_t i = begin; i < end; ++i) {
+    const Key& key = block[i - begin];
     const auto* slots = slots_.as<std::uint32_t>();
-    const Key* keys = keys_.as<Key>();
-    const unsigned shift = 64 - slot_bits_;
-    if (source.is_quick(i)) i = look_up_known(source, i, values.count, slots, shift, keys, indices);
-    if (i == values.count) break;
-
-    const Key key = source.key(i);
     const auto is_it = [&](std::uint32_t position) {
-      return keys[position].equals(key) && (key.is_whole() || entries()[position - 1] == values[i]);
+      return keys_.as<Key>()[position].equals(key) &&
+             (key.is_whole() || entries()[position - 1] == values[i]);
     };
-    std::size_t slot = key.hash() >> shift;
-    while (slots[slot] != 0 && !is_it(slots[slot]))
-      slot = (slot + 1) & (~std::uint64_t{0} >> shift);
+    std::size_t slot = key.hash() >> (64 - slot_bits_);
+    while (slots[slot] != 0 && !is_it(slots[slot])) {
+      slot = (slot + 1) & ((std::size_t{1} << slot_bits_) - 1);
+    }
     if (slots[slot] != 0) {
       indices[i] = slots[slot] - 1;
     } else if (add(key, values[i], slot, limit)) {
@@ -197,6 +209,21 @@ std::size_t DictionaryBuilder::intern_from(const Source& source, const PhysicalV
     } else {
       return i;
     }
+  }
+  return end;
+}
+
+template <typename Source>
+std::size_t DictionaryBuilder::intern_from(const Source& source, const PhysicalValues& values,
+                                           std::size_t limit, std::uint32_t* indices) {
+  using Key = typename Source::Key;
+  if (slots_.empty()) rebuild_table<Key>();
+  for (std::size_t i = 0; i < values.count;) {
+    i = look_up_known(source, i, values.count, slots_.as<std::uint32_t>(), 64 - slot_bits_,
+                      keys_.as<Key>(), indices);
+    const std::size_t end = std::min(i + block_values, values.count);
+    i = intern_block(source, values, i, end, limit, indices);
+    if (i != end) return i;
   }
   return values.count;
 }

@@ -32,6 +32,9 @@ class DictionaryBuilder {
   template <typename Source>
   std::size_t intern_from(const Source& source, const PhysicalValues& values, std::size_t limit,
                           std::uint32_t* indices);
+  template <typename Source>
+  std::size_t intern_block(const Source& source, const PhysicalValues& values, std::size_t begin,
+                           std::size_t end, std::size_t limit, std::uint32_t* indices);
   template <typename Key>
   bool add(const Key& key, std::string_view value, std::size_t slot, std::size_t limit);
   template <typename Key>

@@ -7,7 +7,6 @@
 #include "format/conversion.hpp"
 #include "write/array_copier.hpp"
 #include "write/valid_runs.hpp"
-#include "write/weight.hpp"
 
 namespace marquet::writing {
 namespace {
@@ -187,15 +186,38 @@ Array look_up_values(const Walk& walk, const DataType& type) {
               {indices.as<std::uint32_t>(), indices.size() / sizeof(std::uint32_t)});
 }
 
-std::size_t text_bytes(std::span<const Walk> walks, const DataType& type) {
-  std::size_t bytes = 0;
+/// Joins byte arrays a whole run at a time. Gives nothing if a null among them has bytes.
+std::optional<Array> join_byte_arrays(std::span<const Walk> walks, std::size_t entries) {
+  std::size_t total = 0;
   for (const Walk& walk : walks) {
     for (const Run run : walk.runs) {
-      bytes += weigh(*walk.leaf, type, run.begin, run.end) -
-               (run.end - run.begin) * sizeof(std::int32_t);
+      if (!has_only_empty_nulls(*walk.leaf, run.begin, run.end)) return std::nullopt;
+      total += offset_at(*walk.leaf, run.end) - offset_at(*walk.leaf, run.begin);
     }
   }
-  return bytes;
+  checked_offset(total);
+  BufferBuilder offsets((entries + 1) * sizeof(std::int32_t));
+  BufferBuilder bytes;
+  bytes.reserve(total);
+  std::int32_t* last = offsets.as<std::int32_t>();
+  *last = 0;
+  for (const Walk& walk : walks) {
+    const Array& leaf = *walk.leaf;
+    for (const Run run : walk.runs) {
+      const std::int32_t* from = leaf.offsets.as<std::int32_t>() + run.begin;
+      const std::int32_t shift = *last - *from;
+      std::size_t count = run.end - run.begin;
+      for (std::size_t i = 1; i <= count; ++i) last[i] = from[i] + shift;
+      if (auto* ends = reinterpret_cast<std::uint8_t*>(last + 1); leaf.null_count != 0) {
+        count = compact_nulls(ends, sizeof *last, leaf.validity.data(), run.begin, count, ends);
+      }
+      last += count;
+      bytes.append(
+          leaf.values.span().first(offset_at(leaf, run.end)).subspan(offset_at(leaf, run.begin)));
+    }
+  }
+  const auto length = static_cast<std::size_t>(last - offsets.as<std::int32_t>());
+  return Array{.length = length, .offsets = offsets.finish(), .values = bytes.finish()};
 }
 
 /// The values that are present, in the leaf's own type.
@@ -213,8 +235,10 @@ Array gather_values(std::span<const Walk> walks, const DataType& type, std::size
     for (const Walk& walk : walks) compact_runs(walk, width, values);
     return {.length = values.size() / width, .values = values.finish()};
   }
+  if (type.is_variable_length()) {
+    if (std::optional<Array> joined = join_byte_arrays(walks, entries)) return std::move(*joined);
+  }
   ArrayCopier copier(type);
-  if (type.is_variable_length()) copier.reserve(entries, text_bytes(walks, type));
   for (const Walk& walk : walks) {
     for (const Run run : walk.runs) {
       for_each_valid_run(*walk.leaf, run.begin, run.end, [&](std::size_t begin, std::size_t end) {

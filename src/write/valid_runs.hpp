@@ -27,4 +27,19 @@ inline std::size_t offset_at(const Array& array, std::size_t slot) noexcept {
   return static_cast<std::size_t>(array.offsets.as<std::int32_t>()[slot]);
 }
 
+/// For a type with offsets: whether no null in `[begin, end)` has bytes or items. That is usual,
+/// and lets the range be handled whole.
+inline bool has_only_empty_nulls(const Array& array, std::size_t begin, std::size_t end) noexcept {
+  if (array.offsets.empty() || array.dictionary) return false;
+  if (array.null_count == 0) return true;
+  const auto* offsets = array.offsets.as<std::int32_t>();
+  const std::uint8_t* validity = array.validity.data();
+  std::int32_t lengths = 0;
+  for (std::size_t i = begin; i < end; ++i) {
+    const std::int32_t if_null = (validity[i / 8] >> i % 8 & 1) - 1;
+    lengths |= (offsets[i + 1] - offsets[i]) & if_null;
+  }
+  return lengths == 0;
+}
+
 }  // namespace marquet::writing

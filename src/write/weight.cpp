@@ -40,6 +40,9 @@ std::uint64_t weigh(const Array& array, const DataType& type, std::size_t begin,
     return count * std::max<std::size_t>(type.value_width(), 1);
   }
   std::uint64_t weight = count * (type.id == TypeId::structure ? 1 : sizeof(std::int32_t));
+  if (count != 0 && type.id != TypeId::structure && has_only_empty_nulls(array, begin, end)) {
+    return weight + weigh_contents(array, type, begin, end);
+  }
   for_each_valid_run(array, begin, end, [&](std::size_t first, std::size_t stop) {
     weight += weigh_contents(array, type, first, stop);
   });

@@ -50,12 +50,14 @@ Value value_for(const DataType& type, std::uint64_t number) {
   return static_cast<std::int64_t>(number) - (type.is_unsigned() ? 0 : 9);
 }
 
-Array random_leaf(std::mt19937_64& random, const DataType& type, std::size_t length) {
+Array random_leaf(std::mt19937_64& random, const DataType& type, std::size_t length,
+                  bool has_nulls) {
   const std::uint64_t distinct = std::array{1, 5, 300, 60'000}[random() % 4];
   const bool is_sorted = random() % 4 == 0;
   ArrayBuilder builder(type);
   for (std::size_t i = 0; i < length; ++i) {
-    builder.append(value_for(type, is_sorted ? i * distinct / length : random() % distinct));
+    const std::uint64_t number = is_sorted ? i * distinct / length : random() % distinct;
+    builder.append(has_nulls && random() % 3 == 0 ? Value() : value_for(type, number));
   }
   const Array array = builder.finish();
   const bool is_plain = type.id == TypeId::null || type.id == TypeId::boolean || random() % 4 != 0;
@@ -64,7 +66,11 @@ Array random_leaf(std::mt19937_64& random, const DataType& type, std::size_t len
 
 Array random_array(std::mt19937_64& random, const Field& field, std::size_t length) {
   const DataType& type = field.type;
-  Array array = type.is_nested() ? Array{.length = length} : random_leaf(random, type, length);
+  if (field.nullable && !type.is_nested() && random() % 3 == 0) {
+    return random_leaf(random, type, length, true);
+  }
+  Array array =
+      type.is_nested() ? Array{.length = length} : random_leaf(random, type, length, false);
   std::size_t items = length;
   if (type.id == TypeId::list || type.id == TypeId::map) {
     BufferBuilder offsets;
