@@ -55,14 +55,18 @@ def repeated(table: pa.Table, rows: int) -> Iterator[pa.RecordBatch]:
     for first in range(0, rows, table.num_rows):
         for batch in table.slice(0, rows - first).to_batches():
             if "id" in batch.schema.names:
+                later = pa.scalar(first * 1_000_000, pa.duration("us"))
                 batch = batch.set_column(0, "id", pc.add(batch["id"], first * 5))
+                batch = batch.set_column(1, "ts", pc.add(batch["ts"], later))
             yield batch
 
 
 def measure(case: str, rows: int) -> Outcome:
-    table = workloads.events(200_000)
+    # The rows repeat only at a greater distance than a dictionary or the codec can see.
     if case == "wide":
-        table, rows = workloads.wide(500), rows // 400
+        table, rows = workloads.wide(2500), rows // 400
+    else:
+        table = workloads.events(min(rows, workloads.EVENTS_ROWS))
     pa.default_memory_pool().release_unused()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = status_bytes("VmRSS"), time.perf_counter()

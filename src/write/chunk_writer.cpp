@@ -17,6 +17,9 @@ constexpr double bloom_false_positive_rate = 0.002;
 /// A column that is in order, and no key, gets pages as fine as this at most.
 constexpr std::size_t least_unasked_page_rows = 2048;
 
+/// An input dictionary of this size is stored whole even where few of its entries are used.
+constexpr std::size_t small_dictionary_bytes = std::size_t{64} << 10;
+
 /// Counts the bits that the hashes leave clear in a roomy bitmap, which tells to within about 1%.
 std::size_t estimate_distinct(std::span<const std::uint64_t> hashes) {
   const std::size_t bits = std::bit_ceil(std::max<std::size_t>(hashes.size() * 4, 1 << 14));
@@ -52,14 +55,17 @@ ChunkWriter::ChunkWriter(const ColumnPlan& column, std::size_t index)
 
 /// Starts the dictionary with the entries that the values came with, in their order. Returns
 /// whether there were any.
-bool ChunkWriter::seed_dictionary(std::span<const Piece> pieces) {
+bool ChunkWriter::seed_dictionary(std::span<const Piece> pieces, std::size_t value_count) {
   if (!column_->leaf.type.dictionary) return false;
   for (const Piece& piece : pieces) {
     if (!piece.dictionaries) continue;
     const std::shared_ptr<const Array>& given = (*piece.dictionaries)[index_];
     if (!given || given == seeded_with_) continue;
     const ShreddedColumn entries = shred_values(*given, column_->leaf);
-    if (entries.values.plain_bytes() > column_->dictionary_bytes) continue;
+    const std::size_t bytes = entries.values.plain_bytes();
+    const bool is_worth_it = column_->leaf.type.dictionary->ordered ||
+                             bytes <= small_dictionary_bytes || entries.values.count <= value_count;
+    if (bytes > column_->seed_bytes || !is_worth_it) continue;
     BufferBuilder indices(entries.values.count * sizeof(std::uint32_t));
     dictionary_.intern(entries.values, column_->dictionary_bytes, indices.as<std::uint32_t>());
     seeded_with_ = given;
@@ -71,7 +77,7 @@ bool ChunkWriter::seed_dictionary(std::span<const Piece> pieces) {
 std::size_t ChunkWriter::intern(SlicePart::Input& input, const SliceContext& slice,
                                 EncodingChooser& chooser) {
   const PhysicalValues& values = input.data.values;
-  const bool is_seeded = seed_dictionary(slice.pieces);
+  const bool is_seeded = seed_dictionary(slice.pieces, values.count);
   const bool is_on_trial = !planned_.has_values && !is_seeded;
   input.indices.indices.resize(values.count * sizeof(std::uint32_t));
   auto* indices = input.indices.indices.as<std::uint32_t>();

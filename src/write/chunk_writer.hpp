@@ -90,7 +90,7 @@ class ChunkWriter {
   EncodedChunk finish(bool with_bloom_filter);
 
  private:
-  bool seed_dictionary(std::span<const Piece> pieces);
+  bool seed_dictionary(std::span<const Piece> pieces, std::size_t value_count);
   std::size_t intern(SlicePart::Input& input, const SliceContext& slice, EncodingChooser& chooser);
   void follow_direction(const PhysicalValues& values, Direction direction);
   Buffer build_filter() const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "format/footer.hpp"
 #include "marquet/loop.hpp"
@@ -115,12 +116,12 @@ std::vector<std::size_t> FileAssembler::columns_by_need() const {
   const auto need = [this](std::size_t index) {
     const ColumnPlan& column = plan_.columns[index];
     const bool is_ordered = column.is_sort_key || ordered_chunks_[index] * 2 > row_groups_.size();
-    return std::pair(is_ordered, column.is_key || column.is_sort_key);
+    return std::tuple(is_ordered, column.is_key || column.is_sort_key, index);
   };
   std::vector<std::size_t> columns(plan_.columns.size());
   std::iota(columns.begin(), columns.end(), 0);
-  std::stable_sort(columns.begin(), columns.end(),
-                   [&](std::size_t left, std::size_t right) { return need(left) < need(right); });
+  std::sort(columns.begin(), columns.end(),
+            [&](std::size_t left, std::size_t right) { return need(left) < need(right); });
   return columns;
 }
 

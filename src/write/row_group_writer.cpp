@@ -22,6 +22,8 @@ struct RowGroupWriter::Group {
     for (const ColumnPlan& column : plan.columns) chunks.emplace_back(column, chunks.size());
   }
 
+  std::uint64_t weight_below_limit() const { return limit.weight - started.weight - 1; }
+
   /// A point that is known to lie past the target.
   struct Overshoot {
     std::uint64_t weight = 0;
@@ -125,19 +127,19 @@ void RowGroupWriter::cut_slices() {
 void RowGroupWriter::start_slice() {
   Group& group = *open_;
   const bool takes_the_rest = !queue_.reaches(limit_);
-  const bool is_weight_the_groups = limit_.weight == group.limit.weight - group.started.weight;
+  // The row that reaches the group's own limit on weight is the group's last.
+  const bool may_cross = limit_.weight == group.weight_below_limit() && !group.overshoot;
   Pending& pending = *pending_.emplace_back(std::make_unique<Pending>(Pending{open_}));
   Slice& slice = pending.slice;
-  slice.rows = queue_.take(limit_);
+  slice.rows = queue_.take(limit_, may_cross);
   slice.chunks = group.chunks;
   group.started += slice.rows.extent;
   pending.borrows = std::any_of(slice.rows.pieces.begin(), slice.rows.pieces.end(),
                                 [](const Piece& piece) { return piece.is_borrowed; });
 
   const bool is_cut_by_weight = !takes_the_rest && slice.rows.extent.rows < limit_.rows;
-  const bool fills_group = group.started.rows == group.limit.rows ||
-                           group.started.weight >= group.limit.weight ||
-                           (is_cut_by_weight && is_weight_the_groups);
+  const bool fills_group =
+      group.started.rows == group.limit.rows || group.started.weight >= group.limit.weight;
   slice.is_last = fills_group || takes_the_rest || (is_cut_by_weight && is_limit_final_);
   encoder_.start(slice);
   if (fills_group) close_group();
@@ -179,7 +181,7 @@ void RowGroupWriter::prepare_next_slice() {
 void RowGroupWriter::choose_limit() {
   const Group& group = *open_;
   limit_ = {std::min(plan_.slice_rows, group.limit.rows - group.started.rows),
-            std::min(plan_.slice_weight, group.limit.weight - group.started.weight)};
+            std::min(plan_.slice_weight, group.weight_below_limit())};
   is_limit_final_ = false;
   if (!plan_.row_groups.file_bytes) return;
 

@@ -76,15 +76,19 @@ Extent RowQueue::fitting_part(const Piece& piece, const Extent& room) const {
   return part;
 }
 
-Rows RowQueue::take(const Extent& limit) {
+Rows RowQueue::take(const Extent& limit, bool may_cross) {
   finish_copies();
   Rows rows;
   while (!pieces_.empty() && rows.extent.weight <= limit.weight) {
     Piece& next = pieces_.front();
     Extent part =
         fitting_part(next, {limit.rows - rows.extent.rows, limit.weight - rows.extent.weight});
-    if (part.rows == 0 && rows.extent.rows != 0) break;
-    if (part.rows == 0) part = {1, weigh(*next.batch, schema_, next.begin, next.begin + 1)};
+    const std::size_t stop = next.begin + part.rows;
+    const std::size_t fitting = rows.extent.rows + part.rows;
+    if (stop != next.end && (fitting == 0 || (may_cross && fitting < limit.rows))) {
+      part += {1, weigh(*next.batch, schema_, stop, stop + 1)};
+    }
+    if (part.rows == 0) break;
 
     Piece& taken = rows.pieces.emplace_back(next);
     taken.end = taken.begin + part.rows;

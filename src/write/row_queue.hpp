@@ -66,8 +66,9 @@ class RowQueue {
     return extent_.rows >= limit.rows || extent_.weight > limit.weight;
   }
 
-  /// As many rows as fit in `limit`, and at least one. The queue must not be empty.
-  Rows take(const Extent& limit);
+  /// As many rows as fit in `limit`, and at least one. With `may_cross`, also the row that passes
+  /// its weight. The queue must not be empty.
+  Rows take(const Extent& limit, bool may_cross);
 
   void copy_borrowed();
 

@@ -1,7 +1,6 @@
 #include "write/validation.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "arrow/int256.hpp"
 #include "arrow/iso8601.hpp"
@@ -215,14 +214,17 @@ std::string describe(const Fault& fault) {
 
 // Dictionaries.
 
-bool same_bytes(const Buffer& left, const Buffer& right) {
-  return left.size() == right.size() &&
-         (left.data() == right.data() || left.text() == right.text());
+bool same_memory(const Array& left, const Array& right) {
+  const auto same = [](const Buffer& a, const Buffer& b) {
+    return a.data() == b.data() && a.size() == b.size();
+  };
+  return left.length == right.length && same(left.offsets, right.offsets) &&
+         same(left.values, right.values);
 }
 
-bool same_entries(const Array& left, const Array& right) {
-  return left.length == right.length && same_bytes(left.offsets, right.offsets) &&
-         same_bytes(left.values, right.values);
+bool same_bytes(const Array& left, const Array& right) {
+  return left.length == right.length && left.offsets.text() == right.offsets.text() &&
+         left.values.text() == right.values.text();
 }
 
 void check_dictionary(const Array& dictionary, const Field& field) {
@@ -235,23 +237,28 @@ void check_dictionary(const Array& dictionary, const Field& field) {
   }
 }
 
-/// Appends each leaf's dictionary to `found`. One that equals its leaf's in `known` is not checked
-/// again, and is given as that one.
-void find_dictionaries(const Array& array, const Field& field, const InputDictionaries* known,
-                       InputDictionaries& found) {
+}  // namespace
+
+void BatchValidator::find_dictionaries(const Array& array, const Field& field) {
   for (std::size_t i = 0; i < array.children.size(); ++i) {
-    find_dictionaries(array.children[i], field.type.children[i], known, found);
+    find_dictionaries(array.children[i], field.type.children[i]);
   }
   if (field.type.is_nested()) return;
-  std::shared_ptr<const Array> last = known != nullptr ? (*known)[found.size()] : nullptr;
-  if (array.dictionary && !(last && same_entries(*last, *array.dictionary))) {
+  found_.emplace_back();
+  if (!array.dictionary) return;
+  Known& known = known_[found_.size() - 1];
+  if (!known.given || !same_memory(*known.given, *array.dictionary)) {
     check_dictionary(*array.dictionary, field);
-    last = array.dictionary;
+    ArrayCopier copier(field.type);
+    copier.append(*array.dictionary, 0, array.dictionary->length);
+    Array copy = copier.finish();
+    if (!known.copy || !same_bytes(*known.copy, copy)) {
+      known.copy = std::make_shared<const Array>(std::move(copy));
+    }
+    known.given = array.dictionary;
   }
-  found.push_back(array.dictionary ? std::move(last) : nullptr);
+  found_.back() = known.copy;
 }
-
-}  // namespace
 
 Piece BatchValidator::admit(std::shared_ptr<const Batch> batch, std::int64_t first_row) {
   if (batch->columns.size() != schema_.fields.size()) {
@@ -269,7 +276,7 @@ Piece BatchValidator::admit(std::shared_ptr<const Batch> batch, std::int64_t fir
            quote(field.name), array.length, rows);
     }
     check_shape(array, field);
-    find_dictionaries(array, field, dictionaries_.get(), found_);
+    find_dictionaries(array, field);
     if (const auto fault = find_fault(array, field, 0, rows)) {
       fail(ErrorKind::invalid_argument, "row {}, column {}: {}", number(fault->slot),
            quote(field.name + fault->path), describe(*fault));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -20,11 +21,19 @@ class BatchValidator {
   Piece admit(std::shared_ptr<const Batch> batch, std::int64_t first_row);
 
  private:
-  const Schema& schema_;
+  /// A leaf's last dictionary. Batches that share one pay for one check and one copy of it.
+  struct Known {
+    std::shared_ptr<const Array> given;
+    std::shared_ptr<const Array> copy;
+  };
 
-  /// Of the last batch admitted. Batches that share a dictionary pay for one check of it.
-  std::shared_ptr<const InputDictionaries> dictionaries_;
+  /// Appends the dictionary of each leaf under `field` to `found_`.
+  void find_dictionaries(const Array& array, const Field& field);
+
+  const Schema& schema_;
+  std::map<std::size_t, Known> known_;
   InputDictionaries found_;
+  std::shared_ptr<const InputDictionaries> dictionaries_;  ///< Of the last batch admitted.
 };
 
 }  // namespace marquet::writing

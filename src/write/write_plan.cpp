@@ -135,15 +135,24 @@ std::vector<ColumnPlan> plan_columns(const Schema& schema, const WriteOptions& o
   FieldPath path;
   list_leaf_paths(schema.fields, path, paths);
 
+  // Dictionaries that came near a row group's target would leave it no room for rows.
+  const auto coded = std::count_if(leaves.begin(), leaves.end(), [](const LeafColumn& leaf) {
+    return leaf.type.dictionary.has_value();
+  });
+  const std::uint64_t seed_bytes = options.row_group_bytes.value_or(UINT64_MAX) / 2 /
+                                   static_cast<std::uint64_t>(std::max<std::ptrdiff_t>(coded, 1));
+
   std::vector<ColumnPlan> columns(leaves.size());
   for (std::size_t i = 0; i < leaves.size(); ++i) {
+    const std::size_t dictionary_bytes = dictionary_limit(options, leaves[i], memory);
     columns[i] = {
         .path = std::move(paths[i]),
         .order = sort_order(leaves[i]),
         .codec = options.compression,
         .compression_level = options.compression_level,
         .pages = pages,
-        .dictionary_bytes = dictionary_limit(options, leaves[i], memory),
+        .dictionary_bytes = dictionary_bytes,
+        .seed_bytes = std::min<std::uint64_t>(dictionary_bytes, seed_bytes),
         .spare_table_bytes = std::min<std::uint64_t>(128 * kib, memory / 64 / leaves.size()),
         .bound_bytes = 64};
     columns[i].leaf = std::move(leaves[i]);

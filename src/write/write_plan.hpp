@@ -33,6 +33,7 @@ struct ColumnPlan {
 
   PageLimits pages;
   std::size_t dictionary_bytes = 0;
+  std::size_t seed_bytes = 0;         ///< The largest input dictionary that a chunk may start from.
   std::size_t spare_table_bytes = 0;  ///< What the dictionary's hash table may spend on speed.
   std::size_t bound_bytes = 0;        ///< Longer bounds are cut.
 

@@ -65,6 +65,7 @@ struct Writer::State {
   }
 
   void add(std::shared_ptr<const Batch> batch, bool may_be_alone) {
+    const MemoryScope memory(options.runtime.memory);
     writing::Piece piece = validator.admit(std::move(batch), rows);
     if (piece.end == 0) return;
     const auto count = static_cast<std::int64_t>(piece.end);

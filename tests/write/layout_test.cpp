@@ -171,6 +171,22 @@ TEST(Dictionaries, GiveWayToDirectPagesOnceAndStartAfreshInTheNextRowGroup) {
   EXPECT_EQ(chunk.unencoded_byte_array_bytes, text_bytes);
 }
 
+TEST(Dictionaries, OfTheInputAreKeptWholeUnlessTheyWouldSwampTheRowGroup) {
+  std::mt19937_64 random(7);
+  const Table entries =
+      flat_table("x binary", 4000, [&](auto, auto) { return Bytes{random_bytes(random, 30)}; });
+  Table table = flat_table("x uint32", 1000, [](std::size_t row, auto) { return row % 10; });
+  table.schema = entries.schema;
+  table.batch.columns[0].dictionary = std::make_shared<Array>(entries.batch.columns[0]);
+  const auto stored = [&](bool ordered, const WriteOptions& options) {
+    table.schema.fields[0].type.dictionary = DictionaryType{.ordered = ordered};
+    return write_table(table, options).headers(0, 0)[0].value_count;
+  };
+  EXPECT_EQ(stored(true, {}), 4000U);
+  EXPECT_EQ(stored(true, {.row_group_bytes = 50'000}), 10U);
+  EXPECT_EQ(stored(false, {}), 10U);
+}
+
 TEST(Encodings, AreChosenByTheDataUnlessTheColumnNamesOne) {
   std::mt19937_64 random(3);
   const Table table =
@@ -338,8 +354,11 @@ TEST(RowGroups, AreSealedByRowsByUncompressedSizeAndByMemory) {
   const Table table = counting(2500);
   EXPECT_THAT(write_table(table, {.row_group_rows = 1000}).group_rows(),
               ElementsAre(1000, 1000, 500));
-  EXPECT_THAT(write_table(table, {.row_group_buffer_bytes = 8004}).group_rows(),
-              ElementsAre(1000, 1000, 500));
+  for (const std::uint64_t bytes : {7993U, 8000U}) {
+    const WrittenFile file = write_table(table, {.row_group_buffer_bytes = bytes});
+    EXPECT_THAT(file.group_rows(), ElementsAre(1000, 1000, 500));
+    EXPECT_THAT(file.page_rows(0, 0), ElementsAre(1000));
+  }
   const WrittenFile small = write_table(log_table(10'000), {.memory_bytes = 1 << 20});
   EXPECT_THAT(small.group_rows(), Each(Le((1 << 19) / 200)));
 }
