@@ -45,7 +45,7 @@ struct Verification {
 };
 
 /// Decodes a whole file and checks it against itself: counts, offsets, checksums, statistics, the
-/// page index and Bloom filters. Statistics that a read would not trust are passed over. Blocks.
+/// page index and Bloom filters. Bounds in no declared order are passed over. Blocks.
 /// Damage is reported; it throws only if the file cannot be fetched, or memory is refused.
 Verification verify(const File& file, const VerifyOptions& options = {});
 

@@ -226,6 +226,12 @@ ChunkMetadata read_chunk(const Footer& footer, std::size_t row_group, std::size_
                   [&](std::size_t index) { return check_claims(footer, index, column); });
 }
 
+ClaimedStatistics read_chunk_claims(const Footer& footer, std::size_t row_group,
+                                    std::size_t column) {
+  return at_chunk(footer, row_group, column,
+                  [&](std::size_t index) { return read_claims(footer, index).statistics; });
+}
+
 ByteRange read_chunk_range(const Footer& footer, std::size_t row_group, std::size_t column) {
   return at_chunk(footer, row_group, column, [&](std::size_t index) {
     return page_range(read_claims(footer, index), footer, index);

@@ -2,12 +2,17 @@
 
 #include <cstddef>
 
+#include "format/statistics.hpp"
 #include "marquet/metadata.hpp"
 
 namespace marquet {
 
 /// Decodes and checks the metadata of a chunk of a row group that is described.
 ChunkMetadata read_chunk(const Footer& footer, std::size_t row_group, std::size_t column);
+
+/// Its statistics, trusted or not. They borrow the footer.
+ClaimedStatistics read_chunk_claims(const Footer& footer, std::size_t row_group,
+                                    std::size_t column);
 
 /// Only its `range`.
 ByteRange read_chunk_range(const Footer& footer, std::size_t row_group, std::size_t column);

@@ -198,6 +198,9 @@ ColumnIndex parse_column_index(ByteSpan bytes, const Footer& footer, std::size_t
       statistics.max = claimed.maxes[page];
     }
     index.pages.push_back(trusted_statistics(statistics, footer, column));
+    if (!index.pages.back().min && has_swapped_bounds(statistics, footer, column)) {
+      index.swapped_pages.push_back(page);
+    }
   }
   const std::optional<BoundaryOrder> order = confirmed_order(claimed, index.pages);
   index.order = order.value_or(BoundaryOrder::unordered);

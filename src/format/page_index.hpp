@@ -26,6 +26,9 @@ struct ColumnIndex {
 
   /// Whether the index claims an order that its own bounds contradict.
   bool misstates_order = false;
+
+  /// The pages that have no bounds here because their min was above their max.
+  std::vector<std::size_t> swapped_pages;
 };
 
 /// Throws only if `bytes` is not Thrift.

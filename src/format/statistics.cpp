@@ -93,6 +93,14 @@ WriterFaults WriterFaults::of(std::string_view created_by) {
           .short_chunk_sizes = program == "parquet-mr" && version < Version{1, 2, 9}};
 }
 
+bool has_swapped_bounds(const ClaimedStatistics& claimed, const Footer& footer,
+                        std::size_t column) {
+  if (!claimed.min || !claimed.max || !bounds_are_ordered(claimed, footer, column)) return false;
+  const std::optional<Value> min = decode_bound(*claimed.min, footer.columns[column]);
+  const std::optional<Value> max = decode_bound(*claimed.max, footer.columns[column]);
+  return min && max && compare(*min, *max) > 0;
+}
+
 Statistics trusted_statistics(const ClaimedStatistics& claimed, const Footer& footer,
                               std::size_t column) {
   const LeafColumn& leaf = footer.columns[column];

@@ -41,6 +41,9 @@ struct ClaimedStatistics {
   std::optional<std::int64_t> value_count;
 };
 
+/// Whether the bounds are said to be in the column's order, and yet the min is above the max.
+bool has_swapped_bounds(const ClaimedStatistics& claimed, const Footer& footer, std::size_t column);
+
 /// What can be trusted of `claimed`.
 Statistics trusted_statistics(const ClaimedStatistics& claimed, const Footer& footer,
                               std::size_t column);

@@ -91,6 +91,9 @@ FAULTS = {
     f"{X}, page 1: it has values, but the column index says that all are null": in_index(
         6, 1, 1, True
     ),
+    f"{X}: the footer gives it a min above": lambda f: f.metadata()[12].update({6: plain("i", 99)}),
+    f"{X}, page 1: the column index gives it a min above": in_index(6, 2, 1, plain("i", 99)),
+    f"{X}: it has 1 nulls, but the footer says 99": lambda f: f.metadata()[12].update({3: I64(99)}),
     f"{X}: the column index contradicts itself": in_index(6, 1, 0, True),
     f"{X}: the column index's bounds are not in the order": lambda f: f.edit_index(
         6, lambda index: index.update({4: 2})

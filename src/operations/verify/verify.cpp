@@ -44,10 +44,9 @@ class Verifier {
     while (!tasks_.empty()) collect(tasks_.pop());
     check_overlaps();
 
-    std::stable_sort(
-        result_.faults.begin(), result_.faults.end(), [](const Fault& left, const Fault& right) {
-          return std::tie(left.row_group, left.column) < std::tie(right.row_group, right.column);
-        });
+    std::ranges::sort(result_.faults, {}, [](const Fault& fault) {
+      return std::tie(fault.row_group, fault.column, fault.page, fault.message);
+    });
     result_.complete = !has_enough();
     if (!result_.complete) result_.faults.resize(std::max<std::size_t>(options_.max_faults, 1));
     return std::move(result_);
@@ -129,8 +128,8 @@ class Verifier {
   }
 
   void check_overlaps() {
-    std::stable_sort(claims_.begin(), claims_.end(), [](const Claim& left, const Claim& right) {
-      return left.range.offset < right.range.offset;
+    std::ranges::sort(claims_, {}, [](const Claim& claim) {
+      return std::tie(claim.range.offset, claim.row_group, claim.column, claim.part);
     });
     for (std::size_t index = 1; index < claims_.size() && !has_enough(); ++index) {
       const Claim& before = claims_[index - 1];

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "format/bloom_filter.hpp"
+#include "format/chunk_reader.hpp"
 #include "format/footer.hpp"
 #include "format/page_index.hpp"
 #include "read/dictionary.hpp"
@@ -155,6 +156,9 @@ class ChunkVerifier {
     }
     if (index.misstates_order)
       report(whole_chunk, "the column index's bounds are not in the order that it states");
+    for (const std::size_t page : index.swapped_pages) {
+      report(page, "the column index gives it a min above its max");
+    }
     page_claims_ = std::move(index.pages);
   }
 
@@ -225,9 +229,23 @@ class ChunkVerifier {
   void check_totals(const PageFacts& total) {
     check_count(whole_chunk, "rows", total.rows, num_rows_, "the footer");
     check_statistics(whole_chunk, total.statistics, chunk_.statistics, "the footer");
+    check_ignored_claims(total.statistics);
     if (column_.physical_type == PhysicalType::byte_array && chunk_.unencoded_byte_array_bytes) {
       check_count(whole_chunk, "bytes of values", static_cast<std::int64_t>(total.byte_array_bytes),
                   static_cast<std::int64_t>(*chunk_.unencoded_byte_array_bytes), "the footer");
+    }
+  }
+
+  /// Reads ignore statistics that cannot be true, but other readers may believe them.
+  void check_ignored_claims(const StoredStatistics& real) {
+    const Footer& footer = metadata_.footer();
+    const ClaimedStatistics claimed = read_chunk_claims(footer, stored_.row_group, stored_.column);
+    if (has_swapped_bounds(claimed, footer, stored_.column)) {
+      report(whole_chunk, "the footer gives it a min above its max");
+    }
+    if (claimed.null_count > real.null_count &&
+        claimed.null_count != chunk_.statistics.null_count) {
+      check_count(whole_chunk, "nulls", real.null_count, claimed.null_count, "the footer");
     }
   }
 
