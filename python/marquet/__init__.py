@@ -59,7 +59,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """Import `marquet.iceberg` when it is first used."""
-    if name == "iceberg":
-        return importlib.import_module("marquet.iceberg")
+    """Import `marquet.iceberg` and `marquet.splits` when they are first used."""
+    if name in ("iceberg", "splits"):
+        return importlib.import_module(f"marquet.{name}")
     raise AttributeError(f"module 'marquet' has no attribute {name!r}")

@@ -113,14 +113,26 @@ void FileQueue::drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr
   fetch_all(handle->object, std::move(wanted), round, on_bytes);
 }
 
+void FileQueue::drop_first_file() {
+  files_.pop_front();
+  --opened_;
+  --planned_;
+  files_at_once_ = std::min(files_at_once_ * 2, most_files_at_once);
+}
+
+std::optional<PlannedFile> FileQueue::pop_file() {
+  if (files_.empty() || !files_.front()->groups) return std::nullopt;
+  Entry& entry = *files_.front();
+  PlannedFile file{entry.listed, entry.query, std::move(*entry.groups)};
+  drop_first_file();
+  return file;
+}
+
 std::shared_ptr<Window> FileQueue::front() {
   while (windows_.empty() && !files_.empty() && files_.front()->groups) {
     Entry& entry = *files_.front();
     if (entry.groups->empty()) {
-      files_.pop_front();
-      --opened_;
-      --planned_;
-      files_at_once_ = std::min(files_at_once_ * 2, most_files_at_once);
+      drop_first_file();
       continue;
     }
     const auto group = std::make_shared<OpenGroup>(entry.query, std::move(entry.groups->front()));

@@ -9,6 +9,13 @@
 
 namespace marquet {
 
+/// A file with the row groups that pruning left of it.
+struct PlannedFile {
+  DatasetFile listed;
+  std::shared_ptr<const FileQuery> query;
+  std::deque<GroupPlan> groups;
+};
+
 /// The first part of a run: finds the files, opens and plans them side by side, and hands out their
 /// windows in order. Only for use on the run's strand.
 class FileQueue {
@@ -27,6 +34,9 @@ class FileQueue {
   std::shared_ptr<Window> front();
   void pop() { windows_.pop_front(); }
 
+  /// The next file, if it is planned: for a caller that wants no windows.
+  std::optional<PlannedFile> pop_file();
+
   bool exhausted() const { return found_ && files_.empty() && windows_.empty(); }
 
   /// Whether it still fetches indexes for later reads, which ending the run would throw away.
@@ -42,6 +52,7 @@ class FileQueue {
   };
 
   void find();
+  void drop_first_file();
   void open(const std::shared_ptr<Entry>& entry);
   void plan(const std::shared_ptr<Entry>& entry);
   void drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr<Planner>& planner,

@@ -55,6 +55,8 @@ struct Query {
 struct Scan::Plan {
   explicit Plan(Query resolved) : query(std::make_shared<const Query>(std::move(resolved))) {}
 
+  static Plan& of(const Scan& scan) { return *scan.plan_; }
+
   const std::shared_ptr<const Query> query;
 
   // Of the run that started last.

@@ -27,8 +27,10 @@ class HttpStore final : public Store {
     // The query, the user and the headers may each choose the object, and each hold a secret.
     std::string request = url.text();
     for (const auto& [name, value] : server_.headers) request += '\n' + name + ':' + value;
+    const bool is_public = url.user_info.empty() && url.query.empty();
     return object_source(std::move(server), {.url = url.text(),
                                              .name = url.name(),
+                                             .location = is_public ? url.text() : "",
                                              .identity = "http:" + sha256_hex(request),
                                              .size = size});
   }

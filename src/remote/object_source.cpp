@@ -4,6 +4,7 @@
 #include "remote/exchange.hpp"
 #include "remote/shared_state.hpp"
 #include "storage/source.hpp"
+#include "storage/stored_source.hpp"
 
 namespace marquet {
 namespace {
@@ -18,12 +19,13 @@ bool refuses_range(const HttpResponse& response) {
   return response.status == 400 || response.status == 416 || response.status == 501;
 }
 
-class ObjectSource final : public Source, public std::enable_shared_from_this<ObjectSource> {
+class ObjectSource final : public StoredSource, public std::enable_shared_from_this<ObjectSource> {
  public:
   ObjectSource(std::shared_ptr<const Server> server, RemoteObject object)
       : server_(std::move(server)), object_(std::move(object)) {}
 
   std::string name() const override { return object_.name; }
+  std::string location() const override { return object_.location; }
   std::string identity() const override { return object_.identity; }
   std::optional<std::uint64_t> known_size() const override { return object_.size; }
 

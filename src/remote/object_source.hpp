@@ -23,6 +23,7 @@ struct Server {
 struct RemoteObject {
   std::string url;  ///< As the server's authorizer takes it.
   std::string name;
+  std::string location;  ///< See `StoredSource`.
   std::string identity;
 
   /// If given, the object is one of many.

@@ -24,6 +24,7 @@ class S3Store final : public Store {
     const std::shared_ptr<Bucket> bucket = bucket_of(object);
     return object_source(server_of(bucket), {.url = object.target(),
                                              .name = printable(location),
+                                             .location = location,
                                              .identity = bucket->identity() + '/' + object.key,
                                              .size = size});
   }

@@ -8,6 +8,7 @@
 #include "storage/local.hpp"
 #include "storage/posix.hpp"
 #include "storage/source.hpp"
+#include "storage/stored_source.hpp"
 
 namespace marquet {
 namespace {
@@ -46,12 +47,13 @@ Buffer read_range(const Descriptor& file, const ByteRange& range) {
 
 // It holds no descriptor between reads, so a program can keep any number of them, and a file that
 // is replaced behaves as an object in a store does.
-class LocalSource final : public Source, public std::enable_shared_from_this<LocalSource> {
+class LocalSource final : public StoredSource, public std::enable_shared_from_this<LocalSource> {
  public:
   LocalSource(std::string path, std::string name, std::optional<std::uint64_t> size)
       : path_(std::move(path)), name_(std::move(name)), size_(size) {}
 
   std::string name() const override { return name_; }
+  std::string location() const override { return path_; }
   std::string identity() const override { return "file://" + path_; }
   std::optional<std::uint64_t> known_size() const override { return size_; }
 
