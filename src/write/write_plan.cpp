@@ -18,6 +18,11 @@ constexpr std::size_t default_page_rows = 16 * kib;
 constexpr std::size_t default_row_group_rows = mib;
 constexpr std::size_t most_page_bytes = 1024 * mib;
 
+// No byte of a row group can be sent before it is sealed, so the last one's time on the disk or the
+// network is spent with nothing else to do. Wide tables need larger ones, to keep the footer small.
+constexpr std::size_t usual_row_group_bytes = 32 * mib;
+constexpr std::size_t least_usual_chunk_bytes = 256 * kib;
+
 // A lookup fetches a page of each column. Narrow columns get small pages; wide ones get enough rows
 // to compress well and to keep the page index inside one tail read.
 constexpr double narrow_lookup_page_bytes = 24 * kib;
@@ -98,7 +103,8 @@ PageLimits page_limits(const WriteOptions& options, bool for_lookups) {
       .suit_lookups = suit_lookups};
 }
 
-RowGroupLimits row_group_limits(const WriteOptions& options, std::uint64_t memory) {
+RowGroupLimits row_group_limits(const WriteOptions& options, std::size_t leaves,
+                                std::uint64_t memory) {
   RowGroupLimits limits{.file_bytes = options.row_group_bytes,
                         .weight = options.row_group_buffer_bytes.value_or(UINT64_MAX),
                         .held_bytes = memory / 16 * 5};
@@ -106,6 +112,10 @@ RowGroupLimits row_group_limits(const WriteOptions& options, std::uint64_t memor
   if (options.row_group_bytes) limits.held_bytes = memory / 8 * 5;
   const bool sized_by_caller = options.row_group_rows || options.row_group_bytes ||
                                options.row_group_buffer_bytes || !options.row_group_by.empty();
+  if (!sized_by_caller) {
+    const std::uint64_t usual = std::max(usual_row_group_bytes, leaves * least_usual_chunk_bytes);
+    limits.held_bytes = std::min(limits.held_bytes, usual);
+  }
   limits.most_rows =
       static_cast<std::size_t>(options.row_group_rows.value_or(default_row_group_rows));
   limits.first_rows =
@@ -257,8 +267,8 @@ WritePlan::WritePlan(Schema file_schema, const WriteOptions& options)
   const std::uint64_t memory = options.memory_bytes - sort_memory_bytes;
 
   pages = page_limits(options, !options.keys.empty() || !options.sort_by.empty());
-  row_groups = row_group_limits(options, memory);
   columns = plan_columns(schema, options, pages, memory);
+  row_groups = row_group_limits(options, columns.size(), memory);
   apply_named_options(*this, options);
 
   // No page spans slices, so a slice holds a fair page of every column if memory allows.

@@ -123,3 +123,10 @@ def test_close_describes_each_row_group_as_pyarrow_finds_it():
         assert theirs.column(0).statistics.max == ids.max()
         assert group.byte_range.length == size_of(theirs)
         assert theirs.sorting_columns == (pq.SortingColumn(2), pq.SortingColumn(1, descending=True))
+
+
+def test_row_groups_are_about_32_mib_unless_the_caller_sizes_them():
+    table = blobs(np.random.default_rng(0).bytes(50_000_000), 1000)
+    first, _ = map(size_of, groups_of(written(table, compression="none")))
+    assert 32 << 20 <= first <= 41 << 20
+    assert len(groups_of(written(table, compression="none", row_group_rows=10**6))) == 1
