@@ -1,5 +1,6 @@
 #include "marquet/iceberg/table.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "flags.hpp"
@@ -37,6 +38,12 @@ Flag sort_flag(Text help, std::vector<SortKey>& keys) {
   return {"--sort-by", "COL", help, [&keys](Text list) {
             for (Text key : split_list(list, true)) keys.push_back(SortKey::parse(key));
           }};
+}
+
+bool holds_struct(const Field& field) {
+  const DataType& type = field.type;
+  const auto& members = type.id == TypeId::map ? type.children[0].type.children : type.children;
+  return type.id == TypeId::structure || std::any_of(members.begin(), members.end(), holds_struct);
 }
 
 void report(const Snapshot& snapshot, const char* count, const char* noun) {
@@ -93,6 +100,8 @@ struct Tables {
     if (input.text.schema.fields.empty()) {
       input.text.schema = table.dataset().schema();
       input.text.allow_missing_columns = true;
+      // Reading a struct as the table's would drop the fields that it lacks, which append refuses.
+      std::erase_if(input.text.schema.fields, holds_struct);
     }
     const Snapshot snapshot = [&] {
       ProgressBar bar;

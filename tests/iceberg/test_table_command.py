@@ -55,3 +55,11 @@ def test_mistakes_get_one_line(table, cli, tmp_path):
     assert "no namespace" in cli.error("table", "read", "t", env=env)
     assert "no snapshot 5" in cli.error("table", "read", "db.t", "--snapshot", 5, env=env)
     assert "hush" not in cli.error("table", "read", "db.t", "--catalog", "postgresql://me:hush@db")
+
+
+def test_a_struct_field_that_the_table_lacks_is_refused_and_never_dropped(table, tmp_path):
+    table("create", "db.t", "--schema", "p struct<x: int32>")
+    marquet.write([{"p": {"x": 1, "y": 2}}], tmp_path / "wide.parquet")
+    assert 'no column "y"' in table("append", "db.t", "wide.parquet", check=False).stderr
+    table("append", "db.t", "-", input='{"p": {"x": 3}}\n')
+    assert table.rows("read", "db.t") == [{"p": {"x": 3}}]
