@@ -189,9 +189,9 @@ void define_readers(nb::module_& module) {
   nb::class_<ManifestReader>(module, "ManifestReader")
       .def("__iter__", itself)
       .def("__next__", [](ManifestReader& self) {
-        static ManifestEntry entry;  // Decoding into used memory and copying is the quicker way.
+        ManifestEntry entry;
         if (!self.next(entry)) throw nb::stop_iteration();
-        return ManifestEntry(entry);
+        return entry;
       });
 
   const auto any = nb::arg().none();

@@ -170,6 +170,7 @@ void EntryDecoder::read_file(AvroInput& in, const AvroType& record, DataFile& fi
   file.content = FileContent::data;
   file.partition.assign(partition_type_.size(), {});
   file.columns.clear();
+  file.columns.reserve(last_column_count_);
   file.split_offsets.clear();
   file.equality_ids.clear();
   file.sort_order_id.reset();
@@ -201,6 +202,7 @@ void EntryDecoder::read_file(AvroInput& in, const AvroType& record, DataFile& fi
     }
     return true;
   });
+  last_column_count_ = file.columns.size();
   if (file.path.empty() || file.file_bytes < 0) {
     fail(ErrorKind::corrupt, "an entry lacks its file's path or size");
   }

@@ -45,6 +45,7 @@ class EntryDecoder {
 
   const AvroType& type_;
   std::vector<Field> partition_type_;
+  std::size_t last_column_count_ = 0;
 
   // Where in `columns` each id was last put. A place is stale unless that column has the id.
   std::vector<std::size_t> places_;
