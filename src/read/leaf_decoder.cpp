@@ -47,7 +47,11 @@ class LeafDecoder {
     if (std::ranges::any_of(pages_, coded)) dictionary_ = leaf_.dictionary->get(column_);
     all_from_dictionary_ =
         dictionary_ && dictionary_->values() && std::ranges::all_of(pages_, coded);
-    as_indices_ = options_.keep_dictionary && all_from_dictionary_;
+    // Where values need converting, as decimals do, the dictionary's entries already are.
+    const std::size_t value_width = column_.type.value_width();
+    const bool converts = value_width != 0 && (column_.type.id == TypeId::decimal ||
+                                               value_width != physical_width(column_));
+    as_indices_ = all_from_dictionary_ && (options_.keep_dictionary || converts);
     as_byte_arrays_ = !as_indices_ && column_.physical_type == PhysicalType::byte_array;
     width_ = as_indices_ || as_byte_arrays_ ? sizeof(std::int32_t) : physical_width(column_);
   }
@@ -230,7 +234,7 @@ class LeafDecoder {
     array.values = as_byte_arrays_ ? byte_arrays_.bytes.finish() : fixed_.finish();
     if (as_indices_) {
       array.dictionary = dictionary_->values();
-      return array;
+      return options_.keep_dictionary ? array : without_dictionaries(array, column_.type);
     }
     const bool known_text = all_from_dictionary_ || !options_.validate_utf8;
     if (as_byte_arrays_ && column_.type.is_text() && known_text) return array;
