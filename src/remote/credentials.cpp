@@ -32,7 +32,10 @@ struct CredentialProvider::Kept {
   /// Returns what to use now: credentials that are still valid outlive a failure to renew them.
   Result<Credentials> update(Result<Credentials> fetched) {
     const Clock::time_point now = Clock::now();
-    if (!fetched.ok()) {
+    // An instance's metadata service that does not answer looks like one that has no role.
+    const bool lost = fetched.ok() && fetched.value().access_key_id.empty() && usable() &&
+                      !credentials->access_key_id.empty();
+    if (!fetched.ok() || lost) {
       refresh_from = std::min(now + pause_after_failure, usable_until);
       return usable() ? *credentials : fetched;
     }

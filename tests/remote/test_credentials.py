@@ -203,6 +203,24 @@ def test_an_instance_role(configure, key_used, mock):
     assert key_used() == "READER"
 
 
+def test_an_instance_role_outlives_a_failure_to_renew_it(configure, key_used, mock):
+    refused = threading.Event()
+
+    def answer(request):
+        if len(service.requests) > 3:
+            refused.set()
+            return 403, {}, ""
+        is_role = request.target.endswith("/reader")
+        return 200, {}, as_json("READER", seconds=8) if is_role else "reader"
+
+    service = mock(answer)
+    configure(EC2_METADATA_SERVICE_ENDPOINT=service.url, EC2_METADATA_DISABLED="false")
+    while not refused.wait(0.1):
+        assert key_used() == "READER"
+    time.sleep(0.1)
+    assert key_used() == "READER"
+
+
 def test_an_instance_with_no_role_is_asked_once(configure, key_used, mock):
     service = mock(lambda request: (200 if request.method == "PUT" else 404, {}, "session"))
     configure(EC2_METADATA_SERVICE_ENDPOINT=service.url, EC2_METADATA_DISABLED="false")
