@@ -20,15 +20,16 @@ std::string read_settings(const char* variable, std::string_view usual_path) {
   return ::access(path.c_str(), R_OK) == 0 ? read_small_file(path) : std::string();
 }
 
-/// The profile that `[section]` starts, or nothing for a section of another kind.
-std::string profile_name(std::string_view section, bool is_config) {
-  if (!is_config || section == "default") return std::string(section);
-  auto [kind, name] = split_once(section, ' ');
+/// The kind and the name of a section, as in `[profile work]`.
+std::pair<std::string_view, std::string_view> parse_heading(std::string_view heading,
+                                                            bool is_config) {
+  if (!is_config || heading == "default") return {"profile", heading};
+  auto [kind, name] = split_once(heading, ' ');
   name = trim(name);
   if (name.size() >= 2 && name.front() == '"' && name.back() == '"') {
     name = name.substr(1, name.size() - 2);
   }
-  return kind == "profile" ? std::string(name) : std::string();
+  return {kind, name};
 }
 
 }  // namespace
@@ -58,8 +59,12 @@ void Profiles::parse(std::string_view text, bool is_config) {
     const std::size_t indent = whole_line.find_first_not_of(" \t");
     if (indent <= group_indent) group.clear();
     if (line.starts_with('[')) {
-      const std::string name = profile_name(trim(split_once(line.substr(1), ']').first), is_config);
-      profile = name.empty() ? nullptr : &profiles_.try_emplace(name, Profile{name}).first->second;
+      const auto [kind, name] =
+          parse_heading(trim(split_once(line.substr(1), ']').first), is_config);
+      profile = nullptr;
+      if (name.empty() || (kind != "profile" && kind != "services")) continue;
+      profile = &(kind == "profile" ? profiles_ : services_)[std::string(name)];
+      profile->name = name;
     } else if (profile != nullptr) {
       const auto [key, value] = split_once(line, '=');
       const std::string name = to_lower(trim(key));
@@ -78,6 +83,20 @@ Profile Profiles::at(const std::string& name) const {
   std::vector<std::string> names;
   for (const auto& entry : profiles_) names.push_back(entry.first);
   fail(ErrorKind::invalid_argument, "no AWS profile {}{}", quote(name), suggestion(name, names));
+}
+
+std::string Profiles::endpoint(const Profile& profile, const std::string& service) const {
+  const std::string setting = service + ".endpoint_url";
+  if (const std::string name = profile["services"]; !name.empty()) {
+    const auto found = services_.find(name);
+    if (found == services_.end()) {
+      fail(ErrorKind::invalid_argument,
+           "AWS profile {} names the services {}, which are not defined", quote(profile.name),
+           quote(name));
+    }
+    if (std::string url = found->second[setting]; !url.empty()) return url;
+  }
+  return profile[setting].empty() ? profile["endpoint_url"] : profile[setting];
 }
 
 std::string read_small_file(const std::string& path) {

@@ -27,10 +27,14 @@ class Profiles {
   /// Throws if there is no such profile, unless it is `default`.
   Profile at(const std::string& name) const;
 
+  /// Where `profile` reaches a service such as `s3`. Empty if it does not say.
+  std::string endpoint(const Profile& profile, const std::string& service) const;
+
  private:
   void parse(std::string_view text, bool is_config);
 
   std::map<std::string, Profile> profiles_;
+  std::map<std::string, Profile> services_;
 };
 
 /// The whole of a file of settings or a token. Throws if it cannot be read.

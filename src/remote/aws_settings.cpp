@@ -211,7 +211,7 @@ AwsSettings AwsSettings::resolve(const StorageOptions& options) {
                            profile["region"], "us-east-1"}),
       .s3_endpoint = normal_endpoint(
           first_set({options.endpoint, environment({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}),
-                     profile["s3.endpoint_url"], profile["endpoint_url"]})),
+                     profiles.endpoint(profile, "s3")})),
       .path_style = options.path_style,
       .http = http_options(options)};
   if (!is_region_name(settings.region)) {
@@ -224,8 +224,8 @@ AwsSettings AwsSettings::resolve(const StorageOptions& options) {
   if (settings.http.ca_bundle.empty()) settings.http.ca_bundle = profile["ca_bundle"];
 
   const std::string sts_endpoint =
-      first_set({environment({"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"}), profile["endpoint_url"],
-                 "https://" + aws_host("sts", settings.region)});
+      first_set({environment({"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"}),
+                 profiles.endpoint(profile, "sts"), "https://" + aws_host("sts", settings.region)});
   settings.credentials = CredentialChain(profiles, {sts_endpoint, settings.region, settings.http})
                              .choose(options, profile);
   return settings;

@@ -97,6 +97,17 @@ TEST(ProfileFiles, AreMergedWithTheCredentialsFileOnTop) {
   EXPECT_THAT(test::error_of([&] { profiles.at("works"); }), HasSubstr("did you mean \"work\""));
 }
 
+TEST(ProfileEndpoints, ComeFromTheServicesSectionFirst) {
+  const Profiles profiles(
+      "[default]\nservices = local\nendpoint_url = any\n[services local]\ns3 =\n  endpoint_url = "
+      "store\n[profile lost]\nservices = none\n",
+      "");
+  EXPECT_EQ(profiles.endpoint(profiles.at("default"), "s3"), "store");
+  EXPECT_EQ(profiles.endpoint(profiles.at("default"), "sts"), "any");
+  EXPECT_THAT(test::error_of([&] { profiles.endpoint(profiles.at("lost"), "s3"); }),
+              HasSubstr("not defined"));
+}
+
 TEST(StorageOptionsByName, AreCheckedAndNeverShowAHeadersValue) {
   StorageOptions options;
   options.set("stall_timeout", "0.25");
