@@ -14,7 +14,8 @@ class S3Store final : public Store {
   explicit S3Store(const StorageOptions& options)
       : settings_(AwsSettings::resolve(options)),
         signer_(std::make_shared<Signer>(settings_.credentials, "s3")),
-        headers_(options.headers),
+        upload_headers_(options.headers),
+        headers_(without_object_settings(options.headers)),
         hedge_(options.hedge),
         part_bytes_(options.part_bytes) {}
 
@@ -22,34 +23,35 @@ class S3Store final : public Store {
                                std::optional<std::uint64_t> size) override {
     const S3Location object = parse_object(location);
     const std::shared_ptr<Bucket> bucket = bucket_of(object);
-    return object_source(server_of(bucket), {.url = object.target(),
-                                             .name = printable(location),
-                                             .location = location,
-                                             .identity = bucket->identity() + '/' + object.key,
-                                             .size = size});
+    return object_source(server_of(bucket, headers_),
+                         {.url = object.target(),
+                          .name = printable(location),
+                          .location = location,
+                          .identity = bucket->identity() + '/' + object.key,
+                          .size = size});
   }
 
   std::unique_ptr<Sink> create(const std::string& location, CreateOptions options) override {
     const S3Location object = parse_object(location);
     const std::shared_ptr<Bucket> bucket = bucket_of(object);
-    return s3_upload(server_of(bucket), {.target = object.target(),
-                                         .name = printable(location),
-                                         .part_bytes = part_bytes_,
-                                         .overwrite = options.overwrite,
-                                         .on_google = bucket->is_on_google()});
+    return s3_upload(server_of(bucket, upload_headers_), {.target = object.target(),
+                                                          .name = printable(location),
+                                                          .part_bytes = part_bytes_,
+                                                          .overwrite = options.overwrite,
+                                                          .on_google = bucket->is_on_google()});
   }
 
   void list(const std::string& location, ListOptions options, const Call& call,
             Callback<Listed> done) override {
     Result<S3Location> folder = attempt([&] { return S3Location::parse(location); });
     if (!folder.ok()) return done(folder.error());
-    list_bucket(server_of(bucket_of(folder.value())), folder.value(), std::move(options), call,
-                std::move(done));
+    list_bucket(server_of(bucket_of(folder.value()), headers_), folder.value(), std::move(options),
+                call, std::move(done));
   }
 
   void remove(const std::string& location) override {
     const S3Location object = parse_object(location);
-    const std::shared_ptr<const Server> server = server_of(bucket_of(object));
+    const std::shared_ptr<const Server> server = server_of(bucket_of(object), headers_);
     try {
       const HttpResponse response = send_and_wait(
           {.method = "DELETE", .url = object.target(), .headers = headers_}, server->http);
@@ -73,10 +75,11 @@ class S3Store final : public Store {
     return std::make_shared<Bucket>(settings_, signer_, location.bucket);
   }
 
-  std::shared_ptr<const Server> server_of(const std::shared_ptr<Bucket>& bucket) const {
+  std::shared_ptr<const Server> server_of(const std::shared_ptr<Bucket>& bucket,
+                                          const KeyValues& headers) const {
     Server server{
         .http = settings_.http,
-        .headers = headers_,
+        .headers = headers,
         .hedge = hedge_,
         .meter = shared_for<LinkMeter>(bucket->identity()),
         .explain = [bucket](const HttpResponse& refusal) { return bucket->explain(refusal); }};
@@ -86,6 +89,7 @@ class S3Store final : public Store {
 
   const AwsSettings settings_;
   const std::shared_ptr<Signer> signer_;
+  const KeyValues upload_headers_;
   const KeyValues headers_;
   const bool hedge_;
   const std::uint64_t part_bytes_;

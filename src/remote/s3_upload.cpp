@@ -1,6 +1,7 @@
 #include "remote/s3_upload.hpp"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <pugixml.hpp>
 
@@ -139,18 +140,11 @@ class S3Upload final : public GuardedSink {
     });
   }
 
-  /// The caller's own headers, such as for encryption or a storage class, describe the object, and
-  /// the server refuses most of them on a part.
   HttpRequest request(std::string method, std::string_view query, Buffer body = {}) const {
-    HttpRequest result{std::move(method), options_.target, server_->headers, std::move(body)};
-    result.url += query;
-    if (query.find("uploadId=") == std::string_view::npos && result.method != "HEAD") return result;
-    std::erase_if(result.headers, [](const auto& header) {
-      const std::string name = to_lower(header.first);
-      return name.starts_with("x-amz-") && name != "x-amz-request-payer" &&
-             name != "x-amz-expected-bucket-owner" && name.find("-customer-") == std::string::npos;
-    });
-    return result;
+    const bool creates = query.find("uploadId=") == std::string_view::npos && method != "HEAD";
+    return {std::move(method), options_.target + std::string(query),
+            creates ? server_->headers : without_object_settings(server_->headers),
+            std::move(body)};
   }
 
   /// Hashing it would cost the network's thread more than sending it.
@@ -259,6 +253,21 @@ class S3Upload final : public GuardedSink {
 };
 
 }  // namespace
+
+KeyValues without_object_settings(KeyValues headers) {
+  static constexpr auto starts = std::to_array<std::string_view>(
+      {"x-amz-acl", "x-amz-checksum-algorithm", "x-amz-checksum-type", "x-amz-grant-",
+       "x-amz-meta-", "x-amz-object-lock-", "x-amz-server-side-encryption", "x-amz-storage-class",
+       "x-amz-tagging", "x-amz-website-redirect-location"});
+  std::erase_if(headers, [](const auto& header) {
+    const std::string name = to_lower(header.first);
+    // A key of the caller's own is needed for every part and every read.
+    if (name.starts_with("x-amz-server-side-encryption-customer-")) return false;
+    return std::any_of(starts.begin(), starts.end(),
+                       [&](std::string_view start) { return name.starts_with(start); });
+  });
+  return headers;
+}
 
 std::unique_ptr<Sink> s3_upload(std::shared_ptr<const Server> server, UploadOptions options) {
   if (options.part_bytes < smallest_part || options.part_bytes > largest_part) {

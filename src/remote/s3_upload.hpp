@@ -21,6 +21,10 @@ struct UploadOptions {
   bool on_google = false;
 };
 
+/// Leaves out the headers that describe a new object, such as its encryption or storage class. A
+/// store takes them on the request that creates the object, and refuses them on others.
+KeyValues without_object_settings(KeyValues headers);
+
 /// Sends an object of one part in a single request, and a larger one part by part as it is written.
 std::unique_ptr<Sink> s3_upload(std::shared_ptr<const Server> server, UploadOptions options);
 

@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import urllib.parse
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
@@ -215,3 +216,22 @@ def test_a_listing_of_several_pages_is_whole(minio, mock):
     scan = marquet.read("s3://paged", storage={"endpoint": mock(answer).url}, tail_bytes=1 << 16)
     assert scan.to_pylist() == [{"a": n} for n in range(7)]
     assert (scan.stats["rounds"], scan.stats["requests"]) == (4 + 1, 4 + 7)
+
+
+def test_an_empty_object_is_passed_over_only_if_it_marks_a_folder(mock, failure):
+    objects = {"t/k=1": b"", "t/k=1.old": parquet(a=[1]), "t/k=1/x": parquet(a=[2])}
+
+    def answer(request):
+        if "list-type" not in request.target:
+            data = objects[urllib.parse.unquote(request.target).removeprefix("/b/")]
+            return request.ranged(data) if data else (200, {}, b"")
+        entries = "".join(
+            f"<Contents><Key>{key}</Key><Size>{len(data)}</Size></Contents>"
+            for key, data in objects.items()
+        )
+        return 200, {}, f"<ListBucketResult>{entries}</ListBucketResult>"
+
+    place = Place("s3://b/t/", objects.__setitem__, {"endpoint": mock(answer).url})
+    assert place.column() == [1, 2]
+    place.put({"t/k=2": b""})
+    assert failure(place.read).startswith("s3://b/t/k=2: ")

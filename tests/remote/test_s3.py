@@ -148,3 +148,15 @@ def test_bad_credentials_are_not_tried_again(link, sample_url, failure):
     storage = {**link.storage, "secret_access_key": "wrong", "hedge": False}
     assert "access denied" in failure(lambda: marquet.open(sample_url, storage=storage))
     assert link.traffic().requests == 2  # As an object, then as a folder.
+
+
+def test_settings_for_new_objects_are_left_off_reads(minio, mock, sample, sample_url):
+    encrypted = {"X-Amz-Server-Side-Encryption": "AES256"}
+    sample.check(sample_url, **minio.storage, headers=encrypted)
+
+    store = mock(lambda request: request.ranged(sample.data))
+    for_reads = {"x-amz-request-payer": "a", "x-amz-server-side-encryption-customer-key": "b"}
+    headers = {**for_reads, "x-amz-storage-class": "GLACIER_IR"}
+    marquet.open("s3://b/k", storage={"endpoint": store.url, "headers": headers})
+    sent = store.requests[0].headers
+    assert {name: sent[name] for name in headers if name in sent} == for_reads

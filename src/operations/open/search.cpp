@@ -1,5 +1,6 @@
 #include "operations/open/search.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "base/fail.hpp"
@@ -32,6 +33,16 @@ std::deque<Meaning> meanings_of(const std::string& path) {
   if (entry == LocalEntry::folder) return {Meaning::folder};
   if (entry == LocalEntry::none && Glob::is_pattern(path)) return {Meaning::pattern};
   return {Meaning::unopened_file};
+}
+
+/// Some tools mark a folder with an empty object of the folder's own name. `objects` are in order.
+bool marks_folder(const ObjectInfo& object, const std::vector<ObjectInfo>& objects) {
+  if (object.size != 0) return false;
+  const std::string folder = object.location + '/';
+  const auto next =
+      std::partition_point(objects.begin(), objects.end(),
+                           [&](const ObjectInfo& other) { return other.location < folder; });
+  return next != objects.end() && next->location.starts_with(folder);
 }
 
 class Search : public std::enable_shared_from_this<Search> {
@@ -77,6 +88,7 @@ class Search : public std::enable_shared_from_this<Search> {
   SearchResult choose(const Glob& glob, const Listed& listed, std::string_view if_empty) const {
     SearchResult result;
     for (const ObjectInfo& object : listed.objects) {
+      if (marks_folder(object, listed.objects)) continue;
       const bool named = object.location == path_;
       if (!named && !glob.matches(std::string_view(object.location).substr(glob.folder().size()))) {
         continue;
