@@ -12,8 +12,8 @@ from marquet._sources import SourceAdapter, as_list, native_source
 
 # Every other option is a secret, or may hold one.
 _PUBLIC_STORAGE = frozenset(
-    {"endpoint", "region", "profile", "anonymous", "ca_bundle"}
-    | {"connect_timeout", "stall_timeout", "max_tries", "connections", "hedge"}
+    {"endpoint", "region", "profile", "anonymous", "ca_bundle", "path_style"}
+    | {"connect_timeout", "stall_timeout", "max_tries", "connections", "hedge", "part_bytes"}
 )
 
 

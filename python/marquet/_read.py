@@ -11,6 +11,7 @@ from marquet._errors import ClosedError, InvalidArgumentError, UnsupportedError,
 from marquet._metadata import Metadata, PageIndex, Verification
 from marquet._origin import Origin
 from marquet._scan import Scan
+from marquet._sources import is_many
 from marquet._types import BatchOptions, OneShotOptions, OpenOptions, ReadOptions
 
 if TYPE_CHECKING:
@@ -194,7 +195,7 @@ def open(source: Sources, *, storage: Storage | None = None, **options: Unpack[O
     A source is a path, an `s3://` or `http(s)://` URL, bytes, a binary file object, or any object
     with `byte_length()` and `read_range(offset, length)`. `storage` says how to reach a URL.
     """
-    return _open(Origin(source, storage), options, isinstance(source, list | tuple))
+    return _open(Origin(source, storage), options, is_many(source))
 
 
 def open_dataset(

@@ -7,7 +7,7 @@ import inspect
 import io
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from marquet._errors import ClosedError, InvalidArgumentError, StorageError, wrong_type
@@ -34,8 +34,10 @@ def _is_unopened(target: object) -> bool:
 
 def _path_of(target: object) -> str | None:
     if isinstance(target, os.PathLike) and not hasattr(target, "closed"):
-        return os.fsdecode(target)
-    return target if isinstance(target, str) else None
+        target = os.fsdecode(target)
+    if not isinstance(target, str):
+        return None
+    return os.path.expanduser(target) if target.startswith("~/") else target
 
 
 class SourceAdapter:
@@ -157,9 +159,14 @@ def native_source(source: Any) -> str | bytes | SourceAdapter:
         raise wrong_type("a source", _SOURCES, source) from None
 
 
+def is_many(sources: Any) -> bool:
+    """Whether it holds sources and is not one. A file is an iterator too, of its lines."""
+    is_one = hasattr(sources, "read") or hasattr(sources, "read_range")
+    return isinstance(sources, list | tuple | Iterator) and not is_one
+
+
 def as_list(sources: Any) -> list[Any]:
-    is_many = isinstance(sources, list | tuple) or inspect.isgenerator(sources)
-    return list(sources) if is_many else [sources]
+    return list(sources) if is_many(sources) else [sources]
 
 
 class StreamAdapter:

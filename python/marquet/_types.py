@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
 from marquet._native import Cache
@@ -37,7 +37,7 @@ class Writable(Protocol):
 
 Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Path | bytes | bytearray | memoryview | Readable | RangeSource
-Sources: TypeAlias = Source | Sequence[Source]
+Sources: TypeAlias = Source | Sequence[Source] | Iterator[Source]
 Destination: TypeAlias = Path | Writable
 Storage: TypeAlias = Mapping[str, Any]
 SchemaLike: TypeAlias = str | dict[str, str] | ArrowSchema
@@ -89,6 +89,8 @@ class WriteOptions(TypedDict, total=False):
     row_group_by: str | None
     page_bytes: int | str | None
     page_rows: int | None
+    dictionary_bytes: int | str | None
     sort_by: str | Sequence[str]
+    presorted: bool
     metadata: Mapping[str, str]
     memory_bytes: int | str

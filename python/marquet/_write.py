@@ -217,6 +217,8 @@ def write(
         from marquet._infer import infer_schema
 
         first = list(itertools.islice(rows, _INFERRED_ROWS))
+        if not first:
+            raise InvalidArgumentError("give a schema: there are no rows to infer one from")
         schema, rows = infer_schema(first), itertools.chain(first, rows)
     with Writer(destination, schema, **settings, **options) as writer:
         return writer.write_rows(rows).close()

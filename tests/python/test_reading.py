@@ -277,3 +277,15 @@ def test_credentials_come_from_a_callback(minio):
     assert calls
     with pytest.raises(ZeroDivisionError):
         marquet.open(url, storage={**storage, "credentials": lambda: 1 / 0})
+
+
+def test_an_iterator_of_paths_is_a_dataset_however_many_it_gives(tmp_path):
+    marquet.write({"id": [1]}, tmp_path / "k=2" / "a.parquet")
+    for paths in (tmp_path.glob("*/*"), map(str, tmp_path.glob("*/*"))):
+        assert marquet.open(paths).read().to_pylist() == [{"id": 1, "k": 2}]
+
+
+def test_a_pickle_keeps_the_storage_options_that_are_no_secret(path):
+    saved = pickle.dumps(marquet.open(path, storage={"path_style": False, "part_bytes": "9MiB"}))
+    assert b"path_style" in saved
+    assert b"9MiB" in saved

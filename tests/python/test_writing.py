@@ -182,3 +182,17 @@ def test_json_lines_convert_and_broken_ones_name_their_line(tmp_path):
     with pytest.raises(ValueError, match="line 2"):
         marquet.convert(path, sink := Sink())
     assert sink.events == ["abort"]
+
+
+def test_a_path_may_start_at_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    marquet.write({"a": [1]}, "~/a.parquet")
+    assert os.listdir() == ["home"]
+    assert marquet.read("~/*.parquet").to_pydict() == {"a": [1]}
+
+
+@pytest.mark.parametrize("nothing", [[], {"a": []}])
+def test_no_rows_need_a_schema(tmp_path, nothing):
+    with pytest.raises(marquet.InvalidArgumentError, match="there are no rows"):
+        marquet.write(nothing, tmp_path / "a")
