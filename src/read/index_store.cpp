@@ -1,5 +1,7 @@
 #include "read/index_store.hpp"
 
+#include <algorithm>
+
 namespace marquet {
 namespace {
 
@@ -19,6 +21,14 @@ std::size_t heap_bytes(const std::optional<Value>& bound) {
   const std::string* text = bytes != nullptr ? &bytes->data : bound->get<std::string>();
   const bool on_heap = text != nullptr && text->capacity() > std::string().capacity();
   return on_heap ? text->capacity() + allocation_overhead : 0;
+}
+
+/// Whether an index that was parsed for some chunk is this one's. A damaged footer may give two
+/// chunks the same.
+bool describes(std::span<const PageLocation> pages, ByteRange chunk, std::int64_t num_rows) {
+  return pages.empty() ||
+         (chunk.contains(pages.front().range) && chunk.contains(pages.back().range) &&
+          pages.back().first_row + pages.back().num_rows == num_rows);
 }
 
 }  // namespace
@@ -84,11 +94,17 @@ std::shared_ptr<const Parsed> IndexStore::parsed(ArtifactKind kind, ByteRange ra
 
 std::shared_ptr<const OffsetIndexArtifact> IndexStore::offset_index(const ChunkMetadata& chunk,
                                                                     std::int64_t num_rows) {
-  return parsed<OffsetIndexArtifact>(ArtifactKind::offset_index, *chunk.offset_index,
-                                     chunk.offset_index->offset,
-                                     [&](ByteSpan bytes, OffsetIndexArtifact& out) {
-                                       out.pages = parse_offset_index(bytes, chunk.range, num_rows);
-                                     });
+  const auto parse = [&](ByteSpan bytes, OffsetIndexArtifact& out) {
+    out.pages = parse_offset_index(bytes, chunk.range, num_rows);
+    // A page that starts no row may hold the rest of a list, which going by rows would leave out.
+    const auto starts_no_row = [](const PageLocation& page) { return page.num_rows == 0; };
+    if (chunk.value_count != num_rows && std::ranges::any_of(out.pages, starts_no_row))
+      out.pages = {};
+  };
+  auto index = parsed<OffsetIndexArtifact>(ArtifactKind::offset_index, *chunk.offset_index,
+                                           chunk.offset_index->offset, parse);
+  if (!index || describes(index->pages, chunk.range, num_rows)) return index;
+  return std::make_shared<OffsetIndexArtifact>();
 }
 
 std::shared_ptr<const ColumnIndexArtifact> IndexStore::column_index(const ChunkMetadata& chunk,

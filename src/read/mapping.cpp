@@ -112,10 +112,11 @@ std::optional<std::size_t> Mapping::match(const std::vector<Field>& stored, cons
     return names != options_->name_mapping.end() &&
            std::ranges::find(names->second, field.name) != names->second.end();
   };
-  // Files of one dataset mostly agree in their order, so the search starts at the same position.
-  for (std::size_t step = 0; step < stored.size(); ++step) {
-    const std::size_t at = (position + step) % stored.size();
-    if (matches(stored[at])) return at;
+  // Files of one dataset mostly agree in their order, so the search spreads from the same position.
+  const std::size_t start = std::min(position, stored.size());
+  for (std::size_t step = 0; step < std::max(start, stored.size() - start); ++step) {
+    if (start + step < stored.size() && matches(stored[start + step])) return start + step;
+    if (step < start && matches(stored[start - step - 1])) return start - step - 1;
   }
   return std::nullopt;
 }

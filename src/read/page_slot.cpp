@@ -10,6 +10,19 @@ bool is_data(const Page& page) {
   return page.header.type == PageType::data || page.header.type == PageType::data_v2;
 }
 
+/// A footer may put columns of different types at one offset, so the offset alone does not say
+/// whose dictionary this is.
+struct DictionaryArtifact final : Artifact {
+  DictionaryArtifact(std::size_t column, std::shared_ptr<const Dictionary> decoded)
+      : leaf(column), dictionary(std::move(decoded)) {}
+  std::size_t memory_bytes() const override {
+    constexpr std::size_t allocation_overhead = 32;
+    return sizeof(*this) + allocation_overhead + dictionary->memory_bytes();
+  }
+  std::size_t leaf;
+  std::shared_ptr<const Dictionary> dictionary;
+};
+
 std::shared_ptr<LazyDictionary> dictionary_of(const FileQuery& query, const ChunkPlan& chunk) {
   const File::Handle& file = *query.file;
   // A full scan would only push out of the cache what lookups want there.
@@ -19,11 +32,14 @@ std::shared_ptr<LazyDictionary> dictionary_of(const FileQuery& query, const Chun
   }
   const std::uint64_t key =
       artifact_key(chunk.dictionary.offset, file.metadata.columns()[chunk.leaf]);
+  const auto kept = std::dynamic_pointer_cast<const DictionaryArtifact>(
+      file.artifacts->find(file.object->key, ArtifactKind::dictionary, key));
   return std::make_shared<LazyDictionary>(
-      std::dynamic_pointer_cast<const Dictionary>(
-          file.artifacts->find(file.object->key, ArtifactKind::dictionary, key)),
-      [handle = query.file, key](const std::shared_ptr<const Dictionary>& decoded) {
-        handle->artifacts->keep(handle->object->key, ArtifactKind::dictionary, key, decoded);
+      kept && kept->leaf == chunk.leaf ? kept->dictionary : nullptr,
+      [handle = query.file, key,
+       leaf = chunk.leaf](const std::shared_ptr<const Dictionary>& decoded) {
+        handle->artifacts->keep(handle->object->key, ArtifactKind::dictionary, key,
+                                std::make_shared<DictionaryArtifact>(leaf, decoded));
       });
 }
 

@@ -26,6 +26,17 @@ std::optional<ByteRange> place_in(const ChunkMetadata& chunk, ArtifactKind kind)
   return kind == ArtifactKind::offset_index ? chunk.offset_index : chunk.column_index;
 }
 
+/// A read that makes its rows up, as from `_row` or a partition's value, meets no page that would
+/// show a row count to be wrong.
+void check_row_count(const Metadata& file, std::size_t row_group) {
+  if (file.columns().empty()) return;
+  const std::int64_t rows = file.row_groups()[row_group].num_rows;
+  const std::int64_t values = file.chunk(row_group, 0).value_count;
+  if (rows <= values) return;
+  fail(ErrorKind::corrupt, "row group {} has {} rows, but only {} values in {}", row_group, rows,
+       values, place_of(file.columns().front()));
+}
+
 }  // namespace
 
 Planner::Planner(std::shared_ptr<const FileQuery> query, const CostModel& cost)
@@ -208,6 +219,8 @@ std::vector<ChunkPlan> Planner::plan_chunks(Candidate& candidate, const RowSelec
   std::vector<std::size_t> leaves;
   std::ranges::set_union(tested, query_->output_leaves, std::back_inserter(leaves));
   leaves.erase(std::unique(leaves.begin(), leaves.end()), leaves.end());
+  if (leaves.empty() && !query_->columns.empty())
+    check_row_count(file_.metadata, candidate.row_group);
 
   std::vector<ChunkMetadata> metadata;
   std::uint64_t bytes = 0;
@@ -267,6 +280,7 @@ bool Planner::fetch_ahead(ArtifactKind kind, std::size_t leaf) {
     if (!place || place->length == 0 || store_.bytes({*place, kept_as})) continue;
     ranges.push_back({*place, kept_as});
     bytes += place->length + bookkeeping;
+    if (bytes > ahead_bytes_left_) break;
   }
   const bool fits = bytes <= ahead_bytes_left_;
   if (fits) {
