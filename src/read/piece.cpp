@@ -2,22 +2,62 @@
 
 #include <algorithm>
 
+#include "arrow/value_kinds.hpp"
+
 namespace marquet {
 namespace {
 
 constexpr std::uint64_t usual_piece_bytes = std::uint64_t{8} << 20;
 constexpr std::uint64_t least_bytes_a_column = std::uint64_t{64} << 10;
-constexpr std::int64_t most_piece_rows = std::int64_t{1} << 20;
+constexpr std::uint64_t least_piece_rows = 1024;
+constexpr std::uint64_t most_piece_rows = std::uint64_t{1} << 20;
 
 // Handing a job to another thread is worth it from about this much decoding.
 constexpr std::uint64_t least_job_bytes = std::uint64_t{256} << 10;
 
-std::uint64_t selected_bytes(const LeafPages& leaf, const DataPage& page, std::size_t mean,
+/// About the size of a leaf's byte arrays, where its pages do not show it.
+struct MeanBytes {
+  std::size_t in_dictionary = 0;
+  std::size_t stated = 0;
+};
+
+/// A dictionary's entries say nothing of how often each is used, nor a page of suffixes how long
+/// the prefixes are. The footer may, but is not worth asking for a handful of rows.
+MeanBytes mean_bytes(const OpenGroup& group, const LeafPages& leaf, const RowSelection& rows) {
+  constexpr std::int64_t handful = 16;
+  MeanBytes mean{.in_dictionary = leaf.dictionary->mean_bytes()};
+  if (leaf.column->physical_type != PhysicalType::byte_array || rows.rows_in_ranges() <= handful)
+    return mean;
+  const ChunkMetadata chunk = group.file().metadata.chunk(group.plan.row_group, leaf.leaf);
+  const auto values = static_cast<std::uint64_t>(std::max<std::int64_t>(chunk.value_count, 1));
+  mean.stated =
+      std::min<std::uint64_t>(chunk.unencoded_byte_array_bytes.value_or(0) / values, INT32_MAX);
+  return mean;
+}
+
+std::uint64_t selected_bytes(const LeafPages& leaf, const DataPage& page, MeanBytes mean,
                              const RowSelection& rows) {
   if (page.rows.size() == 0) return 0;
   const double share =
       static_cast<double>(rows.rows_within(page.rows)) / static_cast<double>(page.rows.size());
-  return static_cast<std::uint64_t>(share * static_cast<double>(leaf.decoded_bytes(page, mean)));
+  std::uint64_t bytes = leaf.decoded_bytes(page, mean.in_dictionary);
+  const Encoding encoding = page.header().encoding;
+  if (uses_dictionary(encoding) || encoding == Encoding::delta_byte_array)
+    bytes = std::max(bytes, std::uint64_t{page.header().value_count} * mean.stated);
+  return static_cast<std::uint64_t>(share * static_cast<double>(bytes));
+}
+
+/// The bytes that a row takes in the columns that come from no page.
+std::uint64_t made_up_bytes(std::span<const ColumnPlan> columns) {
+  std::uint64_t bytes = 0;
+  for (const ColumnPlan& column : columns) {
+    bytes += made_up_bytes(column.children);
+    if (column.reads_file()) continue;
+    const std::string* text = column.type.dictionary ? nullptr : bytes_of(column.constant);
+    bytes += std::max(column.type.value_width(), sizeof(std::int32_t));
+    bytes += text != nullptr ? text->size() : 0;
+  }
+  return bytes;
 }
 
 Piece make_piece(const std::shared_ptr<OpenGroup>& group, RowSelection rows,
@@ -25,7 +65,7 @@ Piece make_piece(const std::shared_ptr<OpenGroup>& group, RowSelection rows,
   Piece piece{group, std::move(rows)};
   for (const LeafPages& leaf : leaves) {
     LeafPages& part = piece.leaves.emplace_back(leaf.leaf, leaf.column, leaf.dictionary);
-    const std::size_t mean = leaf.dictionary->mean_bytes();
+    const MeanBytes mean = mean_bytes(*group, leaf, piece.rows);
     std::uint64_t bytes = 0;
     for (const auto& page : leaf.within(piece.rows.extent())) {
       if (!piece.rows.overlaps(page->rows)) continue;
@@ -38,12 +78,23 @@ Piece make_piece(const std::shared_ptr<OpenGroup>& group, RowSelection rows,
   return piece;
 }
 
+/// The decompressed size of the pages that hold all of `rows`, which their pieces share and keep.
+std::uint64_t bytes_of_pages_over(const Piece& whole, RowRange rows) {
+  std::uint64_t bytes = 0;
+  for (const LeafPages& leaf : whole.leaves) {
+    for (const auto& page : leaf.within({rows.begin, rows.begin + 1})) {
+      if (page->rows.end >= rows.end) bytes += page->header().uncompressed_bytes;
+    }
+  }
+  return bytes;
+}
+
 /// The rows at which pieces end, following the pages of the leaf that decodes to the most.
 std::vector<std::int64_t> piece_ends(const Piece& whole, std::uint64_t target) {
   const auto heaviest = std::ranges::max_element(whole.leaf_bytes);
   const LeafPages& leaf =
       whole.leaves[static_cast<std::size_t>(heaviest - whole.leaf_bytes.begin())];
-  const std::size_t mean = leaf.dictionary->mean_bytes();
+  const MeanBytes mean = mean_bytes(*whole.group, leaf, whole.rows);
   const double others_a_row = static_cast<double>(whole.bytes - *heaviest) /
                               static_cast<double>(whole.rows.rows_in_ranges());
 
@@ -53,9 +104,9 @@ std::vector<std::int64_t> piece_ends(const Piece& whole, std::uint64_t target) {
     const auto rows = static_cast<double>(whole.rows.rows_within(page->rows));
     const std::uint64_t bytes = selected_bytes(leaf, *page, mean, whole.rows) +
                                 static_cast<std::uint64_t>(rows * others_a_row);
-    // Each piece of a page skips over those before it, so a large page has only a few.
+    // Each piece of a page skips over those before it, so large pages have only a few between them.
     const std::uint64_t part =
-        std::max<std::uint64_t>(target, page->header().uncompressed_bytes / 8);
+        bytes > target ? std::max(target, bytes_of_pages_over(whole, page->rows) / 8) : target;
     const RowRange extent = whole.rows.extent();
     const std::int64_t begin = std::max(page->rows.begin, extent.begin);
     const std::int64_t size = std::min(page->rows.end, extent.end) - begin;
@@ -132,11 +183,14 @@ std::vector<Piece> cut_pieces(const std::shared_ptr<OpenGroup>& group, const Row
   const std::uint64_t target =
       std::max(std::clamp(memory / 16, least_bytes_a_column, usual_piece_bytes),
                std::min(least_bytes_a_column * leaves.size(), memory / 4));
+  const std::uint64_t made_up = made_up_bytes(group->query->columns);
+  const auto most_rows = static_cast<std::int64_t>(std::clamp<std::uint64_t>(
+      target / std::max<std::uint64_t>(made_up, 1), least_piece_rows, most_piece_rows));
   std::vector<Piece> pieces;
   pieces.push_back(make_piece(group, rows, leaves));
   const bool only_counted = leaves.empty() && group->query->columns.empty();
   const bool small = pieces.front().bytes <= target;
-  if (only_counted || (small && rows.rows_in_ranges() <= most_piece_rows)) return pieces;
+  if (only_counted || (small && rows.rows_in_ranges() <= most_rows)) return pieces;
 
   std::vector<std::int64_t> ends;
   if (!small) ends = piece_ends(pieces.front(), target);
@@ -148,13 +202,14 @@ std::vector<Piece> cut_pieces(const std::shared_ptr<OpenGroup>& group, const Row
       const std::span<const RowRange> ahead = rows.ranges_within({begin, end});
       if (ahead.empty()) break;
       begin = std::max(begin, ahead.front().begin);
-      const std::int64_t stop =
-          end - begin > most_piece_rows * 3 / 2 ? begin + most_piece_rows : end;
+      const std::int64_t stop = end - begin > most_rows * 3 / 2 ? begin + most_rows : end;
       RowSelection part = rows.slice({begin, stop});
       if (!part.empty()) pieces.push_back(make_piece(group, std::move(part), leaves));
       begin = stop;
     }
   }
+  for (Piece& piece : pieces)
+    piece.bytes += made_up * static_cast<std::uint64_t>(piece.rows.count());
   return pieces;
 }
 

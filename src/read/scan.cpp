@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "marquet/loop.hpp"
 #include "read/pipeline.hpp"
+#include "read/reordering.hpp"
 #include "read/strand.hpp"
 
 namespace marquet {
@@ -114,7 +115,7 @@ class ScanReader::Run : public std::enable_shared_from_this<Run> {
       call_.cancel();
       pipeline_.reset();
       rest_ = {};
-      unordered_.clear();
+      reordering_.clear();
       if (loop_) loop_->close(call_.runtime().executor);
     }
     const Next done = std::exchange(waiting_, nullptr);
@@ -127,7 +128,7 @@ class ScanReader::Run : public std::enable_shared_from_this<Run> {
       pipeline_->advance();
       if (pipeline_->finished()) {
         pipeline_.reset();
-        finish_take();
+        check_rows_taken();
         break;
       }
       const bool in_order = query_->order.empty();
@@ -135,8 +136,13 @@ class ScanReader::Run : public std::enable_shared_from_this<Run> {
       std::optional<Batch> batch = pipeline_->pop();
       if (!batch) break;
       rows_read_ += static_cast<std::int64_t>(batch->num_rows);
-      (in_order ? rest_ : unordered_.emplace_back()) = std::move(*batch);
+      if (in_order) {
+        rest_ = std::move(*batch);
+      } else {
+        reordering_.add(std::move(*batch));
+      }
     }
+    if (!pipeline_ && rest_.num_rows == 0) rest_ = reordering_.next();
     if (!waiting_ || rest_.num_rows == 0) return std::nullopt;
     const std::size_t most = query_->options.batch_rows;
     if (rest_.columns.empty() || (rest_offset_ == 0 && rest_.num_rows <= most))
@@ -148,13 +154,11 @@ class ScanReader::Run : public std::enable_shared_from_this<Run> {
     return batch;
   }
 
-  void finish_take() {
+  void check_rows_taken() const {
     if (query_->exact_rows && rows_read_ != query_->rows->count()) {
       fail(ErrorKind::invalid_argument, "{} of the rows asked for are not in the dataset",
            query_->rows->count() - rows_read_);
     }
-    if (unordered_.empty()) return;
-    rest_ = take(concatenate(std::exchange(unordered_, {}), schema()), schema(), query_->order);
   }
 
   const std::shared_ptr<const Query> query_;
@@ -167,7 +171,7 @@ class ScanReader::Run : public std::enable_shared_from_this<Run> {
   Next waiting_;
   Batch rest_;  // What is being handed over, in slices if it is long.
   std::size_t rest_offset_ = 0;
-  std::vector<Batch> unordered_;
+  Reordering reordering_{*query_};
   std::int64_t rows_read_ = 0;
   bool ended_ = false;
   std::optional<Error> error_;
