@@ -45,9 +45,8 @@ sanitize-threads:
 	$(call compile,tsan)
 	ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
 
-fuzz: build
-	scripts/setup test clang
-	$(call compile,fuzz)
+fuzz:
+	scripts/setup build clang
 	fuzz/run $(FUZZ_SECONDS)
 
 bench: build
@@ -57,6 +56,11 @@ bench: build
 check-all: test examples sanitize sanitize-threads
 	$(MAKE) lint LINT_ALL=1
 	$(MAKE) fuzz FUZZ_SECONDS=60
+	scripts/check_installs
+	tests/ruby/check_gem
+	scripts/setup jvm
+	pytest -q tests/iceberg/rest_fixture/check.py
+	tests/spark/run
 
 clean:
 	rm -rf build

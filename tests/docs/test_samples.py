@@ -106,7 +106,8 @@ def test_shell_samples(run, localised, page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/filters.md", "docs/storage.md"])
 def test_python_samples(run, localised, page):
-    given = "import marquet; file = marquet.open('events.parquet'); deadline = '2025-01-01'; token = 't'"
+    given = "import marquet\nfile = marquet.open('events.parquet')\n"
+    given += "deadline, token = '2025-01-01', 'a token'"
     run(sys.executable, "-c", localised("\n".join([given, *samples(page, "python")])))
 
 

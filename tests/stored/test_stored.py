@@ -1,4 +1,4 @@
-"""What each release stored still opens, whole. A folder here is named for the release that wrote it."""
+"""What each release stored still opens, whole. Each folder is named for its release."""
 
 from datetime import datetime
 from decimal import Decimal
