@@ -106,6 +106,7 @@ Array cast_struct(const Array& array, const DataType& from, const DataType& to, 
   std::unordered_map<std::string_view, std::size_t> indices;
   for (std::size_t i = 0; i < from.children.size(); ++i) indices.emplace(from.children[i].name, i);
   Array result{.length = array.length, .null_count = array.null_count, .validity = array.validity};
+  std::vector<bool> placed(from.children.size());
   for (const Field& field : to.children) {
     const auto match = indices.find(field.name);
     if (!by_position && match == indices.end()) {
@@ -114,6 +115,12 @@ Array cast_struct(const Array& array, const DataType& from, const DataType& to, 
     }
     const std::size_t index = by_position ? result.children.size() : match->second;
     result.children.push_back(cast_field(array, index, from.children[index], field));
+    placed[index] = true;
+  }
+  for (std::size_t i = 0; i < placed.size(); ++i) {
+    if (placed[i]) continue;
+    fail(ErrorKind::invalid_argument, "field {} would be lost: {} has none of that name",
+         quote(from.children[i].name), to_string(to));
   }
   return result;
 }

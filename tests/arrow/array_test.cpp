@@ -237,8 +237,10 @@ TEST(Casts, MatchStructFieldsByNameAndCountRowsNotItems) {
     builder.end_nested();
   }
   const Array array = builder.finish();
-  const DataType wide = parse_type("list<struct<c: date, a: int64>>");
-  EXPECT_EQ(rows_of(cast(array, from, wide), wide)[2], "[{null, 3}, {null, 300}]");
+  const DataType wide = parse_type("list<struct<c: date, b: string, a: int64>>");
+  EXPECT_EQ(rows_of(cast(array, from, wide), wide)[2], "[{null, x, 3}, {null, x, 300}]");
+  EXPECT_EQ(error_of([&] { cast(array, from, parse_type("list<struct<a: int64>>")); }),
+            "invalid_argument: field \"b\" would be lost: struct<a: int64> has none of that name");
   EXPECT_EQ(error_of([&] { cast(array, from, parse_type("list<struct<a: int8>>")); }),
             "invalid_argument: row 2: field \"a\": \"300\" is not a value of int8");
 }

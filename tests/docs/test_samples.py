@@ -47,7 +47,7 @@ def run(tmp_path, minio):
     (tmp_path / "logs").mkdir()
     for name in ("events", "old", "day", "logs/first"):
         marquet.write(rows, tmp_path / f"{name}.parquet")
-    (tmp_path / "events.csv").write_text("id,output\n123,text 123\n")
+    (tmp_path / "events.csv").write_text("id,ts,output\n123,2024-05-01 10:00:00,text 123\n")
     (tmp_path / "config").write_text("[profile work]\n")
     (tmp_path / "credentials").write_text(
         f"[work]\naws_access_key_id = {minio.env['AWS_ACCESS_KEY_ID']}\n"
@@ -87,6 +87,7 @@ def localised(tmp_path, minio):
                 text.replace("https://example.com", f"http://127.0.0.1:{server.server_port}")
                 .replace("http://localhost:9000", minio.endpoint)
                 .replace("s3://b/", "s3://logs/")
+                .replace("s3://bucket/", "s3://logs/")
                 .replace("eu-west-1", minio.storage["region"])
             )
         )
@@ -99,16 +100,27 @@ def test_the_readmes_commands_print_what_it_shows(run):
             assert run("bash", "-c", command) == expected
 
 
-@pytest.mark.parametrize("page", ["docs/lookups.md", "docs/storage.md"])
+@pytest.mark.parametrize("page", ["lookups", "storage", "writing", "iceberg"])
 def test_shell_samples(run, localised, page):
-    assert run("bash", "-e", "-c", localised("".join(samples(page, "sh"))))
+    run("bash", "-e", "-c", localised("".join(samples(f"docs/{page}.md", "sh"))))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/filters.md", "docs/storage.md"])
+GIVEN_IN_PYTHON = """
+import datetime, os, marquet, pyarrow
+file = marquet.open("events.parquet")
+table = events = part = pyarrow.table(file.read())
+deadline, token = "2025-01-01", "a token"
+results = (globals()["manifests"] for _ in range(1))
+files = [("day.parquet", 10_000, os.path.getsize("day.parquet"), datetime.date(2024, 5, 2))]
+"""
+
+
+@pytest.mark.parametrize(
+    "page", ["README", "docs/filters", "docs/storage", "docs/writing", "docs/iceberg"]
+)
 def test_python_samples(run, localised, page):
-    given = "import marquet\nfile = marquet.open('events.parquet')\n"
-    given += "deadline, token = '2025-01-01', 'a token'"
-    run(sys.executable, "-c", localised("\n".join([given, *samples(page, "python")])))
+    program = "\n".join([GIVEN_IN_PYTHON, *samples(f"{page}.md", "python")])
+    run(sys.executable, "-c", localised(program))
 
 
 def test_the_sample_filter(run):
@@ -128,7 +140,8 @@ def test_ruby_samples(run, localised):
 
 
 def test_cpp_samples_against_the_installed_package(run, localised, tmp_path):
-    blocks = [*samples("docs/cpp.md", "cpp"), *samples("docs/filters.md", "cpp")]
+    pages = ("cpp", "filters", "iceberg")
+    blocks = [block for page in pages for block in samples(f"docs/{page}.md", "cpp")]
     bodies = [localised(re.sub(r"#include .*", "", block)) for block in blocks]
     frame = (Path(__file__).parent / "samples.cpp.in").read_text()
     (tmp_path / "app.cpp").write_text(
