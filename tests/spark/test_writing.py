@@ -79,7 +79,7 @@ def test_a_table_gets_one_commit_and_each_row_once(spark, rows, minio, attempts,
     assert ids_of(table) == list(range(ROWS))
     written = [key for key in keys_under(minio, "tables/") if key.endswith(".parquet")]
     assert (len(table.files()), len(written)) == (6, 8)
-    assert marquet.open(table.files()[0].path).page_index(0, "id").statistics
+    assert marquet.open(table.files()[0].path).page_index(0, "id").pages[0].statistics
 
     frame = spark.read.format("marquet").options(**place, pushdown=True).load()
     assert run(frame.where("id = 2001 AND items[0].k = '2001'")) == ([2001], 1)
