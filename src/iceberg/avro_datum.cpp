@@ -46,7 +46,7 @@ bool suits(const Datum& datum, const AvroType& type) {
     case AvroKind::record:
       return members != nullptr &&
              std::all_of(members->begin(), members->end(),
-                         [&](const auto& member) { return has_field(type, member.first); });
+                         [&](const auto& member) { return has_field(type, member.name); });
     case AvroKind::choice:
       return std::any_of(type.children.begin(), type.children.end(),
                          [&](const AvroField& branch) { return suits(datum, *branch.type); });
@@ -73,9 +73,9 @@ void put_record(BufferBuilder& out, const Datum::Members& members, const AvroTyp
   static const Datum null;
   for (const AvroField& field : record.children) {
     const auto found = std::find_if(members.begin(), members.end(),
-                                    [&](const auto& member) { return member.first == field.name; });
+                                    [&](const auto& member) { return member.name == field.name; });
     try {
-      put_datum(out, found == members.end() ? null : found->second, *field.type);
+      put_datum(out, found == members.end() ? null : found->datum, *field.type);
     } catch (const Error& error) {
       throw error.within("field " + quote(field.name));
     }

@@ -25,11 +25,17 @@ AvroCodec parse_avro_codec(std::string_view name);
 /// Any Avro value. A union is its branch's value, an enum its symbol, and a logical type what it is
 /// stored as.
 struct Datum {
+  struct Member;
   using Items = std::vector<Datum>;
-  using Members = std::vector<std::pair<std::string, Datum>>;  ///< Of a record or a map.
+  using Members = std::vector<Member>;  ///< Of a record or a map.
 
   std::variant<std::monostate, bool, std::int64_t, double, std::string, Bytes, Items, Members>
       value;
+};
+
+struct Datum::Member {
+  std::string name;
+  Datum datum;
 };
 
 /// Writes an Avro container file. Only `close` publishes it. One thread at a time.
