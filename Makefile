@@ -56,6 +56,7 @@ bench: build
 check-all: test examples sanitize sanitize-threads
 	$(MAKE) lint LINT_ALL=1
 	$(MAKE) fuzz FUZZ_SECONDS=60
+	pytest -q tests/interop/slow_large_map.py
 	scripts/check_installs
 	tests/ruby/check_gem
 	scripts/setup jvm
