@@ -176,7 +176,7 @@ void Planner::probe_bloom_filters(Candidate& candidate, std::vector<IndexRange>&
         const bool whole =
             candidates_.size() > 1 && fetch_ahead(ArtifactKind::bloom_filter, test.leaf());
         const auto request_bytes =
-            whole ? std::nullopt : std::optional(bytes_worth_a_request(cost_));
+            whole ? std::nullopt : std::optional(bytes_worth_a_parallel_request(cost_));
         const bool absent =
             probe.rules_out(*place, file_.object->size, request_bytes, store_, missing);
         return absent ? std::optional(false) : std::nullopt;

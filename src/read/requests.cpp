@@ -55,7 +55,7 @@ std::vector<bool> gaps_to_read(std::span<const ByteRange> ranges, std::uint64_t 
   for (const std::size_t at : order) {
     // Past the connections, a request waits for another's reply, and is worth more bytes.
     const bool queued = requests > at_once;
-    const std::uint64_t widest = queued ? request * lanes : request;
+    const std::uint64_t widest = queued ? bytes_worth_a_parallel_request(cost) : request;
     const std::uint64_t allowed = (queued ? wanted / 4 * lanes * 2 : wanted / 8) + negligible;
     if (gap(at) > widest || waste + gap(at) > allowed) break;
     read[at] = true;
@@ -69,6 +69,10 @@ std::vector<bool> gaps_to_read(std::span<const ByteRange> ranges, std::uint64_t 
 
 std::uint64_t bytes_worth_a_request(const CostModel& cost) {
   return bytes_in_one_wait(cost) / connections(cost);
+}
+
+std::uint64_t bytes_worth_a_parallel_request(const CostModel& cost) {
+  return bytes_worth_a_request(cost) * std::min(connections(cost), connections_that_fill_a_link);
 }
 
 std::uint64_t bytes_worth_a_round(const CostModel& cost) {

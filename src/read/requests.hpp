@@ -13,6 +13,9 @@ namespace marquet {
 /// all the connections.
 std::uint64_t bytes_worth_a_request(const CostModel& cost);
 
+/// The same, for bytes that are spread over enough connections to fill the link.
+std::uint64_t bytes_worth_a_parallel_request(const CostModel& cost);
+
 /// The bytes that cost as much as one more round. Kept between 1 and 2 MiB, so that a noisy
 /// measurement changes a plan little.
 std::uint64_t bytes_worth_a_round(const CostModel& cost);
