@@ -46,7 +46,10 @@ void check_reader(ByteSpan bytes) {
   } catch (const Error& error) {
     const std::string_view message = error.what();
     if (message.find('\n') != message.npos) std::abort();
-    if (message.find("the type of the values before it") != message.npos) std::abort();
+    // A message may quote the input, and a fuzzer learns to put this very text there.
+    constexpr std::string_view misfit = "the type of the values before it";
+    const bool quoted = as_text(bytes).find(misfit) != message.npos;
+    if (!quoted && message.find(misfit) != message.npos) std::abort();
   }
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 #include <pugixml.hpp>
+#include <thread>
 
 #include "base/text.hpp"
 #include "marquet/loop.hpp"
@@ -17,6 +18,7 @@ namespace {
 constexpr std::size_t most_parts = 10'000;
 constexpr std::uint64_t bytes_in_flight = 48 << 20;
 constexpr std::chrono::seconds time_to_abort{5};
+constexpr std::chrono::milliseconds time_between_aborts{200};
 
 /// Marks the object as this upload's, for when the reply that would have said so is lost.
 constexpr const char* token_header = "x-amz-meta-marquet-upload";
@@ -126,18 +128,25 @@ class S3Upload final : public GuardedSink {
   /// Stops the parts in flight and has the server drop the others, waiting only briefly for that.
   void discard() noexcept override {
     if (upload_id_.empty() || generation_ != process_generation()) return;
+    Result<std::size_t> in_flight = attempt([&] { return parts_->in_flight(); });
     call_->cancel();
     loop_->close(call_->runtime().executor);
-    attempt([&] {
-      const InterruptScope uninterrupted([] {});
-      HttpRequest abort = request("DELETE", upload_query());
-      upload_id_.clear();
-      return wait_for<HttpResponse>(
-          [&](const Call& call, Callback<HttpResponse> done) {
-            send(std::move(abort), server_->http, call, std::move(done));
-          },
-          {.timeout = time_to_abort});
-    });
+    const InterruptScope uninterrupted([] {});
+    // A part that the server is still storing can outlive an abort, and S3 advises another then.
+    const bool may_be_storing = !in_flight.ok() || in_flight.value() != 0;
+    if (send_abort() && may_be_storing) {
+      std::this_thread::sleep_for(time_between_aborts);
+      send_abort();
+    }
+    upload_id_.clear();
+  }
+
+  /// Whether the server answered.
+  bool send_abort() const {
+    const auto start = [&](const Call& call, Callback<HttpResponse> done) {
+      send(request("DELETE", upload_query()), server_->http, call, std::move(done));
+    };
+    return attempt([&] { return wait_for<HttpResponse>(start, {.timeout = time_to_abort}); }).ok();
   }
 
   HttpRequest request(std::string method, std::string_view query, Buffer body = {}) const {

@@ -152,8 +152,21 @@ def test_interrupting_the_command_aborts_its_upload(cli, minio, link, folder, la
     pq.write_table(large, tmp_path / "in.parquet")
     link.configure(faults={"delay": 1}, delay=600, only="partNumber=2")
     command = [cli.path, "write", tmp_path / "in.parquet", minio.put(folder, b"old")]
+
+    def stored_bytes():
+        return sum(
+            part["Size"]
+            for upload in open_uploads(minio, folder)
+            for part in minio.client.list_parts(
+                Bucket=minio.bucket, Key=folder, UploadId=upload["UploadId"]
+            ).get("Parts", [])
+        )
+
+    # The command waits for one part's reply. A server need not drop a part that it is still
+    # storing, so the signal comes once it has them all.
+    blob_bytes = sum(len(blob) for blob in large["blob"].to_pylist())
     with subprocess.Popen(command, env={**os.environ, **link.env}) as process:
-        while process.poll() is None and not any(r.fault for r in link.traffic().log):
+        while process.poll() is None and stored_bytes() < blob_bytes:
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
     assert process.returncode == -signal.SIGINT
