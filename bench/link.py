@@ -16,6 +16,7 @@ import itertools
 import json
 import random
 import re
+import select
 import socket
 import struct
 import subprocess
@@ -252,9 +253,21 @@ class _Relay:
     def run(self) -> None:
         with contextlib.suppress(OSError), contextlib.closing(self._client):
             self._server = _Peer(socket.create_connection(self._proxy.upstream))
-            with contextlib.closing(self._server):
+            try:
                 while True:
-                    self._serve(self._client.head())
+                    head = self._client.head()
+                    self._reconnect_if_dropped()
+                    self._serve(head)
+            finally:
+                self._server.close()
+
+    def _reconnect_if_dropped(self) -> None:
+        """A server drops idle connections, which must not reach the client as a fault."""
+        events = select.poll()
+        events.register(self._server.socket, select.POLLIN)
+        if events.poll(0):
+            self._server.close()
+            self._server = _Peer(socket.create_connection(self._proxy.upstream))
 
     def _serve(self, head: bytes) -> None:
         request = self._proxy.record(head, self._number)
