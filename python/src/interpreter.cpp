@@ -145,6 +145,8 @@ WithGil::~WithGil() {
 }
 
 Error carry(const nb::python_error& exception, ErrorKind kind) {
+  // Ctrl-C can land in any Python code that runs for a call, such as a source's.
+  if (exception.matches(PyExc_KeyboardInterrupt)) kind = ErrorKind::cancelled;
   std::string message = "an exception";
   try {
     message = to_text(call(imported("marquet._errors", "describe"), exception.value()), "message");

@@ -60,19 +60,34 @@ def test_other_threads_run_and_ctrl_c_lands_during_a_stalled_get(run):
     assert run(script) == "20000"
 
 
-def test_ctrl_c_is_not_lost_inside_another_librarys_loop(run):
-    script = """
+# It lands while the caller waits, or while it runs a source's own code. Python itself drops one
+# that lands in a weak reference's callback, so each case makes sure of where it lands.
+STALLED = """
+            async def read_range(self, offset, length):
+                if self.stalls:
+                    Source.stalls = False
+                    await asyncio.sleep(0.5)
+                    os.kill(os.getpid(), signal.SIGINT)
+                    await asyncio.sleep(600)
+"""
+IN_THE_SOURCE = """
+            def read_range(self, offset, length):
+                if self.stalls:
+                    Source.stalls = False
+                    signal.raise_signal(signal.SIGINT)
+"""
+
+
+@pytest.mark.parametrize("read_range", [STALLED, IN_THE_SOURCE], ids=["stalled", "in the source"])
+def test_ctrl_c_is_not_lost_inside_another_librarys_loop(run, read_range):
+    script = f"""
         import asyncio, pyarrow as pa
 
         class Source:
             data, stalls = open("events.parquet", "rb").read(), False
             def byte_length(self):
                 return len(self.data)
-            async def read_range(self, offset, length):
-                if self.stalls:
-                    Source.stalls = False
-                    os.kill(os.getpid(), signal.SIGINT)
-                    await asyncio.sleep(600)
+            {read_range}
                 return self.data[offset : offset + length]
 
         scan = marquet.open(Source()).read(memory_bytes=1, batch_rows=100)
