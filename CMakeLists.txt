@@ -22,6 +22,7 @@ function(marquet_add_library name)
   target_include_directories(${name} PRIVATE src
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
   marquet_enable_warnings(${name})
+  marquet_unite_folders(${name} ${sources})
 endfunction()
 
 # Each folder includes only those before it.

@@ -36,3 +36,18 @@ function(marquet_enable_warnings target)
   # Clang reports this inside libstdc++ 12's std::stable_sort.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
+
+# Under sanitizers each folder is compiled as one unit, which takes a quarter of the time. Highway's
+# kernels stay apart, since they include themselves once for each instruction set.
+function(marquet_unite_folders target)
+  if(NOT MARQUET_SANITIZE)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    file(STRINGS ${source} is_kernel REGEX "hwy/foreach_target.h")
+    if(NOT is_kernel AND source MATCHES ".*/src/([a-z]+)/")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+endfunction()

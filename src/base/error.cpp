@@ -29,6 +29,7 @@ std::string_view to_string(ErrorKind kind) {
 }
 
 Error::Error(ErrorKind kind, std::string message, bool retryable, std::exception_ptr cause)
+    // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it takes the pointer for an exception.
     : kind_(kind), retryable_(retryable), message_(std::move(message)), cause_(std::move(cause)) {}
 
 Error Error::current() {

@@ -5,7 +5,7 @@
 namespace marquet::iceberg {
 namespace {
 
-constexpr int max_depth = 256;
+constexpr int max_json_depth = 256;
 
 // The parser does not recurse, but everything that walks its result does.
 void check_depth(std::string_view text) {
@@ -19,8 +19,8 @@ void check_depth(std::string_view text) {
       if (byte == '\\') ++at;
     } else if (byte == ']' || byte == '}') {
       if (--depth < 0) return;
-    } else if ((byte == '[' || byte == '{') && ++depth > max_depth) {
-      fail(ErrorKind::limit_exceeded, "JSON is nested more than {} deep", max_depth);
+    } else if ((byte == '[' || byte == '{') && ++depth > max_json_depth) {
+      fail(ErrorKind::limit_exceeded, "JSON is nested more than {} deep", max_json_depth);
     }
   }
 }

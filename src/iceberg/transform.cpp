@@ -14,8 +14,8 @@ namespace {
 
 using Kind = Transform::Kind;
 
-constexpr std::array<std::string_view, 8> kind_names = {"identity", "bucket", "truncate", "year",
-                                                        "month",    "day",    "hour",     "void"};
+constexpr std::array<std::string_view, 8> transform_names = {
+    "identity", "bucket", "truncate", "year", "month", "day", "hour", "void"};
 
 bool has_parameter(Kind kind) { return kind == Kind::bucket || kind == Kind::truncate; }
 
@@ -103,9 +103,10 @@ Value period_of(const Value& value, Kind kind) {
 Transform Transform::parse(std::string_view text) {
   const std::size_t bracket = std::min(text.find('['), text.size());
   const auto name =
-      std::find(kind_names.begin(), kind_names.end(), to_lower(text.substr(0, bracket)));
-  Transform transform{.kind = static_cast<Kind>(name - kind_names.begin())};
-  bool valid = name != kind_names.end() && bracket == text.size() && !has_parameter(transform.kind);
+      std::find(transform_names.begin(), transform_names.end(), to_lower(text.substr(0, bracket)));
+  Transform transform{.kind = static_cast<Kind>(name - transform_names.begin())};
+  bool valid =
+      name != transform_names.end() && bracket == text.size() && !has_parameter(transform.kind);
   if (has_parameter(transform.kind) && bracket < text.size() && text.ends_with(']')) {
     const char* last = &text.back();
     valid = std::from_chars(&text[bracket] + 1, last, transform.parameter).ptr == last &&
@@ -116,7 +117,7 @@ Transform Transform::parse(std::string_view text) {
 
 std::string to_string(const Transform& transform) {
   if (transform.kind == Kind::unknown) return transform.unknown_name;
-  const std::string name(kind_names[static_cast<std::size_t>(transform.kind)]);
+  const std::string name(transform_names[static_cast<std::size_t>(transform.kind)]);
   return has_parameter(transform.kind) ? fmt::format("{}[{}]", name, transform.parameter) : name;
 }
 

@@ -8,7 +8,8 @@
 namespace marquet {
 namespace {
 
-constexpr std::uint64_t mebibyte = 1 << 20;
+constexpr std::uint64_t decoding_bytes_a_thread = std::uint64_t{16} << 20;
+constexpr std::uint64_t first_bytes_under_a_limit = std::uint64_t{2} << 20;
 
 // What a window costs besides its pages, so that very many small ones count too.
 constexpr std::uint64_t bytes_a_chunk = 1024;
@@ -61,12 +62,12 @@ bool Pipeline::has_room(const Window& window, std::uint64_t bytes, std::uint64_t
   std::uint64_t room = query_->options.memory_bytes / 2 / divisor;
   // Reading far ahead of the decoders gains a local file nothing.
   if (is_local(window.group().file().object->source->cost())) {
-    room = std::min(room, 16 * mebibyte * call_.runtime().executor->concurrency());
+    room = std::min(room, decoding_bytes_a_thread * call_.runtime().executor->concurrency());
   }
   // The first matches may be anywhere, so a read with a limit reaches further the longer it has
   // looked.
   if (query_->options.limit && !window.group().plan.filter.always()) {
-    room = std::min(room, 2 * mebibyte + released_);
+    room = std::min(room, first_bytes_under_a_limit + released_);
   }
   return held_ + bytes <= room;
 }

@@ -34,7 +34,7 @@ std::pair<OutputColumn, Field> resolve_column(const Schema& schema, const std::s
     above.pop_back();
     field.nullable = field.nullable || schema.at(above).nullable;
   }
-  return {{Origin::field, path}, std::move(field)};
+  return {OutputColumn{Origin::field, path}, std::move(field)};
 }
 
 Expression expression_of(const ReadOptions& options) {

@@ -12,7 +12,7 @@ namespace {
 using Holds = PageSlot::Holds;
 
 constexpr std::uint64_t usual_window_bytes = std::uint64_t{8} << 20;
-constexpr std::uint64_t least_bytes_a_column = std::uint64_t{16} << 10;
+constexpr std::uint64_t least_fetched_a_column = std::uint64_t{16} << 10;
 
 bool fetched_with_filter(const GroupPlan& group, const ChunkPlan& chunk) {
   return chunk.for_filter || !group.filter_first;
@@ -36,7 +36,7 @@ std::vector<std::int64_t> window_ends(const OpenGroup& group) {
     if (chunk.index && bytes > most) std::tie(most, heaviest) = std::pair(bytes, &chunk);
   }
   const std::uint64_t target = std::max(std::min(memory_bytes / 16, usual_window_bytes),
-                                        least_bytes_a_column * plan.chunks.size());
+                                        least_fetched_a_column * plan.chunks.size());
   const std::uint64_t windows = total / std::max<std::uint64_t>(target, 1);
   if (heaviest == nullptr || windows < 2) return {};
 
