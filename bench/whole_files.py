@@ -7,7 +7,6 @@ import dataclasses
 import datetime
 import functools
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -18,10 +17,9 @@ from engines import NAMES, Query
 from inputs import Inputs
 from programs import run_bench
 from report import Comparison, Report, check_agreement, milliseconds, size, verdict
-from worker import Cost, Fingerprint, Worker, fingerprint, start_workers, usable_cores
+from turns import Job, Timing, take_turns
+from worker import Fingerprint, Worker, fingerprint, start_workers, usable_cores
 
-_MOST_TURNS = 15
-_TURNS_WITH_EVERY_SETTING = 3
 _LARGEST_SIZE_RATIO = 1.05
 _SLOWEST_PEER_SCAN_RATIO = 1.15
 
@@ -35,41 +33,6 @@ _SELECTIVE = Query(
         ("l_quantity", "<", Decimal(24)),
     )
 )
-
-Job = Callable[[], Cost]
-
-
-@dataclasses.dataclass(frozen=True)
-class Timing:
-    seconds: float
-    setting: str
-    peak_bytes: int
-
-    def __str__(self) -> str:
-        return milliseconds(self.seconds) + (f" ({self.setting})" if self.setting else "")
-
-
-def take_turns(jobs: Mapping[str, Mapping[str, Job]], seconds: float) -> dict[str, Timing]:
-    """The best time of each engine, whose jobs are given by setting.
-
-    Engines take turns for about `seconds`, and at least once. Memory is that of the first run, as
-    later ones reuse what it touched.
-    """
-    deadline = time.monotonic() + seconds
-    costs: dict[tuple[str, str], list[Cost]] = {
-        (name, setting): [] for name in jobs for setting in jobs[name]
-    }
-
-    def best(name: str) -> tuple[float, str]:
-        return min((run.seconds, setting) for setting in jobs[name] for run in costs[name, setting])
-
-    for turn in range(_MOST_TURNS):
-        for (name, setting), runs in costs.items():
-            if turn < _TURNS_WITH_EVERY_SETTING or setting == best(name)[1]:
-                runs.append(jobs[name][setting]())
-        if time.monotonic() > deadline:
-            break
-    return {name: Timing(*best(name), costs[name, ""][0].peak_bytes) for name in jobs}
 
 
 def read_jobs(worker: Worker, location: str, query: Query) -> dict[str, Job]:
@@ -111,8 +74,11 @@ class Case:
         row["target"] = f"{self.target}x, {verdict(comparison.speedup >= self.target)}"
         report.add("Whole files on all cores (ms)", row)
         report.comparisons.append(comparison)
-        peaks = {name: f"{timing.peak_bytes / 1e6:.0f}" for name, timing in timings.items()}
-        report.add("Peak memory, a scan's result included (MB)", {"work": self.title, **peaks})
+        firsts = {
+            name: f"{milliseconds(timing.first.seconds)} ms, {timing.first.peak_bytes / 1e6:.0f} MB"
+            for name, timing in timings.items()
+        }
+        report.add("The first turn's time and peak memory", {"work": self.title, **firsts})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,6 +99,16 @@ class Scan(Case):
                     results = {worker.name: worker.fingerprint(path) for worker in workers}
                     check_agreement(self.title, expected, results)
             self._report(report, cores, timings, limit)
+
+
+def _scan_ratio(peer: Worker, written: Mapping[str, Path], seconds: float) -> float:
+    """The peer's time to scan marquet's file, beside its time for pyarrow's."""
+    jobs: dict[str, dict[str, Job]] = {
+        writer: {"": functools.partial(peer.read, str(written[writer]), "", Query())}
+        for writer in ("marquet", "pyarrow")
+    }
+    timings = take_turns(jobs, seconds)
+    return timings["marquet"].seconds / timings["pyarrow"].seconds
 
 
 @dataclasses.dataclass(frozen=True)
@@ -175,19 +151,7 @@ class Write(Case):
         report.add("Sizes of the files written", row)
 
         peers = [worker for worker in workers if worker.name != "marquet"]
-        jobs = {
-            f"{peer.name} {writer}": {
-                "": functools.partial(peer.read, str(written[writer]), "", Query())
-            }
-            for peer in peers
-            for writer in ("marquet", "pyarrow")
-        }
-        timings = take_turns(jobs, seconds)
-        ratios = {
-            peer.name: timings[f"{peer.name} marquet"].seconds
-            / timings[f"{peer.name} pyarrow"].seconds
-            for peer in peers
-        }
+        ratios = {peer.name: _scan_ratio(peer, written, seconds / len(peers)) for peer in peers}
         row = {"work": self.title, **{name: f"{ratio:.2f}x" for name, ratio in ratios.items()}}
         met = max(ratios.values()) <= _SLOWEST_PEER_SCAN_RATIO
         row["target"] = f"{_SLOWEST_PEER_SCAN_RATIO}x, {verdict(met)}"

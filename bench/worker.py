@@ -43,6 +43,15 @@ class Cost:
     peak_bytes: int  # Resident memory at its highest, over what it was before.
 
 
+def measure(work: Callable[[], Any]) -> tuple[Any, Cost]:
+    """What `work` returns, and what it cost this process."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+    before = _status_bytes("VmRSS")
+    start = time.perf_counter()
+    result = work()
+    return result, Cost(time.perf_counter() - start, _status_bytes("VmHWM") - before)
+
+
 class Session:
     """What a worker can be asked to do. It keeps the last result until the next job."""
 
@@ -83,11 +92,8 @@ class Session:
 
     def _measure(self, work: Callable[[], Any]) -> Cost:
         self._result = None
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
-        before = _status_bytes("VmRSS")
-        start = time.perf_counter()
-        self._result = work()
-        return Cost(time.perf_counter() - start, _status_bytes("VmHWM") - before)
+        self._result, cost = measure(work)
+        return cost
 
 
 class Worker:

@@ -10,7 +10,6 @@ import argparse
 import multiprocessing
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -22,6 +21,7 @@ sys.path[:0] = [str(ROOT / "bench"), str(ROOT / "build/release/python")]
 import marquet  # noqa: E402
 import pyarrow as pa  # noqa: E402
 import pyarrow.compute as pc  # noqa: E402
+import worker  # noqa: E402
 import workloads  # noqa: E402
 
 MIB = 1 << 20
@@ -45,11 +45,6 @@ class Outcome(NamedTuple):
     seconds: float
 
 
-def status_bytes(name: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:")) * 1024
-
-
 def repeated(table: pa.Table, rows: int) -> Iterator[pa.RecordBatch]:
     """The rows of `table` over and over, so that making them takes no memory to speak of."""
     for first in range(0, rows, table.num_rows):
@@ -68,13 +63,11 @@ def measure(case: str, rows: int) -> Outcome:
     else:
         table = workloads.events(min(rows, workloads.EVENTS_ROWS))
     pa.default_memory_pool().release_unused()
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start = status_bytes("VmRSS"), time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         batches = pa.RecordBatchReader.from_batches(table.schema, repeated(table, rows))
-        metadata = marquet.write(batches, Path(folder) / "out.parquet", **CASES[case])
-    peak = status_bytes("VmHWM") - before
-    return Outcome(metadata.num_rows, metadata.file_bytes, peak, time.perf_counter() - start)
+        path = Path(folder) / "out.parquet"
+        metadata, cost = worker.measure(lambda: marquet.write(batches, path, **CASES[case]))
+    return Outcome(metadata.num_rows, metadata.file_bytes, cost.peak_bytes, cost.seconds)
 
 
 def main() -> int:

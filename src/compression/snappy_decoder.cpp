@@ -6,7 +6,7 @@
 #include "base/bits.hpp"
 
 // Pages of numbers compress to elements of a few bytes each, and the library moves 64 bytes for
-// every one. That is almost half the cost of scanning such a file, and this is about 1.5 times as
+// every one. That is almost half the cost of scanning such a file, and this is up to twice as
 // fast.
 namespace marquet {
 namespace {
@@ -16,6 +16,7 @@ enum Kind : unsigned { literal, near_copy, copy, far_copy };
 
 constexpr std::size_t longest_short_element = 64;
 constexpr std::size_t longest_literal_in_tag = 60;
+constexpr std::size_t stretch = 512;
 
 struct Tag {
   std::uint8_t length = 0;       ///< Of the output, unless this is a long literal.
@@ -45,9 +46,23 @@ constexpr auto tags = [] {
   return table;
 }();
 
-template <std::size_t Size>
+/// The bytes of a short literal or a near copy, or of a copy with two bytes of offset.
+std::uint8_t step_after(std::uint8_t tag) {
+  const auto kind = static_cast<std::uint8_t>(tag & 3);
+  const auto length = static_cast<std::uint8_t>((tag >> 2) + 1);
+  return static_cast<std::uint8_t>((kind == literal ? length : kind) + 1);
+}
+
+/// Chooses without a branch. The empty statements hide from the compiler what it would branch on.
+const std::uint8_t* either(bool first, const std::uint8_t* one, const std::uint8_t* other) {
+  asm("" : "+r"(one), "+r"(other));
+  const std::uint8_t* chosen = first ? one : other;
+  asm("" : "+r"(chosen));
+  return chosen;
+}
+
 void move_block(std::uint8_t* to, const std::uint8_t* from) {
-  store(to, load<std::array<std::uint8_t, Size>>(from));
+  store(to, load<std::array<std::uint8_t, 16>>(from));
 }
 
 class Decoder {
@@ -60,8 +75,10 @@ class Decoder {
         out_end_(out_ + out.size()) {}
 
   bool run() {
-    for (decode_plain_moves(); in_ != in_end_; decode_plain_moves()) {
-      if (!decode_one()) return false;
+    while (in_ != in_end_) {
+      const bool has_room =
+          input_left() > stretch + longest_short_element && output_left() >= longest_short_element;
+      if (!(has_room ? decode_stretch() : decode_one())) return false;
     }
     return out_ == out_end_;
   }
@@ -71,28 +88,49 @@ class Decoder {
   std::size_t output_left() const { return static_cast<std::size_t>(out_end_ - out_); }
   std::size_t produced() const { return static_cast<std::size_t>(out_ - out_start_); }
 
-  // Short literals, and copies that do not overlap their source, while both ends are far enough to
-  // move whole blocks. The two kinds alternate at random, so no branch tells them apart.
-  void decode_plain_moves() {
-    while (input_left() > longest_short_element && output_left() >= longest_short_element) {
-      const std::size_t byte = *in_;
+  // Decodes the elements that start in the next `stretch` bytes. Short literals, and copies that do
+  // not overlap their source, alternate at random, so no branch tells them apart.
+  bool decode_stretch() {
+    // Each element waits to be found from the one before. So the distance to the next is worked out
+    // ahead for every byte, as if it were a tag, a vector at a time.
+    const std::uint8_t* const in = in_;
+    std::array<std::uint8_t, stretch> steps;
+    for (std::size_t at = 0; at < stretch; ++at) steps[at] = step_after(in[at]);
+
+    const std::uint8_t* const out_start = out_start_;
+    const std::uint8_t* const out_last = out_end_ - longest_short_element;
+    std::uint8_t* out = out_;
+    std::size_t at = 0;
+    while (at < stretch) {
+      const std::size_t byte = in[at];
       const Tag& tag = tags[byte];
-      const std::size_t offset = (load<std::uint16_t>(in_ + 1) & tag.offset_mask) | tag.offset_high;
-      if (offset < tag.least_offset || offset > produced()) [[unlikely]]
-        return;
-      const std::size_t kind = byte & 3;
-      const std::size_t if_literal = 0 - static_cast<std::size_t>(kind == literal);  // A mask.
-      const std::uint8_t* const sources[] = {out_ - offset, in_ + 1};
-      const std::uint8_t* from = sources[if_literal & 1];
-      const std::size_t length = tag.length;
-      move_block<16>(out_, from);
-      if (length > 16) {
-        move_block<16>(out_ + 16, from + 16);
-        if (length > 32) move_block<32>(out_ + 32, from + 32);
+      const std::uint8_t* const after = in + at + 1;
+      const std::size_t offset = (load<std::uint16_t>(after) & tag.offset_mask) | tag.offset_high;
+      if (offset < tag.least_offset || offset > static_cast<std::size_t>(out - out_start) ||
+          out > out_last) [[unlikely]] {
+        in_ = in + at;
+        out_ = out;
+        if (!decode_one()) return false;
+        at = static_cast<std::size_t>(in_ - in);
+        out = out_;
+        continue;
       }
-      out_ += length;
-      in_ += 1 + kind + (((byte >> 2) + 1) & if_literal);
+      const std::uint8_t* const from = either((byte & 3) == literal, after, out - offset);
+      const std::size_t length = tag.length;
+      move_block(out, from);
+      if (length > 16) {
+        move_block(out + 16, from + 16);
+        if (length > 32) {
+          move_block(out + 32, from + 32);
+          move_block(out + 48, from + 48);
+        }
+      }
+      out += length;
+      at += steps[at];
     }
+    in_ = in + at;
+    out_ = out;
+    return true;
   }
 
   bool decode_one() {
@@ -119,8 +157,8 @@ class Decoder {
       return true;
     }
     // A short pattern doubles with each move, until whole blocks of it can be copied.
-    for (; out_ < end && out_ - from < 16; out_ += out_ - from) move_block<16>(out_, from);
-    for (; out_ < end; out_ += 16, from += 16) move_block<16>(out_, from);
+    for (; out_ < end && out_ - from < 16; out_ += out_ - from) move_block(out_, from);
+    for (; out_ < end; out_ += 16, from += 16) move_block(out_, from);
     out_ = end;
     return true;
   }

@@ -168,7 +168,7 @@ std::string random_snappy_block(std::mt19937& random, std::size_t size) {
 TEST(Snappy, AgreesWithGooglesDecoderOnWholeAndDamagedBlocks) {
   std::mt19937 random(1);
   for (int round = 0; round < 1'000; ++round) {
-    const std::size_t size = random() % (round % 2 == 0 ? 200 : 3'000);
+    const std::size_t size = random() % (round % 2 == 0 ? 200 : 8'000);
     std::string block = random_snappy_block(random, size);
     const Fenced out{std::vector<std::uint8_t>(size)};
     for (int changes = 0; changes < 5 && block.size() > 3; ++changes) {
