@@ -218,20 +218,36 @@ def test_a_listing_of_several_pages_is_whole(minio, mock):
     assert (scan.stats["rounds"], scan.stats["requests"]) == (4 + 1, 4 + 7)
 
 
-def test_an_empty_object_is_passed_over_only_if_it_marks_a_folder(mock, failure):
-    objects = {"t/k=1": b"", "t/k=1.old": parquet(a=[1]), "t/k=1/x": parquet(a=[2])}
+@pytest.fixture
+def flat_store(mock):
+    """Unlike MinIO, it lets an object have the name of a folder."""
+    objects = {}
 
     def answer(request):
-        if "list-type" not in request.target:
-            data = objects[urllib.parse.unquote(request.target).removeprefix("/b/")]
+        url = urllib.parse.urlsplit(request.target)
+        if not url.query:
+            data = objects[urllib.parse.unquote(url.path).removeprefix("/b/t/")]
             return request.ranged(data) if data else (200, {}, b"")
         entries = "".join(
-            f"<Contents><Key>{key}</Key><Size>{len(data)}</Size></Contents>"
+            f"<Contents><Key>t/{key}</Key><Size>{len(data)}</Size></Contents>"
             for key, data in objects.items()
         )
         return 200, {}, f"<ListBucketResult>{entries}</ListBucketResult>"
 
-    place = Place("s3://b/t/", objects.__setitem__, {"endpoint": mock(answer).url})
+    return Place("s3://b/t/", objects.__setitem__, {"endpoint": mock(answer).url})
+
+
+def test_an_object_with_a_folders_name_hides_the_folder_unless_it_is_empty(flat_store, failure):
+    flat_store.put({"dir": b"", "dir/x": parquet(a=[1]), "bare": b""})
+    assert flat_store.column("dir") == [1]
+    assert "Parquet" in failure(lambda: flat_store.read("bare"))
+    flat_store.put({"dir": parquet(a=[2])[:-1]})
+    assert "Parquet" in failure(lambda: flat_store.read("dir"))
+
+
+def test_an_empty_object_is_passed_over_only_if_it_marks_a_folder(flat_store, failure):
+    place = flat_store
+    place.put({"k=1": b"", "k=1.old": parquet(a=[1]), "k=1/x": parquet(a=[2])})
     assert place.column() == [1, 2]
-    place.put({"t/k=2": b""})
+    place.put({"k=2": b""})
     assert failure(place.read).startswith("s3://b/t/k=2: ")

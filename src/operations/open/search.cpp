@@ -68,7 +68,7 @@ class Search : public std::enable_shared_from_this<Search> {
     if (meaning == Meaning::unopened_file) return done_(SearchResult{{std::move(found)}, true});
     File::open_async(source.value(), options_, call,
                      [self = shared_from_this(), found](Result<File> file) mutable {
-                       if (!file.ok()) return self->give_up_meaning(file.error(), found.call);
+                       if (!file.ok()) return self->give_up_file(file.error(), found);
                        found.file = std::move(file).value();
                        self->done_(SearchResult{{std::move(found)}, true});
                      });
@@ -102,11 +102,26 @@ class Search : public std::enable_shared_from_this<Search> {
     return result;
   }
 
+  /// An empty object is no Parquet file, but may mark a folder of its name.
+  void give_up_file(const Error& error, const FoundFile& found) {
+    if (error.kind() != ErrorKind::corrupt) return give_up_meaning(error, found.call);
+    const Call call = found.call.next_round();
+    call.count_requests(1, 0);
+    found.source->read_tail(1, call, [self = shared_from_this(), error, call](Result<Tail> tail) {
+      if (!tail.ok() || tail.value().object_bytes != 0) return self->done_(error);
+      self->try_other_meaning(error, call);
+    });
+  }
+
   /// A store denies a read of a missing object to a user who may not list all of the bucket.
   void give_up_meaning(const Error& error, const Call& call) {
     if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::permission_denied) {
       return done_(error);
     }
+    try_other_meaning(error, call);
+  }
+
+  void try_other_meaning(const Error& error, const Call& call) {
     if (!first_error_) first_error_ = error;
     if (meanings_.empty()) return done_(*first_error_);
     try_next(call.next_round());
