@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,8 +12,14 @@ void initialise_openssl();
 
 std::string sha256_hex(std::string_view data);
 
-/// The 32 raw bytes.
+// These give the 32 raw bytes.
+std::string sha256(std::string_view data);
 std::string hmac_sha256(std::string_view key, std::string_view data);
+
+/// The value for a `Content-MD5` header. Nothing where OpenSSL is set up without MD5, as for FIPS.
+std::optional<std::string> content_md5(std::string_view data);
+
+std::string random_bytes(std::size_t count);
 
 /// 32 hex digits that no other call gives, in any process.
 std::string random_token();

@@ -5,7 +5,6 @@
 #include <list>
 
 #include "base/fail.hpp"
-#include "remote/text.hpp"
 #include "remote/transfer.hpp"
 #include "remote/url.hpp"
 
@@ -200,7 +199,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (++failures_ < options_.max_tries && !unreachable) return retry_after(backoff());
     if (!tries_.empty()) return;
     const std::string tries = failures_ > 1 ? fmt::format(" ({} tries)", failures_) : "";
-    finish(Error(error.kind(), error.what() + tries, true));
+    const char* doubt =
+        options_.publishes && reached_server_ ? "; whether it was written is unknown" : "";
+    finish(Error(error.kind(), error.what() + tries + doubt, true));
   }
 
   void handle_reply(HttpResponse response, const Route& route) {
@@ -208,7 +209,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (is_transient(response) || (options_.retry_if && options_.retry_if(response))) {
       reached_server_ = true;
       if (++failures_ < options_.max_tries) {
-        const Seconds asked(parse_unsigned(response.header("retry-after")).value_or(0));
+        const Seconds asked = wait_asked_by(response);
         return retry_after(std::max(backoff(), std::min(asked, longest_backoff)));
       }
       if (!tries_.empty()) return;

@@ -1,5 +1,7 @@
 #include "remote/http.hpp"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 #include <pugixml.hpp>
 
@@ -34,6 +36,10 @@ std::pair<ErrorKind, std::string_view> meaning_of(int status, std::string_view c
 
 std::string_view HttpResponse::header(std::string_view name) const noexcept {
   return find_value(headers, name);
+}
+
+std::time_t HttpResponse::time_in(std::string_view name) const {
+  return curl_getdate(std::string(header(name)).c_str(), nullptr);
 }
 
 HttpOptions http_options(const StorageOptions& options) {
@@ -88,10 +94,20 @@ bool is_transient(const HttpResponse& response) {
     case 504: return true;
     case 400: {
       const std::string code = error_code(response);
-      return code == "RequestTimeout" || code == "Throttling" || code == "IDPCommunicationError";
+      return code == "RequestTimeout" || code == "Throttling" || code == "IDPCommunicationError" ||
+             code == "BadDigest" || code == "XAmzContentSHA256Mismatch" || code == "IncompleteBody";
     }
     default: return false;
   }
+}
+
+std::chrono::duration<double> wait_asked_by(const HttpResponse& response) {
+  using Seconds = std::chrono::duration<double>;
+  if (const auto seconds = parse_unsigned(response.header("retry-after"))) return Seconds(*seconds);
+  // By the server's clock, if it tells it.
+  const std::time_t sent = response.time_in("date");
+  const std::time_t now = sent < 0 ? std::time(nullptr) : sent;
+  return Seconds(std::max(response.time_in("retry-after"), now) - now);
 }
 
 Error error_of(const HttpResponse& response) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <functional>
 #include <memory>
 #include <string>
@@ -33,6 +34,9 @@ struct HttpResponse {
 
   /// Empty if there is none. `name` is in lower case.
   std::string_view header(std::string_view name) const noexcept;
+
+  /// The date in that header, or -1.
+  std::time_t time_in(std::string_view name) const;
 };
 
 /// Makes requests acceptable to a service. Called from any thread, and never blocks.
@@ -62,6 +66,9 @@ struct HttpOptions {
   bool direct = false;
   std::uint64_t max_body_bytes = std::uint64_t{1} << 30;
   std::shared_ptr<Authorizer> authorizer;
+
+  /// If so, the error of a request that may have arrived says that its outcome is unknown.
+  bool publishes = false;
 
   /// Replies to try again after, beyond those that `is_transient` names. May be null.
   std::function<bool(const HttpResponse&)> retry_if;
@@ -93,6 +100,9 @@ std::string error_code(const HttpResponse& response);
 
 /// Whether the same request may well succeed later.
 bool is_transient(const HttpResponse& response);
+
+/// The wait that its `Retry-After` asks for, as a number or as a date. 0 if there is none.
+std::chrono::duration<double> wait_asked_by(const HttpResponse& response);
 
 /// What a reply that is no success means, with the code and message of an AWS error body.
 Error error_of(const HttpResponse& response);

@@ -1,6 +1,5 @@
 #include "remote/object_version.hpp"
 
-#include <curl/curl.h>
 #include <fmt/core.h>
 
 #include "remote/digest.hpp"
@@ -16,11 +15,8 @@ bool is_strong(std::string_view tag) { return tag.starts_with('"'); }
 /// second is over, another write may get the same one. A store's is a hash, of 32 digits or more.
 bool may_recur(const HttpResponse& head) {
   if (head.header("etag").size() >= 34) return false;
-  const auto time_in = [&](std::string_view name) {
-    return curl_getdate(std::string(head.header(name)).c_str(), nullptr);
-  };
-  const std::time_t modified = time_in("last-modified");
-  return modified >= 0 && modified >= time_in("date");
+  const std::time_t modified = head.time_in("last-modified");
+  return modified >= 0 && modified >= head.time_in("date");
 }
 
 bool agree(std::string_view left, std::string_view right) {

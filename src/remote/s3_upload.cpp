@@ -15,7 +15,6 @@
 namespace marquet {
 namespace {
 
-constexpr std::size_t most_parts = 10'000;
 constexpr std::uint64_t bytes_in_flight = 48 << 20;
 constexpr std::chrono::seconds time_to_abort{5};
 constexpr std::chrono::milliseconds time_between_aborts{200};
@@ -113,6 +112,7 @@ class S3Upload final : public GuardedSink {
     HttpRequest complete = request("POST", upload_query(), completion_body(parts_->tags()));
     add_condition(complete);
     HttpOptions http = server_->http;
+    http.publishes = true;
     http.retry_if = failed_late;
     // The server is silent while it joins the parts.
     http.stall_timeout *= static_cast<std::int64_t>(1 + parts_->tags().size() / 100);
@@ -156,9 +156,14 @@ class S3Upload final : public GuardedSink {
             std::move(body)};
   }
 
-  /// Hashing it would cost the network's thread more than sending it.
-  static HttpRequest with_unsigned_body(HttpRequest request) {
-    request.headers.emplace_back("x-amz-content-sha256", "UNSIGNED-PAYLOAD");
+  /// The store refuses a body that was damaged on its way, and a bucket with Object Lock one
+  /// without a checksum. MD5 is the one that every store takes. It is computed here, since signing
+  /// the body would hash it on the network's thread, at every try.
+  static HttpRequest with_checksum(HttpRequest request) {
+    const std::optional<std::string> md5 = content_md5(request.body.text());
+    if (md5) request.headers.emplace_back("content-md5", *md5);
+    request.headers.emplace_back("x-amz-content-sha256",
+                                 md5 ? "UNSIGNED-PAYLOAD" : sha256_hex(request.body.text()));
     return request;
   }
 
@@ -174,10 +179,11 @@ class S3Upload final : public GuardedSink {
   }
 
   std::string put_whole() {
-    HttpRequest put = with_unsigned_body(request("PUT", "", part_.finish()));
+    HttpRequest put = with_checksum(request("PUT", "", part_.finish()));
     put.headers.emplace_back(token_header, token_);
     add_condition(put);
     HttpOptions http = server_->http;
+    http.publishes = true;
     http.retry_if = [](const HttpResponse& response) {
       return response.status == 409 && error_code(response) == "ConditionalRequestConflict";
     };
@@ -227,12 +233,12 @@ class S3Upload final : public GuardedSink {
     }
     wait_for_parts(std::max<std::uint64_t>(bytes_in_flight / options_.part_bytes, 2) - 1);
     const std::size_t index = parts_->add();
-    if (index == most_parts) {
-      fail(ErrorKind::limit_exceeded, "it needs over {} parts of {} (raise part_bytes)", most_parts,
+    if (index == options_.most_parts) {
+      fail(ErrorKind::limit_exceeded, "it needs over {} parts of {} (raise part_bytes)", index,
            format_bytes(options_.part_bytes));
     }
     const std::string query = fmt::format("{}&partNumber={}", upload_query(), index + 1);
-    send(with_unsigned_body(request("PUT", query, part_.finish())), server_->http, *call_,
+    send(with_checksum(request("PUT", query, part_.finish())), server_->http, *call_,
          [server = server_, parts = parts_, loop = loop_, index](Result<HttpResponse> response) {
            parts->record(index, attempt([&] { return tag_in(response.value(), *server); }));
            loop->wake();

@@ -15,6 +15,7 @@ struct UploadOptions {
   std::string target;  ///< As the server's authorizer takes it.
   std::string name;
   std::uint64_t part_bytes = smallest_part;
+  std::size_t most_parts = 10'000;
   bool overwrite = true;
 
   /// Google's store has its own header for a conditional write, and none for one in parts.

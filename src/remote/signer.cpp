@@ -1,7 +1,5 @@
 #include "remote/signer.hpp"
 
-#include <curl/curl.h>
-
 #include "remote/aws_settings.hpp"
 #include "remote/sigv4.hpp"
 
@@ -51,7 +49,7 @@ bool Signer::learn_from(const HttpResponse& refusal) {
   if (code == "ExpiredToken" || code == "TokenRefreshRequired") return credentials_.forget();
   if (code == "RequestTimeTooSkewed") {
     constexpr std::time_t year_2200 = 7'258'118'400;
-    const std::time_t now = curl_getdate(std::string(refusal.header("date")).c_str(), nullptr);
+    const std::time_t now = refusal.time_in("date");
     if (now < 0 || now > year_2200) return false;
     clock_error_ = Clock::from_time_t(now) - Clock::now();
     return true;

@@ -79,7 +79,8 @@ std::map<std::string, std::string> headers_to_sign(const KeyValues& headers, con
   std::map<std::string, std::string> chosen;
   for (const auto& [given_name, value] : headers) {
     const std::string name = to_lower(given_name);
-    if (name != "host" && !name.starts_with(dialect.header_prefix)) continue;
+    if (name != "host" && name != "content-md5" && !name.starts_with(dialect.header_prefix))
+      continue;
     std::string& joined = chosen[name];
     joined += (joined.empty() ? "" : ",") + canonical_value(value);
   }

@@ -125,6 +125,9 @@ void Transfer::configure_request() {
   curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, on_data);
   curl_easy_setopt(easy_, CURLOPT_WRITEDATA, this);
   for (const auto& [name, value] : request_.headers) add_header(name, value);
+  // Without it a server may compress the object, and ranges would count the compressed bytes.
+  if (find_value(request_.headers, "accept-encoding").empty())
+    add_header("accept-encoding", "identity");
 
   const Buffer& body = request_.body;
   if (request_.method == "HEAD") {
@@ -136,15 +139,19 @@ void Transfer::configure_request() {
     curl_easy_setopt(easy_, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
     curl_easy_setopt(easy_, CURLOPT_POSTFIELDS, body.empty() ? "" : body.text().data());
     curl_easy_setopt(easy_, CURLOPT_UPLOAD_BUFFERSIZE, upload_buffer_bytes);
-    add_header("expect", "");
-    if (find_value(request_.headers, "content-type").empty()) add_header("content-type", "");
+    add_header_line("expect:");
+    if (find_value(request_.headers, "content-type").empty()) add_header_line("content-type:");
   }
   curl_easy_setopt(easy_, CURLOPT_HTTPHEADER, headers_);
 }
 
-/// An empty value removes a header that libcurl would add.
 void Transfer::add_header(std::string_view name, std::string_view value) {
-  const std::string line = fmt::format("{}: {}", name, value);
+  add_header_line(trim(value).empty() ? fmt::format("{};", name)
+                                      : fmt::format("{}: {}", name, value));
+}
+
+/// To libcurl, `name;` is a header with no value, and `name:` removes one that it would add.
+void Transfer::add_header_line(const std::string& line) {
   if (curl_slist* longer = curl_slist_append(headers_, line.c_str())) headers_ = longer;
 }
 

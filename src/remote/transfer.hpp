@@ -59,6 +59,7 @@ class Transfer {
   void configure_connection();
   void configure_request();
   void add_header(std::string_view name, std::string_view value);
+  void add_header_line(const std::string& line);
   void watch_for_stall();
   void check_for_stall();
   void end(std::optional<Error> error);

@@ -6,6 +6,7 @@
 #include "marquet/loop.hpp"
 #include "marquet/open.hpp"
 #include "remote/faulty_server.hpp"
+#include "remote/s3_upload.hpp"
 #include "support/errors.hpp"
 
 namespace marquet {
@@ -39,6 +40,20 @@ class FaultyStore : public testing::Test {
                                 .part_bytes = 5 << 20};
   const std::shared_ptr<Store> store_ = store_for("s3://b", options_);
 };
+
+TEST_F(FaultyStore, TakesAsManyPartsAsTheLimitAndNotAByteMore) {
+  EXPECT_EQ(UploadOptions().most_parts, 10'000);
+  const auto upload = [&](std::size_t size) {
+    const auto sink = s3_upload(std::make_shared<Server>(Server{http_options(options_)}),
+                                {.target = server_.endpoint() + "/b/k", .most_parts = 2});
+    sink->write(Buffer::from_string(std::string(size, 'x')));
+    sink->commit();
+  };
+  upload(2 * smallest_part);
+  EXPECT_THAT(test::error_of([&] { upload(2 * smallest_part + 1); }),
+              testing::HasSubstr("needs over 2 parts"));
+  EXPECT_EQ(get("s3://b/k").size(), 2 * smallest_part);
+}
 
 TEST_F(FaultyStore, KeepsAnObjectOfSeveralPartsUntilItIsRemoved) {
   const std::string bytes = put_random("s3://b/k", 11 << 20);

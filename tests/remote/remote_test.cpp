@@ -200,6 +200,17 @@ TEST(Versions, AreSharedOnlyIfEveryWriteChangesThem) {
   EXPECT_EQ(entity_tag_of(version_of(weak, 9)), "");
 }
 
+TEST(RetryAfter, IsSecondsOrADateByTheServersClock) {
+  const auto wait = [](const char* value) {
+    return wait_asked_by(
+        {503, {{"retry-after", value}, {"date", "Wed, 01 May 2024 12:00:00 GMT"}}});
+  };
+  EXPECT_EQ(wait("2"), 2s);
+  EXPECT_EQ(wait("Wed, 01 May 2024 12:00:03 GMT"), 3s);
+  EXPECT_EQ(wait("Wed, 01 May 2024 11:00:00 GMT"), 0s);
+  EXPECT_EQ(wait("soon"), 0s);
+}
+
 TEST(LinkMeters, FollowTheLinkPastStragglersAndRationHedges) {
   LinkMeter meter;
   EXPECT_EQ(meter.cost().latency_seconds, CostModel().latency_seconds);

@@ -1,5 +1,6 @@
 """HTTP and HTTPS against nginx, and against servers that bend the rules."""
 
+import gzip
 import io
 import os
 
@@ -100,6 +101,11 @@ ODD_SERVERS = {
     "tells no length": lambda r, data: (200, {"Content-Length": None}, data),
     "shortens ranges": lambda r, data: r.ranged(data, most=100_000),
     "says 200 for a range": lambda r, data: (200, *r.ranged(data)[1:]),
+    "compresses unless told not to": lambda r, data: (
+        r.ranged(data)
+        if r.headers["Accept-Encoding"] == "identity"
+        else r.ranged(gzip.compress(data, 1), **{"Content-Encoding": "gzip"})
+    ),
 }
 
 

@@ -67,6 +67,20 @@ def test_one_key_in_two_buckets_never_shares_a_cache_entry(mock, sample, other_s
         )
 
 
+def test_one_key_at_two_endpoints_never_shares_a_cache_entry(mock, sample, other_sample):
+    cache = marquet.Cache(memory_bytes=1 << 26)
+    for each in (sample, other_sample):
+        server = mock(lambda request, data=each.data: request.ranged(data, ETag='"same"'))
+        each.check_lookup(marquet.open("s3://b/k", storage={"endpoint": server.url}, cache=cache))
+
+
+def test_a_cache_never_serves_an_object_that_was_overwritten(minio, folder, sample, other_sample):
+    cache = marquet.Cache(memory_bytes=1 << 26)
+    for each in (sample, other_sample):
+        url = minio.put(folder, each.data)
+        each.check_lookup(marquet.open(url, storage=minio.storage, cache=cache))
+
+
 def test_a_wrong_region_is_corrected_by_minio(minio, sample, sample_url):
     sample.check(sample_url, **{**minio.storage, "region": "eu-north-1"})
 
@@ -90,7 +104,7 @@ def test_a_signature_never_follows_a_redirect_to_another_host(mock, minio, sampl
     sample.check("s3://b/k", **{**minio.storage, "endpoint": front.url, "session_token": "secret"})
     assert front.requests[0].headers["x-amz-security-token"] == "secret"
     sent = {name.lower() for request in elsewhere.requests for name in request.headers}
-    assert sent <= {"host", "user-agent", "accept", "range"}
+    assert sent <= {"host", "user-agent", "accept", "accept-encoding", "range"}
 
 
 def test_a_wrong_clock_is_corrected(mock, minio, sample):

@@ -1,5 +1,6 @@
 """Writing to S3."""
 
+import http.client
 import os
 import random
 import signal
@@ -57,6 +58,35 @@ def test_parts_are_equal_and_leave_before_the_end(minio, link, folder, large):
 def test_survives_every_fault(minio, link, folder, table):
     link.configure(script=["503", "reset", "cut", "lost", "", "503", "lost", "stall", "reset"])
     start(minio.url(folder), table, {**link.storage, "stall_timeout": 2}).close()
+    assert stored(minio, folder).equals(table)
+
+
+def test_a_body_that_is_damaged_on_its_way_is_refused_and_sent_again(minio, mock, folder, table):
+    statuses = []
+
+    def answer(request):
+        is_first = request is next((r for r in proxy.requests if r.method == "PUT"), None)
+        body = request.body[::-1] if is_first else request.body
+        connection = http.client.HTTPConnection(minio.endpoint.removeprefix("http://"))
+        connection.request(request.method, request.target, body, dict(request.headers))
+        with connection.getresponse() as reply:
+            statuses.append(reply.status)
+            result = reply.status, {"ETag": reply.headers["ETag"]}, reply.read()
+        connection.close()
+        return result
+
+    proxy = mock(answer)
+    start(minio.url(folder), table, {**minio.storage, "endpoint": proxy.url}).close()
+    assert stored(minio, folder).equals(table)
+    assert statuses.count(400) == 1
+    # Amazon asks for this very header under Object Lock, though MinIO does not.
+    assert all(r.headers["Content-MD5"] for r in proxy.requests if r.method == "PUT")
+
+
+def test_a_write_that_may_have_landed_says_so(minio, link, folder, table, failure):
+    writer = start(minio.url(folder), table, {**link.storage, "max_tries": 1})
+    link.configure(faults={"lost": 1}, only=r"POST .*uploadId|PUT [^?]*$")
+    assert failure(writer.close).endswith("whether it was written is unknown")
     assert stored(minio, folder).equals(table)
 
 
@@ -121,6 +151,7 @@ def test_an_error_in_the_body_of_a_200_is_no_success(mock, large, failures, fail
 
 def test_headers_that_describe_the_object_reach_it(minio, folder, table):
     headers = {"x-amz-meta-team": "data", "Content-Type": "application/vnd.apache.parquet"}
+    headers["x-amz-meta-note"] = ""
     start(minio.url(folder), table, {**minio.storage, "headers": headers}).close()
     head = minio.client.head_object(Bucket=minio.bucket, Key=folder)
     assert head["Metadata"]["team"] == "data"
