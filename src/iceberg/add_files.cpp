@@ -102,9 +102,9 @@ Properties mapping_change(const TableMetadata& table, const TableSchema& schema)
   if (table.current_schema_id != schema.id) {
     throw Error(ErrorKind::conflict, "the table's schema changed while the files were added", true);
   }
-  const NameMapping before =
-      parse_name_mapping(text_property(table.properties, name_mapping_property, "[]"));
-  const std::string after = name_mapping_json(schema.columns, before);
+  const std::string earlier = text_property(table.properties, name_mapping_property, "[]");
+  const NameMapping before = parse_name_mapping(earlier);
+  const std::string after = name_mapping_json(schema.columns, earlier);
   if (parse_name_mapping(after) == before) return {};
   return {{name_mapping_property, after}};
 }

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "iceberg/partition_key.hpp"
+#include "iceberg/transform.hpp"
 #include "iceberg/types.hpp"
 #include "marquet/loop.hpp"
 #include "write/sorter.hpp"
@@ -85,7 +86,7 @@ class Partitioner {
       Source& source = sources_.emplace_back(Source{field.transform});
       if (field.transform.kind == Transform::Kind::always_null) continue;
       const auto path = find_field(schema, field.source_id);
-      if (!path || !field.transform.accepts(schema.at(*path).type)) {
+      if (!path || !accepts(field.transform, schema.at(*path).type)) {
         fail(ErrorKind::unsupported, "partition field {} has an unknown transform or column",
              quote(field.name));
       }
@@ -122,7 +123,7 @@ class Partitioner {
         array = array == nullptr ? &batch.columns[index] : &array->children[index];
         if (array->is_null(row)) return {};
       }
-      return array == nullptr ? Value() : transform.apply(value_at(*array, type, row), type);
+      return array == nullptr ? Value() : transformed(transform, value_at(*array, type, row), type);
     }
 
     Transform transform;

@@ -11,6 +11,7 @@
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "compression/codec.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -68,9 +69,7 @@ void decompress_zstd(ByteSpan stored, BufferBuilder& out) {
   });
 }
 
-std::uint32_t big_endian_crc(ByteSpan plain) {
-  return __builtin_bswap32(libdeflate_crc32(0, plain.data(), plain.size()));
-}
+std::uint32_t big_endian_crc(ByteSpan plain) { return __builtin_bswap32(crc32(plain)); }
 
 void decompress_snappy(ByteSpan stored, BufferBuilder& out) {
   constexpr std::size_t crc_bytes = sizeof(std::uint32_t);

@@ -42,7 +42,10 @@ bool suits(const Datum& datum, const AvroType& type) {
     case AvroKind::enumeration:
       return text != nullptr && symbol_index(type, *text) < type.symbols.size();
     case AvroKind::array: return held<Datum::Items>(datum) != nullptr;
-    case AvroKind::map: return members != nullptr;
+    case AvroKind::map:
+      return members != nullptr &&
+             std::all_of(members->begin(), members->end(),
+                         [](const auto& member) { return is_utf8(member.name); });
     case AvroKind::record:
       return members != nullptr &&
              std::all_of(members->begin(), members->end(),

@@ -2,7 +2,7 @@
 #include "iceberg/avro_codec.hpp"
 #include "iceberg/avro_container.hpp"
 #include "iceberg/avro_datum.hpp"
-#include "iceberg/unique.hpp"
+#include "remote/digest.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -14,140 +14,121 @@ constexpr std::size_t framing_bytes = avro_sync_bytes + 4;
 
 }  // namespace
 
-struct AvroWriter::State {
-  std::unique_ptr<Sink> sink;  // Null once it is closed or given up.
-  bool published = false;
-  std::string name;
-  std::shared_ptr<const AvroType> type;
-  AvroCodec codec = AvroCodec::none;
-  std::string sync = random_bytes(avro_sync_bytes);
-  std::uint64_t written = 0;
-
-  BufferBuilder pending;
-  std::size_t pending_records = 0;
-  BufferBuilder scratch;
-
-  // The last trial compression of the pending block.
-  std::size_t trial_plain = 0;
-  std::size_t trial_stored = 0;
-
-  void check_open() const {
-    if (sink) return;
-    fail(ErrorKind::closed, "{}: the writer {}", name, published ? "is closed" : "was given up");
-  }
-
-  template <typename Use>
-  void use_sink(const Use& use) {
-    try {
-      use(*sink);
-    } catch (...) {
-      sink.reset();
-      throw;
-    }
-  }
-
-  void send(BufferBuilder bytes) {
-    bytes.append(sync);
-    const std::size_t size = bytes.size();
-    use_sink([&](Sink& open) { open.write(bytes.finish()); });
-    written += size;
-  }
-
-  void flush() {
-    if (pending_records == 0) return;
-    compress_block(codec, pending.span(), scratch);
-    BufferBuilder block;
-    block.reserve(scratch.size() + 2 * framing_bytes);
-    put_count(block, pending_records);
-    put_bytes(block, as_text(scratch.span()));
-    send(std::move(block));
-    pending.clear();
-    pending_records = trial_plain = trial_stored = 0;
-  }
-
-  // Tries again only after growth by an eighth, so that asking after each record stays cheap.
-  std::uint64_t pending_length() {
-    if (pending_records == 0) return 0;
-    if (pending.empty()) return framing_bytes;
-    if (pending.size() > trial_plain + trial_plain / 8) {
-      compress_block(codec, pending.span(), scratch);
-      trial_plain = pending.size();
-      trial_stored = scratch.size();
-    }
-    return framing_bytes + std::uint64_t{trial_stored} * pending.size() / trial_plain;
-  }
-};
-
-AvroWriter::AvroWriter(std::unique_ptr<Sink> sink, const std::string& schema,
-                       const Properties& metadata, AvroCodec codec)
-    : state_(std::make_unique<State>()) {
-  state_->type = parse_avro_schema(schema);
-  state_->name = sink->name();
-  state_->sink = std::move(sink);
-  state_->codec = codec;
-
-  Properties entries = metadata;
-  entries["avro.schema"] = schema;
-  entries["avro.codec"] = to_string(codec);
+AvroContainerWriter::AvroContainerWriter(std::unique_ptr<Sink> sink, const std::string& schema,
+                                         Properties metadata, AvroCodec codec)
+    : type_(parse_avro_schema(schema)),
+      name_(sink->name()),
+      sink_(std::move(sink)),
+      codec_(codec),
+      sync_(random_bytes(avro_sync_bytes)) {
+  metadata["avro.schema"] = schema;
+  metadata["avro.codec"] = to_string(codec);
   BufferBuilder header;
   header.append(avro_magic);
-  put_count(header, entries.size());
-  for (const auto& [key, value] : entries) {
+  put_count(header, metadata.size());
+  for (const auto& [key, value] : metadata) {
     put_bytes(header, key);
     put_bytes(header, value);
   }
   put_count(header, 0);
-  state_->send(std::move(header));
+  send(std::move(header));
 }
 
+void AvroContainerWriter::check_open() const {
+  if (sink_) return;
+  fail(ErrorKind::closed, "{}: the writer {}", name_, published_ ? "is closed" : "was given up");
+}
+
+template <typename Use>
+void AvroContainerWriter::use_sink(const Use& use) {
+  try {
+    use(*sink_);
+  } catch (...) {
+    sink_.reset();
+    throw;
+  }
+}
+
+void AvroContainerWriter::send(BufferBuilder bytes) {
+  bytes.append(sync_);
+  const std::size_t size = bytes.size();
+  use_sink([&](Sink& sink) { sink.write(bytes.finish()); });
+  written_ += size;
+}
+
+void AvroContainerWriter::flush() {
+  if (pending_records_ == 0) return;
+  compress_block(codec_, pending_.span(), scratch_);
+  BufferBuilder block;
+  block.reserve(scratch_.size() + 2 * framing_bytes);
+  put_count(block, pending_records_);
+  put_bytes(block, as_text(scratch_.span()));
+  send(std::move(block));
+  pending_.clear();
+  pending_records_ = trial_plain_ = trial_stored_ = 0;
+}
+
+void AvroContainerWriter::append(ByteSpan record) {
+  check_open();
+  if (record.size() > max_block_bytes - block_bytes) {
+    fail(ErrorKind::limit_exceeded, "{}: a record of {} does not fit in a block", name_,
+         format_bytes(record.size()));
+  }
+  pending_.append(record);
+  ++pending_records_;
+  if (pending_.size() >= block_bytes || pending_records_ >= max_empty_records) flush();
+}
+
+std::uint64_t AvroContainerWriter::length() {
+  if (!sink_ || pending_records_ == 0) return written_;
+  if (pending_.empty()) return written_ + framing_bytes;
+  // Tries again only after growth by an eighth, so that asking after each record stays cheap.
+  if (pending_.size() > trial_plain_ + trial_plain_ / 8) {
+    compress_block(codec_, pending_.span(), scratch_);
+    trial_plain_ = pending_.size();
+    trial_stored_ = scratch_.size();
+  }
+  return written_ + framing_bytes + std::uint64_t{trial_stored_} * pending_.size() / trial_plain_;
+}
+
+bool AvroContainerWriter::has_reached(std::uint64_t bytes) {
+  // Nothing is assumed of compression: a block ends once it might reach the length, unless it is
+  // too small to matter.
+  const std::size_t pending = pending_.size();
+  if (sink_ && written_ + pending >= bytes && pending >= bytes / 40) flush();
+  return written_ >= bytes;
+}
+
+void AvroContainerWriter::close() {
+  if (published_) return;
+  check_open();
+  flush();
+  use_sink([](Sink& sink) { sink.commit(); });
+  published_ = true;
+  sink_.reset();
+}
+
+struct AvroWriter::State : AvroContainerWriter {
+  using AvroContainerWriter::AvroContainerWriter;
+};
+
+AvroWriter::AvroWriter(std::unique_ptr<Sink> sink, const std::string& schema,
+                       const Properties& metadata, AvroCodec codec)
+    : state_(std::make_unique<State>(std::move(sink), schema, metadata, codec)) {}
 AvroWriter::AvroWriter(AvroWriter&&) noexcept = default;
 AvroWriter& AvroWriter::operator=(AvroWriter&&) noexcept = default;
 AvroWriter::~AvroWriter() = default;
 
 void AvroWriter::append(const Datum& record) {
-  state_->check_open();
   BufferBuilder encoded;
-  put_datum(encoded, record, *state_->type);
-  append_encoded(encoded.span());
+  put_datum(encoded, record, state_->type());
+  state_->append(encoded.span());
 }
 
-void AvroWriter::append_encoded(ByteSpan record) {
-  State& state = *state_;
-  state.check_open();
-  if (record.size() > max_block_bytes - block_bytes) {
-    fail(ErrorKind::limit_exceeded, "{}: a record of {} does not fit in a block", state.name,
-         format_bytes(record.size()));
-  }
-  state.pending.append(record);
-  ++state.pending_records;
-  if (state.pending.size() >= block_bytes || state.pending_records >= max_empty_records) {
-    state.flush();
-  }
-}
+std::uint64_t AvroWriter::length() const { return state_->length(); }
 
-std::uint64_t AvroWriter::length() const {
-  return state_->written + (state_->sink ? state_->pending_length() : 0);
-}
+void AvroWriter::close() { state_->close(); }
 
-bool AvroWriter::has_reached(std::uint64_t bytes) {
-  State& state = *state_;
-  // Nothing is assumed of compression: a block ends once it might reach the length, unless it is
-  // too small to matter.
-  const std::size_t pending = state.pending.size();
-  if (state.sink && state.written + pending >= bytes && pending >= bytes / 40) state.flush();
-  return state.written >= bytes;
-}
-
-void AvroWriter::close() {
-  State& state = *state_;
-  if (state.published) return;
-  state.check_open();
-  state.flush();
-  state.use_sink([](Sink& sink) { sink.commit(); });
-  state.published = true;
-  state.sink.reset();
-}
-
-void AvroWriter::abort() noexcept { state_->sink.reset(); }
+void AvroWriter::abort() noexcept { state_->abort(); }
 
 }  // namespace marquet::iceberg

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/checked.hpp"
+#include "iceberg/manifest_list.hpp"
 #include "iceberg/properties.hpp"
 #include "iceberg/unique.hpp"
 #include "marquet/loop.hpp"
@@ -15,16 +16,24 @@ namespace {
 
 constexpr const char* idempotency_key = "marquet.idempotency-key";
 
-const Snapshot* snapshot_with_key(const TableMetadata& table, const std::string& key) {
-  if (key.empty()) return nullptr;
+/// The newest snapshot of the main branch that passes `test`.
+template <typename Test>
+const Snapshot* find_on_main(const TableMetadata& table, const Test& test) {
   std::unordered_map<std::int64_t, const Snapshot*> unseen;
   for (const Snapshot& snapshot : table.snapshots) unseen[snapshot.id] = &snapshot;
   for (std::optional<std::int64_t> id = table.current_snapshot_id; id && unseen.contains(*id);) {
     const Snapshot* snapshot = unseen.extract(*id).mapped();
-    if (text_property(snapshot->summary, idempotency_key) == key) return snapshot;
+    if (test(*snapshot)) return snapshot;
     id = snapshot->parent_id;
   }
   return nullptr;
+}
+
+const Snapshot* snapshot_with_key(const TableMetadata& table, const std::string& key) {
+  if (key.empty()) return nullptr;
+  return find_on_main(table, [&](const Snapshot& snapshot) {
+    return text_property(snapshot.summary, idempotency_key) == key;
+  });
 }
 
 using Count = std::optional<std::int64_t> ManifestFile::*;
@@ -103,13 +112,8 @@ class Committer {
         pending_(pending),
         written_(written),
         base_(table.writable_version()),
-        lists_(base_.store) {
-    const Properties& properties = base_.metadata->properties;
-    conflicts_left_ = number_property(properties, "commit.retry.num-retries").value_or(100);
-    faults_left_ = number_property(properties, "commit.status-check.num-retries").value_or(5);
-    wait_ms_ = number_property(properties, "commit.retry.min-wait-ms").value_or(10);
-    max_wait_ms_ = number_property(properties, "commit.retry.max-wait-ms").value_or(2000);
-  }
+        lists_(base_.store),
+        left_(retry_policy(*base_.metadata)) {}
 
   Snapshot run() {
     try {
@@ -137,7 +141,7 @@ class Committer {
       const SnapshotView::Manifests current = view.manifests();
       if (const Snapshot* landed = find_landed(*current)) return *landed;
       unchecked_ = false;
-      if (conflicts_left_ < 0 || faults_left_ < 0) throw *last;
+      if (left_.conflicts < 0 || left_.faults < 0) throw *last;
 
       const TableChange change = prepare(view, *current);
       last = send(change);
@@ -149,6 +153,7 @@ class Committer {
   const Snapshot* find_landed(const std::vector<ManifestFile>& current) {
     const TableMetadata& metadata = *base_.metadata;
     const Snapshot* landed = metadata.find_snapshot(pending_.id);
+    if (landed != nullptr && !tried_lists_.contains(landed->manifest_list)) check_repeat(*landed);
     // Its manifests outlast an expired snapshot, and show those that are committed a second time.
     std::set<std::string_view> ours;
     for (const ManifestFile& manifest : pending_.added) ours.insert(manifest.path);
@@ -162,6 +167,19 @@ class Committer {
     }
     ours_landed_ = landed != nullptr;
     return ours_landed_ ? landed : snapshot_with_key(metadata, pending_.options.idempotency_key);
+  }
+
+  /// Another commit has used our id. It must have done just what we would, and not been undone.
+  void check_repeat(const Snapshot& other) {
+    std::set<std::string_view> missing;
+    for (const ManifestFile& manifest : pending_.added) missing.insert(manifest.path);
+    const SnapshotView::Manifests listed = SnapshotView(base_, table_.cache, other.id).manifests();
+    for (const ManifestFile& manifest : *listed) missing.erase(manifest.path);
+    const auto is_it = [&](const Snapshot& snapshot) { return snapshot.id == other.id; };
+    if (missing.empty() && find_on_main(*base_.metadata, is_it) != nullptr) return;
+    unchecked_ = in_doubt_ = false;
+    fail(ErrorKind::already_exists, "the manifests' snapshot {} exists already, {}", other.id,
+         missing.empty() ? "but is no longer on the main branch" : "with other manifests");
   }
 
   TableChange prepare(const SnapshotView& view, const std::vector<ManifestFile>& current) {
@@ -191,8 +209,8 @@ class Committer {
                                              pending_.id, random_uuid()),
                 .schema_id = metadata.current_schema_id,
                 .summary = summarize(pending_, all, metadata.current_snapshot())};
-    write_manifest_list(lists_.create(snapshot.manifest_list), all, snapshot.id, snapshot.parent_id,
-                        snapshot.sequence_number);
+    write_manifest_list(lists_.create(snapshot.manifest_list), all, snapshot, metadata);
+    tried_lists_.insert(snapshot.manifest_list);
     return change;
   }
 
@@ -206,13 +224,13 @@ class Committer {
       return std::nullopt;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::conflict) {
-        --conflicts_left_;
+        --left_.conflicts;
         return error;
       }
       if (changed_nothing(error)) unchecked_ = false;
       if (!is_fault(error)) throw;
       in_doubt_ = true;
-      --faults_left_;
+      --left_.faults;
       return error;
     }
   }
@@ -224,7 +242,7 @@ class Committer {
         base_ = table_.refresh();
         return;
       } catch (const Error& error) {
-        if (!is_fault(error) || --faults_left_ < 0) throw;
+        if (!is_fault(error) || --left_.faults < 0) throw;
       }
     }
   }
@@ -233,13 +251,13 @@ class Committer {
   void pause() {
     constexpr std::int64_t step_ms = 20;
     constexpr std::int64_t longest_ms = 3'600'000;
-    wait_ms_ = std::min({wait_ms_, max_wait_ms_, longest_ms});
-    for (std::int64_t left = wait_ms_ / 2 + (random_id() >> 1) % (wait_ms_ / 2 + 1); left > 0;
-         left -= step_ms) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(std::min(left, step_ms)));
+    left_.wait_ms = std::min({left_.wait_ms, left_.max_wait_ms, longest_ms});
+    for (std::int64_t rest = left_.wait_ms / 2 + (random_id() >> 1) % (left_.wait_ms / 2 + 1);
+         rest > 0; rest -= step_ms) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(std::min(rest, step_ms)));
       InterruptScope::poll();
     }
-    wait_ms_ *= 2;
+    left_.wait_ms *= 2;
   }
 
   TableState& table_;
@@ -247,10 +265,8 @@ class Committer {
   WrittenFiles& written_;
   TableVersion base_;
   WrittenFiles lists_;
-  std::int64_t conflicts_left_ = 0;
-  std::int64_t faults_left_ = 0;
-  std::int64_t wait_ms_ = 0;
-  std::int64_t max_wait_ms_ = 0;
+  std::set<std::string> tried_lists_;
+  RetryPolicy left_;  // Counted down, but for the wait, which grows.
 
   bool ours_landed_ = false;
   bool unchecked_ = false;  // The table has not been read since the last try.

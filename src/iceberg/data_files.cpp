@@ -12,6 +12,10 @@
 namespace marquet::iceberg {
 namespace {
 
+/// A writer's estimate is a guess until it has compressed about this much, and leaves out the Bloom
+/// filters of its open row group. Both matter to a file that is no larger.
+constexpr std::uint64_t small_file_bytes = 8 << 20;
+
 /// The table's order, or none if it needs a transform or a column that is gone.
 std::vector<SortKey> sort_keys(const TableMetadata& table) {
   const Schema& schema = table.current_schema().columns;
@@ -41,6 +45,10 @@ WriteOptions write_options(const TableMetadata& table) {
     } catch (const Error& error) {
       throw error.within("property " + quote(property));
     }
+  }
+  // Other engines pass over a level that the codec has no use for.
+  if (options.compression == Codec::none || options.compression == Codec::snappy) {
+    options.compression_level.reset();
   }
   return options;
 }
@@ -103,10 +111,12 @@ void RollingDataWriter::write(const Batch& batch) {
   if (!writer_) {
     location_ = layout_.new_location(partition_);
     writer_.emplace(written_.create(location_), layout_.schema, layout_.options);
+    plain_bytes_ = 0;
+    ratio_ = 1;
   }
   // Halves are written until one cannot overshoot by much, even if it does not compress.
   const std::uint64_t target = layout_.target_bytes;
-  const std::uint64_t room = target - std::min(target, writer_->estimated_bytes());
+  const std::uint64_t room = target - std::min(target, expected_bytes());
   std::uint64_t bytes = 0;
   for (const Array& column : batch.columns) bytes += column.byte_size();
   if (batch.num_rows > 1 && bytes > std::max(room, target / 32)) {
@@ -115,7 +125,19 @@ void RollingDataWriter::write(const Batch& batch) {
     return write(slice(batch, layout_.schema, half, batch.num_rows - half));
   }
   writer_->write(batch);
-  if (writer_->estimated_bytes() >= target) close();
+  plain_bytes_ += bytes;
+  if (expected_bytes() < target) return;
+  writer_->flush_row_group();  // Which makes the estimate all but exact.
+  const std::uint64_t measured = writer_->estimated_bytes();
+  if (measured >= target - target / 10) return close();
+  ratio_ =
+      static_cast<double>(measured) / static_cast<double>(std::max<std::uint64_t>(plain_bytes_, 1));
+}
+
+std::uint64_t RollingDataWriter::expected_bytes() const {
+  const std::uint64_t estimate = writer_->estimated_bytes();
+  if (layout_.target_bytes > small_file_bytes) return estimate;
+  return std::max(estimate, static_cast<std::uint64_t>(static_cast<double>(plain_bytes_) * ratio_));
 }
 
 void RollingDataWriter::close() {

@@ -47,12 +47,16 @@ class RollingDataWriter {
   void close();
 
  private:
+  std::uint64_t expected_bytes() const;
+
   DataLayout& layout_;
   std::vector<Value> partition_;
   WrittenFiles& written_;
   const DataFileHandler& on_file_;
   std::string location_;
   std::optional<Writer> writer_;
+  std::uint64_t plain_bytes_ = 0;  // Of the rows in the open file.
+  double ratio_ = 1;               // Of the file to its rows, when last measured.
 };
 
 }  // namespace marquet::iceberg

@@ -1,6 +1,7 @@
+#include "iceberg/manifest_list.hpp"
+
 #include "iceberg/avro_container.hpp"
 #include "iceberg/manifest_schema.hpp"
-#include "marquet/iceberg/manifest.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -66,8 +67,10 @@ ManifestFile read_manifest_file(AvroInput& in, const AvroType& record) {
   return manifest;
 }
 
-void put_summaries(BufferBuilder& out, const std::vector<PartitionSummary>& summaries) {
-  put_presence(out, true);
+void put_summaries(BufferBuilder& out, const std::vector<PartitionSummary>& summaries,
+                   const PartitionSpec& spec) {
+  // Other readers take a list that is there to have an item for each field.
+  if (!put_presence(out, summaries.size() == spec.fields.size())) return;
   if (!summaries.empty()) put_count(out, summaries.size());
   for (const PartitionSummary& summary : summaries) {
     out.append_value<std::uint8_t>(summary.contains_null);
@@ -80,21 +83,21 @@ void put_summaries(BufferBuilder& out, const std::vector<PartitionSummary>& summ
   put_count(out, 0);
 }
 
-void put_manifest_file(BufferBuilder& out, const ManifestFile& manifest, std::int64_t snapshot_id,
-                       std::int64_t sequence_number) {
+void put_manifest_file(BufferBuilder& out, const ManifestFile& manifest, const Snapshot& snapshot,
+                       const PartitionSpec& spec) {
   put_bytes(out, manifest.path);
   put_long(out, manifest.length);
   put_long(out, manifest.partition_spec_id);
   put_long(out, static_cast<std::int64_t>(manifest.content));
-  put_long(out, manifest.sequence_number.value_or(sequence_number));
-  put_long(out, manifest.min_sequence_number.value_or(sequence_number));
-  put_long(out, manifest.added_snapshot_id.value_or(snapshot_id));
+  put_long(out, manifest.sequence_number.value_or(snapshot.sequence_number));
+  put_long(out, manifest.min_sequence_number.value_or(snapshot.sequence_number));
+  put_long(out, manifest.added_snapshot_id.value_or(snapshot.id));
   for (const auto& count : {manifest.added_files, manifest.existing_files, manifest.deleted_files,
                             manifest.added_rows, manifest.existing_rows, manifest.deleted_rows}) {
     if (!count) fail(ErrorKind::unsupported, "manifest {} has no counts", quote(manifest.path));
     put_long(out, *count);
   }
-  put_summaries(out, manifest.partitions);
+  put_summaries(out, manifest.partitions, spec);
   put_optional_bytes(out, manifest.key_metadata);
 }
 
@@ -113,20 +116,19 @@ std::vector<ManifestFile> read_manifest_list(Buffer bytes) {
 }
 
 void write_manifest_list(std::unique_ptr<Sink> sink, std::span<const ManifestFile> manifests,
-                         std::int64_t snapshot_id, std::optional<std::int64_t> parent_snapshot_id,
-                         std::int64_t sequence_number) {
+                         const Snapshot& snapshot, const TableMetadata& table) {
   const Properties header = {
-      {"snapshot-id", std::to_string(snapshot_id)},
-      {"parent-snapshot-id", parent_snapshot_id ? std::to_string(*parent_snapshot_id) : "null"},
-      {"sequence-number", std::to_string(sequence_number)},
+      {"snapshot-id", std::to_string(snapshot.id)},
+      {"parent-snapshot-id", snapshot.parent_id ? std::to_string(*snapshot.parent_id) : "null"},
+      {"sequence-number", std::to_string(snapshot.sequence_number)},
       {"format-version", "2"},
   };
-  AvroWriter avro(std::move(sink), manifest_file_schema(), header);
+  AvroContainerWriter avro(std::move(sink), manifest_file_schema(), header, AvroCodec::deflate);
   BufferBuilder encoded;
   for (const ManifestFile& manifest : manifests) {
     encoded.clear();
-    put_manifest_file(encoded, manifest, snapshot_id, sequence_number);
-    avro.append_encoded(encoded.span());
+    put_manifest_file(encoded, manifest, snapshot, table.spec(manifest.partition_spec_id));
+    avro.append(encoded.span());
   }
   avro.close();
 }

@@ -2,6 +2,7 @@
 
 #include "arrow/value_kinds.hpp"
 #include "base/text.hpp"
+#include "iceberg/avro_container.hpp"
 #include "iceberg/manifest_entry.hpp"
 #include "iceberg/manifest_schema.hpp"
 #include "iceberg/partition_key.hpp"
@@ -59,6 +60,12 @@ void check_entry(const EntryHead& head, const DataFile& file, ManifestContent co
   if ((file.content == FileContent::data) != (content == ManifestContent::data)) {
     fault = "data files and delete files cannot share a manifest";
   }
+  if (file.content == FileContent::equality_deletes && file.equality_ids.empty()) {
+    fault = "equality deletes need their equality ids";
+  }
+  if (!std::is_sorted(file.split_offsets.begin(), file.split_offsets.end())) {
+    fault = "its split offsets are not in order";
+  }
   if (head.status != EntryStatus::added && !(head.sequence_number && head.file_sequence_number)) {
     fault = "an existing or deleted entry needs both its sequence numbers";
   }
@@ -97,7 +104,7 @@ struct ManifestWriter::State {
     } catch (const Error& error) {
       throw error.within("file " + quote(file.path));
     }
-    avro.append_encoded(encoded.span());
+    avro.append(encoded.span());
     count(head, file);
   }
 
@@ -123,7 +130,7 @@ struct ManifestWriter::State {
   }
 
   std::vector<Field> partition_type;
-  AvroWriter avro;
+  AvroContainerWriter avro;
   std::vector<SummaryBuilder> summaries;
   ManifestFile manifest;
   BufferBuilder encoded;

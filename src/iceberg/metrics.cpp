@@ -1,12 +1,12 @@
 #include "iceberg/metrics.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "base/checked.hpp"
 #include "base/text.hpp"
 #include "format/bounds.hpp"
 #include "iceberg/properties.hpp"
+#include "iceberg/transform.hpp"
 #include "iceberg/types.hpp"
 
 namespace marquet::iceberg {
@@ -71,8 +71,8 @@ void collect_names(const std::vector<Field>& fields,
 std::size_t cut_length(const StoredStatistics& bounds, const DataType& type, std::int32_t length) {
   if (type.id != TypeId::string) return static_cast<std::size_t>(length);
   const Transform cut{Transform::Kind::truncate, length};
-  return std::max({std::size_t{1}, cut.apply(*bounds.min, type).get<std::string>()->size(),
-                   cut.apply(*bounds.max, type).get<std::string>()->size()});
+  return std::max({std::size_t{1}, transformed(cut, *bounds.min, type).get<std::string>()->size(),
+                   transformed(cut, *bounds.max, type).get<std::string>()->size()});
 }
 
 void set_bounds(ColumnMetrics& metrics, const FileColumn& column,
@@ -205,24 +205,18 @@ ColumnMetrics FileDescriber::metrics_of(const FileColumn& column) const {
   // Keys often share a long start, so theirs are not cut.
   const bool is_key = std::find(keys_.begin(), keys_.end(), column.name) != keys_.end();
   const Properties& properties = table_.properties;
-  const std::string mode = to_lower(text_property(
+  const MetricsMode mode = parse_metrics_mode(text_property(
       properties, "write.metadata.metrics.column." + column.name,
       is_key ? "full"
              : text_property(properties, "write.metadata.metrics.default", "truncate(16)")));
-  std::optional<std::int32_t> length;
-  if (int number = 0; std::sscanf(mode.c_str(), "truncate(%9d)", &number) == 1 && number > 0) {
-    length = number;
-  } else if (mode != "none" && mode != "counts" && mode != "full") {
-    fail(ErrorKind::invalid_argument, "unknown metrics mode {}", quote(mode));
-  }
 
   ColumnMetrics metrics{.field_id = *column.field->field_id, .bytes = column.bytes};
-  if (mode == "none") return metrics;
+  if (!mode.counts) return metrics;
   const Statistics& statistics = column.statistics;
   metrics.value_count = statistics.value_count;
   metrics.null_count = statistics.null_count;
   if (column.field->type.is_floating()) metrics.nan_count = statistics.nan_count;
-  if (mode != "counts" && !column.repeated && statistics.min) set_bounds(metrics, column, length);
+  if (mode.bounds && !column.repeated && statistics.min) set_bounds(metrics, column, mode.length);
   return metrics;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "iceberg/transform.hpp"
 #include "iceberg/types.hpp"
 #include "marquet/iceberg/partition.hpp"
 
@@ -107,7 +108,7 @@ std::vector<Field> PartitionSpec::partition_type(const TableSchema& schema) cons
   for (const PartitionField& field : fields) {
     DataType type;
     if (const auto path = find_field(schema.columns, field.source_id)) {
-      type = field.transform.result_type(schema.columns.at(*path).type);
+      type = result_type(field.transform, schema.columns.at(*path).type);
     } else if (field.transform.kind == Kind::always_null) {
       type.id = TypeId::int32;
     }

@@ -1,7 +1,9 @@
 #include "iceberg/properties.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <cstdio>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -54,6 +56,29 @@ std::string data_folder(const TableMetadata& metadata) {
 std::string metadata_folder(const TableMetadata& metadata) {
   return without_final_slash(text_property(metadata.properties, "write.metadata.path",
                                            without_final_slash(metadata.location) + "/metadata"));
+}
+
+MetricsMode parse_metrics_mode(const std::string& text) {
+  const std::string mode = to_lower(trim(text));
+  if (mode == "none" || mode == "counts") return {mode == "counts", false};
+  if (mode == "full") return {};
+  if (int length = 0; std::sscanf(mode.c_str(), "truncate(%9d)", &length) == 1 && length > 0) {
+    return {.length = length};
+  }
+  fail(ErrorKind::invalid_argument, "unknown metrics mode {}", quote(text));
+}
+
+RetryPolicy retry_policy(const TableMetadata& metadata) {
+  const Properties& properties = metadata.properties;
+  return {number_property(properties, "commit.retry.num-retries").value_or(100),
+          number_property(properties, "commit.status-check.num-retries").value_or(5),
+          number_property(properties, "commit.retry.min-wait-ms").value_or(10),
+          number_property(properties, "commit.retry.max-wait-ms").value_or(2000)};
+}
+
+std::int64_t metadata_log_length(const TableMetadata& metadata) {
+  const auto length = number_property(metadata.properties, "write.metadata.previous-versions-max");
+  return std::max<std::int64_t>(1, length.value_or(100));
 }
 
 RollingOptions manifest_targets(const TableMetadata& metadata) {

@@ -28,6 +28,25 @@ std::string without_final_slash(std::string location);
 std::string data_folder(const TableMetadata& metadata);
 std::string metadata_folder(const TableMetadata& metadata);
 
+/// How a commit tries again.
+struct RetryPolicy {
+  std::int64_t conflicts = 0;
+  std::int64_t faults = 0;
+  std::int64_t wait_ms = 0;
+  std::int64_t max_wait_ms = 0;
+};
+
+/// What a manifest keeps of a column, beyond its size.
+struct MetricsMode {
+  bool counts = true;
+  bool bounds = true;
+  std::optional<std::int32_t> length;  ///< That bounds are cut to.
+};
+
+MetricsMode parse_metrics_mode(const std::string& text);
+
+RetryPolicy retry_policy(const TableMetadata& metadata);
+std::int64_t metadata_log_length(const TableMetadata& metadata);
 RollingOptions manifest_targets(const TableMetadata& metadata);
 AvroCodec manifest_codec(const TableMetadata& metadata);
 

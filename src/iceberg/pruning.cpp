@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "arrow/value_kinds.hpp"
+#include "iceberg/transform.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -61,7 +62,7 @@ Value moved(const Value& value, int step) {
 
 Value last_period(const Interval& interval, const Transform& transform, const DataType& type) {
   const Value period =
-      transform.apply(moved(*interval.high, interval.includes_high ? 0 : -1), type);
+      transformed(transform, moved(*interval.high, interval.includes_high ? 0 : -1), type);
   // Java before 0.11 put some times before 1970 one period too late.
   const bool is_early = is_less(period, period.get<Date>() != nullptr ? Value(Date{0}) : Value(0));
   return is_early ? moved(period, 1) : period;
@@ -87,7 +88,7 @@ void Projection::add_bucket(const Interval& interval, const Transform& transform
   Interval& buckets = intervals_.emplace_back();
   if (!interval.low || !interval.high || compare(*interval.low, *interval.high) != 0) return;
   if (const auto value = exactly_as(*interval.low, predicate_.type())) {
-    buckets.low = buckets.high = transform.apply(*value, predicate_.type());
+    buckets.low = buckets.high = transformed(transform, *value, predicate_.type());
   }
 }
 
@@ -96,19 +97,20 @@ void Projection::add_ordered(const Interval& interval, const Transform& transfor
   Interval& projected = intervals_.emplace_back();
   if (kind_ != Kind::truncate) {
     if (interval.low) {
-      projected.low = transform.apply(moved(*interval.low, interval.includes_low ? 0 : 1), type);
+      projected.low =
+          transformed(transform, moved(*interval.low, interval.includes_low ? 0 : 1), type);
     }
     if (interval.high) projected.high = last_period(interval, transform, type);
     return;
   }
   // Truncation never raises a value, except where it wraps below an integer type's least.
   projected.high = interval.high;
-  if (interval.low) projected.low = transform.apply(*interval.low, type);
+  if (interval.low) projected.low = transformed(transform, *interval.low, type);
   if (!type.is_integer()) return;
   if (interval.low && is_less(*interval.low, *projected.low)) projected.low.reset();
   // A long column may have been an int when its older files were written.
   const auto note_wrap = [&](auto least, TypeId id) {
-    const Value wrapped = transform.apply(least, {.id = id});
+    const Value wrapped = transformed(transform, least, {.id = id});
     const Value last_to_wrap = std::int64_t{least} + (transform.parameter - 1);
     if (is_less(least, wrapped) && !(interval.low && is_less(last_to_wrap, *interval.low)) &&
         std::count(wrapped_.begin(), wrapped_.end(), wrapped) == 0) {
@@ -157,7 +159,7 @@ Pruner::Node Pruner::compile(const Filter& filter, const Schema& schema,
   for (std::size_t index = 0; index < spec.fields.size(); ++index) {
     const Transform& transform = spec.fields[index].transform;
     if (spec.fields[index].source_id == field.field_id && transform.kind != Kind::always_null &&
-        transform.accepts(field.type)) {
+        accepts(transform, field.type)) {
       node.projections.emplace_back(index, Projection(predicate, transform));
     }
   }

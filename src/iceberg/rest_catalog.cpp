@@ -1,3 +1,4 @@
+#include <atomic>
 #include <set>
 
 #include "base/fail.hpp"
@@ -50,6 +51,9 @@ Json commit_json(const TableMetadata& base, const TableChange& change) {
     return item;
   };
   add("requirements", "type", "assert-table-uuid")["uuid"] = base.uuid;
+  // The snapshot names the schema, and a new name mapping is made from it.
+  add("requirements", "type", "assert-current-schema-id")["current-schema-id"] =
+      base.current_schema_id;
   Json& head = add("requirements", "type", "assert-ref-snapshot-id");
   head["ref"] = "main";
   head["snapshot-id"] = snapshot.parent_id ? Json(*snapshot.parent_id) : Json();
@@ -112,10 +116,16 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
     Json body = commit_json(*base.metadata, change);
     body["identifier"]["namespace"] = table.space;
     body["identifier"]["name"] = table.name;
-    const RestReply reply =
-        session_.send({"POST", table_path(table), dump_json(body), token_of(table)});
+    Result<RestReply> reply = attempt([&] {
+      return session_.send({"POST", table_path(table), dump_json(body), token_of(table)});
+    });
+    if (!reply.ok() && reply.error().kind() != ErrorKind::corrupt) {
+      if (reply.error().kind() == ErrorKind::invalid_argument)
+        check_sequence(table, change.snapshot);
+      throw Error(reply.error());
+    }
     try {
-      return version_in(reply, base.store);
+      return version_in(reply.value(), base.store);
     } catch (const Error& error) {  // Whatever its kind, it must not pass for a refusal.
       throw Error(ErrorKind::io, error.within("the reply to a commit").what(), true);
     }
@@ -169,6 +179,15 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
     }
   }
 
+  /// A commit to another branch takes a sequence number but breaks no requirement, so servers
+  /// answer the next commit that has the number with 400 rather than 409.
+  void check_sequence(const TableName& table, const Snapshot& refused) {
+    Result<TableVersion> now = attempt([&] { return load(table); });
+    if (now.ok() && now.value().metadata->last_sequence_number >= refused.sequence_number) {
+      throw Error(ErrorKind::conflict, "another writer committed first", true);
+    }
+  }
+
   std::string token_of(const TableName& table) {
     const std::lock_guard lock(mutex_);
     const auto found = tokens_.find(table_path(table));
@@ -196,11 +215,15 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
                              const Properties& properties) {
     StorageOptions options = with_s3_properties(storage_, properties);
     const Credentials vended = credentials_in(properties);
-    if (!vended.expires || options.access_key_id == storage_.access_key_id) return options;
+    const bool is_temporary = vended.expires || !vended.session_token.empty();
+    if (!is_temporary || options.access_key_id == storage_.access_key_id) return options;
     options.access_key_id = options.secret_access_key = options.session_token = "";
-    options.credentials = [self = shared_from_this(), table, prefix, vended] {
+    options.credentials = [self = shared_from_this(), table, prefix, vended,
+                           used = std::make_shared<std::atomic<bool>>()] {
       constexpr std::chrono::minutes margin(20);  // More than the S3 store allows itself.
-      if (SystemClock::now() + margin < *vended.expires) return vended;
+      const bool is_fresh = !vended.expires || SystemClock::now() + margin < *vended.expires;
+      // A store asks again when they have expired, whether or not the catalog said when they would.
+      if (!used->exchange(true) && is_fresh) return vended;
       const Json result = self->session_.send({.path = self->table_path(table)}).json;
       auto fresh = storage_properties(result, self->session_.properties());
       return credentials_in(fresh[fresh.contains(prefix) ? prefix : ""]);

@@ -154,24 +154,40 @@ void collect_names(const Json::array_t& entries, NameMapping& mapping) {
   }
 }
 
-Json mapping_json(const std::vector<Field>& fields, const NameMapping& earlier) {
+/// Entries of dropped fields stay, for earlier snapshots, but give their names up to new fields.
+void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields) {
+  const auto has_name = [](const Json& entry, const std::string& name) {
+    return std::ranges::count(array_member(entry, "names"), Json(name)) != 0;
+  };
+  const auto entry_of = [&](const Field& field) -> Json& {
+    for (Json& entry : entries) {
+      if (optional_int(entry, "field-id") == id_of(field)) return entry;
+    }
+    return entries.emplace_back(Json{{"field-id", id_of(field)}, {"names", Json::array()}});
+  };
   std::set<std::string> taken;
   for (const Field& field : fields) {
-    const auto known = earlier.find(id_of(field));
-    if (known != earlier.end()) taken.insert(known->second.begin(), known->second.end());
+    for (const Json& name : array_member(entry_of(field), "names"))
+      taken.insert(text_of(name, "names"));
   }
-  Json entries = Json::array();
   for (const Field& field : fields) {
-    const auto known = earlier.find(id_of(field));
-    std::vector<std::string> names;
-    if (known != earlier.end()) names = known->second;
-    if (!taken.contains(field.name)) names.push_back(field.name);
-    Json& entry = entries.emplace_back();
-    entry["field-id"] = id_of(field);
-    entry["names"] = names;
-    if (field.type.is_nested()) entry["fields"] = mapping_json(members_of(field.type), earlier);
+    if (!taken.contains(field.name)) {
+      for (Json& other : entries) {
+        if (has_name(other, field.name))
+          std::erase(other["names"].get_ref<Json::array_t&>(), Json(field.name));
+      }
+      entry_of(field)["names"].push_back(field.name);
+    }
+    if (!field.type.is_nested()) continue;
+    Json::array_t members = array_member(entry_of(field), "fields");
+    extend_mapping(members, members_of(field.type));
+    entry_of(field)["fields"] = std::move(members);
   }
-  return entries;
+}
+
+/// Adds what a partition field and a sort field have in common.
+Json& add_transform(Json& list, std::int32_t source, const Transform& transform) {
+  return list.emplace_back(Json{{"source-id", source}, {"transform", to_string(transform)}});
 }
 
 }  // namespace
@@ -187,11 +203,9 @@ Json spec_json(const PartitionSpec& spec) {
   json["spec-id"] = spec.id;
   Json& list = json["fields"] = Json::array();
   for (const PartitionField& field : spec.fields) {
-    Json& item = list.emplace_back();
-    item["source-id"] = field.source_id;
+    Json& item = add_transform(list, field.source_id, field.transform);
     item["field-id"] = field.field_id;
     item["name"] = field.name;
-    item["transform"] = to_string(field.transform);
   }
   return json;
 }
@@ -201,9 +215,7 @@ Json sort_order_json(const SortOrder& order) {
   json["order-id"] = order.id;
   Json& list = json["fields"] = Json::array();
   for (const SortField& field : order.fields) {
-    Json& item = list.emplace_back();
-    item["source-id"] = field.source_id;
-    item["transform"] = to_string(field.transform);
+    Json& item = add_transform(list, field.source_id, field.transform);
     item["direction"] = field.descending ? "desc" : "asc";
     item["null-order"] = field.nulls_first ? "nulls-first" : "nulls-last";
   }
@@ -288,8 +300,10 @@ NameMapping parse_name_mapping(std::string_view json) {
   }
 }
 
-std::string name_mapping_json(const Schema& schema, const NameMapping& earlier) {
-  return dump_json(mapping_json(schema.fields, earlier));
+std::string name_mapping_json(const Schema& schema, std::string_view earlier) {
+  Json entries = parse_json(earlier);
+  extend_mapping(entries.get_ref<Json::array_t&>(), schema.fields);
+  return dump_json(entries);
 }
 
 Json main_branch_json(const Json& metadata, std::int64_t snapshot_id) {

@@ -34,8 +34,9 @@ constexpr const char* name_mapping_property = "schema.name-mapping.default";
 
 NameMapping parse_name_mapping(std::string_view json);
 
-/// The names that `earlier` gives each field of `schema`, and its own unless a sibling has that.
-std::string name_mapping_json(const Schema& schema, const NameMapping& earlier);
+/// `earlier`, which `parse_name_mapping` must accept, with each field of `schema` also under its
+/// own name, unless a sibling has that.
+std::string name_mapping_json(const Schema& schema, std::string_view earlier);
 
 /// The main branch as `metadata` has it, retention settings included, moved to `snapshot_id`.
 Json main_branch_json(const Json& metadata, std::int64_t snapshot_id);

@@ -3,6 +3,7 @@
 #include "arrow/value_kinds.hpp"
 #include "base/bits.hpp"
 #include "base/fail.hpp"
+#include "iceberg/types.hpp"
 #include "marquet/iceberg/partition.hpp"
 
 namespace marquet::iceberg {
@@ -71,26 +72,21 @@ std::string encode_value(const Value& value, const DataType& type) {
       number != nullptr && type.id == TypeId::decimal && number->scale == type.scale) {
     return number->to_big_endian();
   }
-  const std::optional<Value> exact = value.is_null() ? std::nullopt : exactly_as(value, type);
-  if (!exact) {
-    fail(ErrorKind::invalid_argument, "{} is not a value of {}", quote(to_string(value)),
-         to_string(type));
-  }
+  const Value exact = value_of_type(value, type);
   switch (type.id) {
-    case TypeId::boolean: return little_endian<std::uint8_t>(*exact->get<bool>());
-    case TypeId::int32:
-      return little_endian(static_cast<std::int32_t>(*exact->get<std::int64_t>()));
-    case TypeId::int64: return little_endian(*exact->get<std::int64_t>());
-    case TypeId::float32: return little_endian(static_cast<float>(*exact->get<double>()));
-    case TypeId::float64: return little_endian(*exact->get<double>());
-    case TypeId::date: return little_endian(exact->get<Date>()->days);
-    case TypeId::time: return little_endian(exact->get<Time>()->nanoseconds / 1000);
-    case TypeId::timestamp: return little_endian(exact->get<Timestamp>()->count);
-    case TypeId::decimal: return exact->get<Decimal>()->to_big_endian();
-    case TypeId::string: return *exact->get<std::string>();
+    case TypeId::boolean: return little_endian<std::uint8_t>(*exact.get<bool>());
+    case TypeId::int32: return little_endian(static_cast<std::int32_t>(*exact.get<std::int64_t>()));
+    case TypeId::int64: return little_endian(*exact.get<std::int64_t>());
+    case TypeId::float32: return little_endian(static_cast<float>(*exact.get<double>()));
+    case TypeId::float64: return little_endian(*exact.get<double>());
+    case TypeId::date: return little_endian(exact.get<Date>()->days);
+    case TypeId::time: return little_endian(exact.get<Time>()->nanoseconds / 1000);
+    case TypeId::timestamp: return little_endian(exact.get<Timestamp>()->count);
+    case TypeId::decimal: return exact.get<Decimal>()->to_big_endian();
+    case TypeId::string: return *exact.get<std::string>();
     case TypeId::binary:
     case TypeId::fixed_binary:
-    case TypeId::uuid: return exact->get<Bytes>()->data;
+    case TypeId::uuid: return exact.get<Bytes>()->data;
     default: fail(ErrorKind::invalid_argument, "{} is not a type of Iceberg", to_string(type));
   }
 }

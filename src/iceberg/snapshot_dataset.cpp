@@ -8,6 +8,14 @@
 namespace marquet::iceberg {
 namespace {
 
+/// If so, a constant would also fill the rows in which that parent is null.
+bool has_optional_parent(const Schema& schema, FieldPath path) {
+  for (path.pop_back(); !path.empty(); path.pop_back()) {
+    if (schema.at(path).nullable) return true;
+  }
+  return false;
+}
+
 /// What stands in for the columns that the files of one partition spec may lack.
 class Constants {
  public:
@@ -22,8 +30,10 @@ class Constants {
     }
     for (const auto& [id, value] : defaults) {
       const auto path = find_field(schema.columns, id);
-      if (!path)
-        throw Error(ErrorKind::unsupported, "a default value in a list or map is not supported");
+      if (!path || has_optional_parent(schema.columns, *path)) {
+        throw Error(ErrorKind::unsupported,
+                    "a default value in a list, a map or an optional struct is not supported");
+      }
       defaults_.emplace_back(*path, value);
     }
   }

@@ -49,6 +49,9 @@ class SnapshotView {
   const TableSchema* schema_ = nullptr;
 };
 
+/// The current schema, or else the newest that still has every column of `spec`.
+const TableSchema& schema_for(const TableMetadata& metadata, const PartitionSpec& spec);
+
 std::vector<Field> partition_type_of(const TableMetadata& metadata, std::int32_t spec_id);
 
 }  // namespace marquet::iceberg

@@ -20,6 +20,22 @@ const Field& plain_column(const Schema& schema, const std::string& name) {
   return field;
 }
 
+/// A property that no append could follow is refused while it can still be changed.
+void check_properties(const TableMetadata& table) {
+  const DataLayout layout(table, {}, {});
+  Writer(memory_sink(std::make_shared<Buffer>()), layout.schema, layout.options).abort();
+  RollingManifestWriter(nullptr, manifest_targets(table)).abort();
+  manifest_codec(table);
+  retry_policy(table);
+  metadata_log_length(table);
+  for (const auto& [key, value] : table.properties) {
+    if (key == "write.metadata.metrics.default" ||
+        key.starts_with("write.metadata.metrics.column.")) {
+      parse_metrics_mode(value);
+    }
+  }
+}
+
 TableDefinition define(const Schema& schema, const CreateTableOptions& options) {
   TableDefinition table{.schema = TableSchema::from(schema), .properties = options.properties};
   const Schema& columns = table.schema.columns;
@@ -42,12 +58,7 @@ TableDefinition define(const Schema& schema, const CreateTableOptions& options) 
     fail(ErrorKind::unsupported, "only tables of format version 2 can be created");
   }
   table.properties.erase("format-version");
-
-  // A property that no append could follow is refused now, while it can still be changed.
-  const TableMetadata trial = TableMetadata::create(table);
-  [[maybe_unused]] const DataLayout layout(trial, {}, {});
-  [[maybe_unused]] const RollingManifestWriter manifests(nullptr, manifest_targets(trial));
-  manifest_codec(trial);
+  check_properties(TableMetadata::create(table));
   return table;
 }
 
@@ -62,9 +73,9 @@ std::vector<ManifestFile> write_rows(const TableMetadata& table, BatchReader& ba
   return manifests.close();
 }
 
-/// Checks manifests from the caller, and gives the snapshot id that they were written for, if any.
-std::optional<std::int64_t> check_staged(const std::vector<ManifestFile>& manifests,
-                                         const TableMetadata& table) {
+/// Checks manifests from the caller, and gives the id of their snapshot: the one that they were
+/// written for, or else one that any other commit of the same manifests gets too.
+std::int64_t check_staged(const std::vector<ManifestFile>& manifests, const TableMetadata& table) {
   std::optional<std::int64_t> snapshot_id;
   std::set<std::string_view> paths;
   for (const ManifestFile& manifest : manifests) {
@@ -86,7 +97,10 @@ std::optional<std::int64_t> check_staged(const std::vector<ManifestFile>& manife
     if (fault != nullptr)
       fail(ErrorKind::invalid_argument, "manifest {}: {}", quote(manifest.path), fault);
   }
-  return snapshot_id;
+  if (snapshot_id) return *snapshot_id;
+  std::string lines;
+  for (const std::string_view path : paths) lines.append(path) += '\n';
+  return paths.empty() ? random_id() : id_of_text(lines);
 }
 
 }  // namespace
@@ -159,7 +173,7 @@ std::vector<ManifestFile> Table::stage(BatchReader& batches, const DataOptions& 
 
 Snapshot Table::commit(const std::vector<ManifestFile>& manifests, const CommitOptions& options) {
   const TableVersion base = state_->refresh();
-  const std::int64_t id = check_staged(manifests, *base.metadata).value_or(random_id());
+  const std::int64_t id = check_staged(manifests, *base.metadata);
   WrittenFiles none(base.store);
   return commit_snapshot(*state_, {.id = id, .added = manifests, .options = options}, none);
 }

@@ -142,8 +142,7 @@ TableMetadata TableMetadata::after(const TableChange& change,
   add_to_log(document, "metadata-log", last_updated_ms)["metadata-file"] = metadata_location;
 
   auto& log = document["metadata-log"].get_ref<Json::array_t&>();
-  const std::int64_t kept = std::max<std::int64_t>(
-      1, number_property(properties, "write.metadata.previous-versions-max").value_or(100));
+  const std::int64_t kept = metadata_log_length(*this);
   if (std::ssize(log) > kept) log.erase(log.begin(), log.end() - kept);
   return from_document(document, dump_json(document));
 }
@@ -158,19 +157,6 @@ const PartitionSpec& TableMetadata::spec(std::int32_t id) const {
   const PartitionSpec* found = find_by_id(specs, id);
   if (found == nullptr) fail(ErrorKind::corrupt, "the table has no partition spec {}", id);
   return *found;
-}
-
-const TableSchema& TableMetadata::schema_for(const PartitionSpec& partition_spec) const {
-  const auto has_sources = [&](const TableSchema& candidate) {
-    return std::all_of(partition_spec.fields.begin(), partition_spec.fields.end(),
-                       [&](const PartitionField& field) {
-                         return field.transform.kind == Transform::Kind::always_null ||
-                                find_field(candidate.columns, field.source_id);
-                       });
-  };
-  if (has_sources(current_schema())) return current_schema();
-  const auto found = std::find_if(schemas.rbegin(), schemas.rend(), has_sources);
-  return found == schemas.rend() ? current_schema() : *found;
 }
 
 const Snapshot* TableMetadata::find_snapshot(std::int64_t id) const {

@@ -53,7 +53,7 @@ void TableState::move_to(TableVersion version) {
 ManifestOptions new_manifest_options(const TableMetadata& table, const PartitionSpec& spec,
                                      std::optional<std::int64_t> snapshot_id) {
   return {.path = fmt::format("{}/{}-m0.avro", metadata_folder(table), random_uuid()),
-          .schema = table.schema_for(spec),
+          .schema = schema_for(table, spec),
           .spec = spec,
           .snapshot_id = snapshot_id,
           .compression = manifest_codec(table)};

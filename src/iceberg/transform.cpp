@@ -1,3 +1,5 @@
+#include "iceberg/transform.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,7 +9,7 @@
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "marquet/iceberg/partition.hpp"
+#include "iceberg/types.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -121,8 +123,9 @@ std::string to_string(const Transform& transform) {
   return has_parameter(transform.kind) ? fmt::format("{}[{}]", name, transform.parameter) : name;
 }
 
-bool Transform::accepts(const DataType& source) const {
-  switch (kind) {
+bool accepts(const Transform& transform, const DataType& source) {
+  if (has_parameter(transform.kind) && transform.parameter <= 0) return false;
+  switch (transform.kind) {
     case Kind::identity:
     case Kind::always_null: return !source.is_nested();
     case Kind::bucket:
@@ -138,8 +141,8 @@ bool Transform::accepts(const DataType& source) const {
   return false;
 }
 
-DataType Transform::result_type(const DataType& source) const {
-  switch (kind) {
+DataType result_type(const Transform& transform, const DataType& source) {
+  switch (transform.kind) {
     case Kind::identity:
     case Kind::truncate:
     case Kind::always_null: return source;
@@ -149,20 +152,26 @@ DataType Transform::result_type(const DataType& source) const {
   }
 }
 
-Value Transform::apply(const Value& value, const DataType& source) const {
-  if (!accepts(source)) {
-    fail(ErrorKind::invalid_argument, "the transform {} does not apply to {}",
-         quote(to_string(*this)), to_string(source));
-  }
+Value transformed(const Transform& transform, const Value& value, const DataType& source) {
   if (value.is_null()) return {};
-  switch (kind) {
+  switch (transform.kind) {
     case Kind::identity: return value;
     case Kind::always_null: return {};
     case Kind::bucket:
-      return static_cast<std::int32_t>(bucket_hash(value) & 0x7FFF'FFFF) % parameter;
-    case Kind::truncate: return truncate(value, source, parameter);
-    default: return period_of(value, kind);
+      return static_cast<std::int32_t>(bucket_hash(value) & 0x7FFF'FFFF) % transform.parameter;
+    case Kind::truncate: return truncate(value, source, transform.parameter);
+    default: return period_of(value, transform.kind);
   }
+}
+
+Value Transform::apply(const Value& value, const DataType& source) const {
+  if (!accepts(*this, source)) {
+    fail(ErrorKind::invalid_argument, "the transform {} does not apply to {}",
+         quote(to_string(*this)), to_string(source));
+  }
+  const bool is_nano = source.id == TypeId::timestamp && source.unit == TimeUnit::nano;
+  const DataType type = is_nano ? source : table_type(source);
+  return transformed(*this, value.is_null() ? value : value_of_type(value, type), type);
 }
 
 }  // namespace marquet::iceberg

@@ -124,6 +124,15 @@ bool is_promotable(const DataType& from, const DataType& to) {
          (from.id == TypeId::float32 && to.id == TypeId::float64);
 }
 
+Value value_of_type(const Value& value, const DataType& type) {
+  std::optional<Value> exact = value.is_null() ? std::nullopt : exactly_as(value, type);
+  if (!exact) {
+    fail(ErrorKind::invalid_argument, "{} is not a value of {}", quote(to_string(value)),
+         to_string(type));
+  }
+  return std::move(*exact);
+}
+
 std::size_t decimal_bytes(std::int32_t precision) {
   return static_cast<std::size_t>(std::ceil((precision * std::log2(10.0) + 1) / 8));
 }

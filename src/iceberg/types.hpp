@@ -6,6 +6,7 @@
 #include <string>
 
 #include "marquet/schema.hpp"
+#include "marquet/value.hpp"
 
 // Iceberg's types and field ids, as marquet's schemas hold them.
 namespace marquet::iceberg {
@@ -15,6 +16,9 @@ DataType table_type(const DataType& type);
 
 /// Whether schema evolution may turn a column of `from` into one of `to`, or they are the same.
 bool is_promotable(const DataType& from, const DataType& to);
+
+/// `value` as a column of `type` holds it. Throws if it is null, or the type has no equal value.
+Value value_of_type(const Value& value, const DataType& type);
 
 /// The fewest bytes that hold every decimal of `precision` digits.
 std::size_t decimal_bytes(std::int32_t precision);

@@ -1,20 +1,17 @@
 #include "iceberg/unique.hpp"
 
-#include <openssl/rand.h>
-
 #include "base/bits.hpp"
-#include "base/fail.hpp"
 #include "marquet/value.hpp"
+#include "remote/digest.hpp"
 
 namespace marquet::iceberg {
+namespace {
 
-std::string random_bytes(std::size_t count) {
-  std::string bytes(count, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) != 1) {
-    fail(ErrorKind::io, "the system gave no random numbers");
-  }
-  return bytes;
+std::int64_t id_in(const std::string& bytes) {
+  return static_cast<std::int64_t>(load<std::uint64_t>(bytes.data()) >> 1 | 1);
 }
+
+}  // namespace
 
 std::string random_uuid() {
   std::string bytes = random_bytes(16);
@@ -23,8 +20,8 @@ std::string random_uuid() {
   return to_string(Bytes{bytes}, {.id = TypeId::uuid});
 }
 
-std::int64_t random_id() {
-  return static_cast<std::int64_t>(load<std::uint64_t>(random_bytes(8).data()) >> 1 | 1);
-}
+std::int64_t random_id() { return id_in(random_bytes(sizeof(std::int64_t))); }
+
+std::int64_t id_of_text(std::string_view text) { return id_in(sha256(text)); }
 
 }  // namespace marquet::iceberg

@@ -49,7 +49,14 @@ Mapping::Mapping(const Metadata& file) : file_(file), wanted_(file.schema()) {}
 
 Mapping::Mapping(const Metadata& file, const Schema& wanted, const DatasetOptions& options,
                  std::span<const std::pair<FieldPath, Value>> constants)
-    : file_(file), wanted_(wanted), options_(&options), constants_(constants) {}
+    : file_(file), wanted_(wanted), options_(&options), constants_(constants) {
+  const auto has_id = [](const Field& field) { return field.field_id.has_value(); };
+  if (options.by_field_id && options.name_mapping.empty() &&
+      std::ranges::none_of(file.schema().fields, has_id)) {
+    fail(ErrorKind::invalid_argument,
+         "its columns have no field ids, and there is no name mapping to find them by");
+  }
+}
 
 ColumnPlan Mapping::column(const FieldPath& path, const DataType& type) const {
   FieldPath growing = path;

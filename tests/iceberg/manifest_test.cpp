@@ -7,6 +7,7 @@
 #include <set>
 
 #include "iceberg/avro_binary.hpp"
+#include "iceberg/manifest_list.hpp"
 #include "support/errors.hpp"
 
 namespace marquet::iceberg {
@@ -51,6 +52,16 @@ TEST(Transform, RoundsDownInUtc) {
   EXPECT_EQ(to_string(transformed("truncate[50]", "decimal(9, 2)", "10.65")), "10.50");
   EXPECT_EQ(to_string(transformed("truncate[50]", "decimal(9, 2)", "-0.01")), "-0.50");
   EXPECT_EQ(transformed("truncate[2]", "string", "é😀z"), Value("é😀"));
+}
+
+TEST(Transform, TakesAValueAsItsColumnWouldHoldItOrRefusesIt) {
+  EXPECT_EQ(transformed("hour", "timestamp(ms)", "1970-01-02 01:00"), Value(25));
+  EXPECT_EQ(Transform::parse("bucket[1000]").apply(14, DataType::decimal(4, 2)),
+            transformed("bucket[1000]", "decimal(4, 2)", "14.00"));
+  EXPECT_THAT(error_of([] { Transform::parse("day").apply(true, {.id = TypeId::date}); }),
+              HasSubstr("not a value of date"));
+  EXPECT_THAT(error_of([] { Transform{Transform::Kind::bucket}.apply(1, {.id = TypeId::int32}); }),
+              HasSubstr("does not apply"));
 }
 
 TEST(SingleValue, ADecimalTakesItsFewestBytesInBoundsAndInTheHash) {
@@ -191,7 +202,8 @@ TEST_F(Manifests, AMinimumSequenceNumberOfZeroStaysZero) {
   writer.add(file(3));
   writer.write({EntryStatus::deleted, 2, 1, 1, file(4)});
   const auto list = std::make_shared<Buffer>();
-  write_manifest_list(memory_sink(list), writer.close(), 7, 2, 9);
+  write_manifest_list(memory_sink(list), writer.close(),
+                      {.id = 7, .parent_id = 2, .sequence_number = 9}, {.specs = {spec}});
 
   const std::vector<ManifestFile> listed = read_manifest_list(*list);
   ASSERT_EQ(listed.size(), 2U);
@@ -204,6 +216,22 @@ TEST_F(Manifests, AMinimumSequenceNumberOfZeroStaysZero) {
   EXPECT_EQ(entries[0].snapshot_id, 1);
   EXPECT_EQ(entries[2].sequence_number, 9);
   EXPECT_EQ(read(1, listed[1])[0].snapshot_id, 7);
+}
+
+TEST_F(Manifests, AnEntryThatTheSpecificationForbidsIsRejected) {
+  ManifestWriter writer(memory_sink(std::make_shared<Buffer>()),
+                        {.schema = schema, .content = ManifestContent::deletes});
+  DataFile deletes{.path = "d", .content = FileContent::equality_deletes};
+  EXPECT_THAT(error_of([&] { writer.add(deletes); }), HasSubstr("equality ids"));
+  deletes.equality_ids = {1};
+  deletes.split_offsets = {9, 4};
+  EXPECT_THAT(error_of([&] { writer.add(deletes); }), HasSubstr("split offsets"));
+}
+
+TEST(Avro, AMapsKeysMustBeText) {
+  AvroWriter writer(memory_sink(std::make_shared<Buffer>()), R"({"type":"map","values":"null"})");
+  EXPECT_THAT(error_of([&] { writer.append({Datum::Members{{"\xFF", {}}}}); }),
+              StartsWith("invalid_argument"));
 }
 
 TEST_F(Manifests, AFailureLeavesNoPartialManifestAndLaterCallsThrow) {

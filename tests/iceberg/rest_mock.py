@@ -12,6 +12,7 @@ from pyiceberg.catalog.rest import CreateTableRequest
 from pyiceberg.table import CommitTableRequest
 
 _STATUSES = {
+    ValueError: 400,
     exceptions.NoSuchTableError: 404,
     exceptions.NoSuchNamespaceError: 404,
     exceptions.CommitFailedException: 409,
@@ -29,7 +30,10 @@ class Request:
 
 
 class RestMock(HTTPServer):
-    """`faults` lists (whether to apply, status or 0 to hang up) for the next commits."""
+    """`faults` lists (whether to apply, status or 0 to hang up) for the next commits.
+
+    Such a reply is not JSON if its status is a success.
+    """
 
     def __init__(self, catalog):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -80,15 +84,15 @@ class RestMock(HTTPServer):
             )
         elif request.method == "DELETE":
             self.catalog.drop_table(name)
-            return 204, None
+            return 204, b""
         elif request.method == "POST":
-            applies, status = self.faults.pop(0) if self.faults else (True, 200)
+            applies, status = self.faults.pop(0) if self.faults else (True, None)
             if applies:
                 commit = CommitTableRequest.model_validate_json(request.body)
                 table = self.catalog.load_table(name)
                 self.catalog.commit_table(table, commit.requirements, commit.updates)
-            if status != 200:
-                return status, {"error": {"message": "a fault"}}
+            if status is not None:
+                return status, b"<html>" if status == 200 else {"error": {"message": "a fault"}}
         table = self.catalog.load_table(name)
         metadata = json.loads(table.metadata.model_dump_json())
         result = {"metadata-location": table.metadata_location, "metadata": metadata}
@@ -102,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.log.append(Request(self.command, self.path, headers, body))
         status, reply = self.server.answer(self.server.log[-1])
         if status:
-            text = b"" if reply is None else json.dumps(reply).encode()
+            text = json.dumps(reply).encode() if isinstance(reply, dict) else reply
             self.send_response(status)
             self.send_header("Content-Length", str(len(text)))
             self.end_headers()

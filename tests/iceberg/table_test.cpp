@@ -248,6 +248,21 @@ TEST_F(Commits, StagedManifestsOfManyTasksLandInOneSnapshotAndOnlyOnce) {
   EXPECT_THAT(ids(), ElementsAre(1, 2));
 }
 
+TEST_F(Commits, StagedManifestsAreNotAddedAgainOnceTheyHaveBeenMerged) {
+  const std::vector<ManifestFile> staged = {table.stage(*rows(1)).at(0),
+                                            table.stage(*rows(2)).at(0)};
+  const Snapshot snapshot = table.commit(staged);
+  ASSERT_TRUE(table.compact());
+  EXPECT_EQ(table.commit({staged[1], staged[0]}).id, snapshot.id);
+  EXPECT_THAT(ids(), testing::UnorderedElementsAre(1, 2));
+}
+
+TEST_F(Commits, ManifestsWrittenForAnIdThatIsTakenAreNotReportedAsAdded) {
+  std::vector<ManifestFile> staged = table.stage(*rows(2));
+  staged.at(0).added_snapshot_id = table.append(*rows(1)).id;
+  EXPECT_THAT(error_of([&] { table.commit(staged); }), HasSubstr("with other manifests"));
+}
+
 TEST_F(Commits, CompactingKeepsRowsAndSequenceNumbers) {
   for (const int id : {1, 2, 3}) table.append(*rows(id));
   catalog->faults = {{false, ErrorKind::conflict}};

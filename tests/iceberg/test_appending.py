@@ -8,10 +8,12 @@ import sys
 import time
 from decimal import Decimal
 
+import fastavro
 import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.types import LongType
 
 
 def python(code, *arguments, **options):
@@ -40,6 +42,36 @@ def test_files_and_manifests_roll_at_their_targets_and_hold_sorted_rows(lake):
     assert [field.metadata[b"PARQUET:field_id"] for field in footer.schema_arrow] == [b"1", b"2"]
     assert footer.metadata.row_group(0).sorting_columns[0].descending
     assert footer.metadata.row_group(0).column(1).bloom_filter_offset
+
+
+COLUMNS = {
+    "noise": lambda generator: generator.randbytes(100),
+    "hex": lambda generator: generator.randbytes(50).hex().encode(),
+    "padded": lambda generator: generator.randbytes(10).ljust(100),
+    "repeats": lambda generator: b"%100d" % generator.randrange(1000),
+}
+
+
+@pytest.mark.parametrize("target", [1 << 15, 1 << 20])
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_small_files_meet_their_target_however_well_they_compress(lake, kind, target):
+    properties = {"write.target-file-size-bytes": target}
+    table = lake.ours.create_table("db.t", "n int64, b binary", keys="n", properties=properties)
+    generator = random.Random(5)
+    rows = target // {"noise": 25, "hex": 14, "padded": 4, "repeats": 2}[kind]
+    numbers = [generator.getrandbits(32) for _ in range(rows)]
+    table.append(pa.table({"n": numbers, "b": [COLUMNS[kind](generator) for _ in numbers]}))
+    *sizes, _ = (file.file_bytes / target for file in table.files())
+    assert len(sizes) >= 2
+    assert sizes == pytest.approx([1] * len(sizes), rel=0.1)
+
+
+@pytest.mark.parametrize("codec", ["uncompressed", "snappy", "gzip", "zstd", "lz4", "brotli"])
+def test_each_codec_of_iceberg_is_written_whether_or_not_it_has_levels(lake, codec):
+    properties = {"write.parquet.compression-codec": codec, "write.parquet.compression-level": "3"}
+    theirs = lake.theirs.create_table("db.t", pa.schema({"n": pa.int64()}), properties=properties)
+    lake.ours.load_table("db.t").append([(1,)])
+    assert theirs.refresh().scan().to_arrow().to_pylist() == [{"n": 1}]
 
 
 @pytest.mark.parametrize("sort_by", [None, "n desc"])
@@ -126,6 +158,45 @@ def test_added_files_are_read_by_name_and_placed_by_their_statistics(lake):
     assert lake.stored("*.avro") == manifests
 
 
+def test_adding_files_keeps_the_names_that_earlier_snapshots_need(lake):
+    pq.write_table(pa.table({"a": [1], "b": [2], "p": [{"x": 3}]}), lake.folder / "old")
+    pq.write_table(pa.table({"c": [4]}), lake.folder / "new")
+    table = lake.ours.create_table("db.t", "a int64, b int64, p struct<x: int64>")
+    first = table.add_files(lake.folder / "old")
+    with lake.theirs.load_table("db.t").update_schema() as update:
+        update.delete_column("b").delete_column("p").add_column("c", LongType())
+    table.refresh()
+    table.add_files(lake.folder / "new")
+    assert table.read().to_pydict() == {"a": [1, None], "c": [None, 4]}
+    assert table.at(first.id).read().to_pylist() == [{"a": 1, "b": 2, "p": {"x": 3}}]
+
+
+def test_a_manifest_with_no_summaries_is_carried_on_without_any(lake):
+    def listed():
+        with open(table.current_snapshot.manifest_list.removeprefix("file://"), "rb") as file:
+            reader = fastavro.reader(file)
+            return file.name, reader.writer_schema, list(reader)
+
+    table = lake.ours.create_table("db.t", "n int64", partition_by="n")
+    table.append([(1,)])
+    path, schema, [manifest] = listed()
+    with open(path, "wb") as file:
+        fastavro.writer(file, schema, [{**manifest, "partitions": None}])
+    table = lake.ours.load_table("db.t")
+    table.append([(2,)])
+    assert [manifest["partitions"] is None for manifest in listed()[2]] == [False, True]
+    assert table.read(where="n = 1").count() == 1
+
+
+def test_manifests_whose_commit_was_rolled_back_are_not_reported_as_added(lake):
+    table = lake.ours.create_table("db.t", "n int64")
+    first, staged = table.append([(1,)]), table.stage([(2,)])
+    table.commit(staged)
+    lake.theirs.load_table("db.t").manage_snapshots().rollback_to_snapshot(first.id).commit()
+    with pytest.raises(marquet.AlreadyExistsError, match="no longer on the main branch"):
+        table.commit(staged)
+
+
 def test_a_failed_append_leaves_no_trace(lake):
     schema = pa.schema([pa.field("n", pa.int32(), nullable=False), ("at", pa.timestamp("us"))])
     table = lake.ours.create_table("db.t", schema, properties={"write.target-file-size-bytes": 1})
@@ -151,6 +222,10 @@ def test_a_failed_append_leaves_no_trace(lake):
         ({"keys": ["nn"]}, 'no column "nn"'),
         ({"properties": {"write.target-file-size-bytes": "big"}}, "not a whole number"),
         ({"properties": {"write.parquet.compression-codec": "rar"}}, "compression-codec"),
+        ({"properties": {"write.parquet.compression-level": 99}}, "compression level"),
+        ({"properties": {"write.metadata.metrics.column.n": "some"}}, "metrics mode"),
+        ({"properties": {"write.metadata.previous-versions-max": "all"}}, "not a whole number"),
+        ({"properties": {"commit.retry.num-retries": -1}}, "not a whole number"),
     ],
 )
 def test_a_table_that_could_not_be_written_is_not_created(lake, options, message):

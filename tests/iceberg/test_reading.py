@@ -205,3 +205,56 @@ def test_an_identity_partition_stands_in_for_a_column_that_a_file_lacks(lake):
         manifest.add(DataFile(str(path), 1, path.stat().st_size, partition=["north"]))
     table.commit([manifest.close()])
     assert table.read(where="region LIKE 'n%'").to_pylist() == [{"n": 1, "region": "north"}]
+
+
+def test_a_file_with_neither_field_ids_nor_a_name_mapping_is_not_read_as_nulls(lake):
+    table = lake.ours.create_table("db.t", "n int64")
+    path = lake.folder / "plain"
+    pq.write_table(pa.table({"n": [1]}), path)
+    with table.new_manifest() as manifest:
+        manifest.add(DataFile(str(path), 1, path.stat().st_size))
+    table.commit([manifest.close()])
+    with pytest.raises(marquet.Error, match="plain: its columns have no field ids"):
+        numbers(table)
+
+
+@pytest.mark.parametrize("required", [True, False])
+def test_a_default_never_fills_a_struct_that_is_null(lake, required):
+    point = pa.field("p", pa.struct({"x": pa.int32()}), nullable=not required)
+    table = lake.ours.create_table("db.t", pa.schema([point]))
+    table.append([({"x": 1} if required else None,)])
+
+    def add_field(metadata):
+        field = {"id": 3, "name": "y", "type": "int", "required": False, "initial-default": 7}
+        metadata["schemas"][0]["fields"][0]["type"]["fields"].append(field)
+
+    table = edited(table, lake.folder / "x.metadata.json", add_field)
+    if required:
+        assert table.read(where="p.y = 7").to_pylist() == [{"p": {"x": 1, "y": 7}}]
+    else:
+        with pytest.raises(marquet.UnsupportedError, match="optional struct"):
+            table.read(where="p.y = 7").to_pylist()
+
+
+def test_a_date_may_be_promoted_to_a_timestamp(lake):
+    table = lake.ours.create_table("db.t", "n int64, at date", partition_by="month(at)")
+    table.append([(1, dt.date(1969, 12, 31)), (2, dt.date(2024, 5, 1))])
+
+    def promote(metadata):
+        metadata["format-version"] = 3
+        metadata["schemas"][0]["fields"][1]["type"] = "timestamp"
+
+    table = edited(table, lake.folder / "x.metadata.json", promote)
+    assert table.read(where="at > '2024-04-30 12:00'").to_pylist() == [
+        {"n": 2, "at": dt.datetime(2024, 5, 1)}
+    ]
+    assert numbers(table, "at < '1969-12-31 00:00:01'") == [1]
+    assert numbers(table, "at = '2024-05-01 00:00:01'") == []
+
+
+def test_a_delete_past_the_end_of_its_file_removes_nothing(lake):
+    table = lake.ours.create_table("db.t", "n int64")
+    table.append([(1,), (2,)])
+    [file] = table.files()
+    commit_deletes(table, position_deletes(lake.folder / "d", [(file.path, 0), (file.path, 2)]))
+    assert (table.num_rows, numbers(table)) == (1, [2])

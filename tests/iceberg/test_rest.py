@@ -1,12 +1,14 @@
 import time
 
 import marquet
+import pyarrow as pa
 import pytest
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from iceberg.rest_mock import serving
 from marquet.iceberg import Catalog
+from pyiceberg.types import StringType
 
 QUICK = {"commit.retry.max-wait-ms": 0}
 
@@ -43,6 +45,7 @@ def test_tables_are_created_listed_extended_and_dropped(rest, lake):
     "faults",
     [
         [(True, 0)],
+        [(True, 200)],
         [(True, 412)],
         [(True, 504)],
         [(False, 503), (False, 409)],
@@ -68,6 +71,27 @@ def test_files_are_removed_after_a_refusal_and_kept_while_in_doubt(rest, lake):
     with pytest.raises(marquet.StorageError, match="outcome is unknown"):
         table.append([(1,)])
     assert (len(lake.stored("*.parquet")), len(lake.stored("snap-*"))) == (1, 6)
+
+
+def test_a_commit_to_another_branch_does_not_stop_an_older_handle(rest, lake):
+    table = Catalog(rest.url).create_table("db.t", "n int64", properties=QUICK)
+    first = table.append([(1,)])
+    theirs = lake.theirs.load_table("db.t")
+    theirs.manage_snapshots().create_branch(first.id, "audit").commit()
+    theirs.append(pa.table({"n": [2]}), branch="audit")
+    assert table.append([(3,)]).sequence_number == 3
+    assert table.read().to_pydict() == {"n": [1, 3]}
+
+    rest.faults = [(False, 400)]
+    with pytest.raises(marquet.InvalidArgumentError, match="a fault"):
+        table.append([(4,)])
+
+
+def test_a_snapshot_names_the_schema_that_the_table_has_when_it_lands(rest, lake):
+    table = Catalog(rest.url).create_table("db.t", "n int64", properties=QUICK)
+    with lake.theirs.load_table("db.t").update_schema() as update:
+        update.add_column("s", StringType())
+    assert table.at(table.append([(1,)]).id).read().to_pylist() == [{"n": 1, "s": None}]
 
 
 def test_tokens_are_sent_renewed_and_never_shown(rest):
@@ -145,3 +169,23 @@ def test_vended_credentials_are_chosen_by_prefix_and_renewed(s3_lake, minio):
         table = catalog.load_table("db.t")
         rest.table_extras = vend(minio.secret_access_key, 3600)
         assert table.read().to_pylist() == [{"n": 1}]
+
+
+def test_a_vended_token_with_no_stated_life_is_renewed_when_the_store_refuses_it(rest, lake):
+    def vend(token):
+        keys = {"s3.access-key-id": "id", "s3.secret-access-key": "s", "s3.session-token": token}
+        rest.table_extras = lambda: {"config": {"s3.endpoint": rest.url, **keys}}
+
+    def answer(request, as_catalog=rest.answer):
+        if not request.target.startswith("/bucket/"):
+            return as_catalog(request)
+        if request.headers["x-amz-security-token"] == "old":
+            return 400, b"<Error><Code>ExpiredToken</Code></Error>"
+        return 200, (lake.folder / "file").read_bytes()
+
+    rest.answer = answer
+    marquet.write({"n": [1]}, lake.folder / "file")
+    vend("old")
+    table = Catalog(rest.url).create_table("db.t", "n int64")
+    vend("new")
+    assert table.add_files("s3://bucket/file").summary["added-records"] == "1"

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 
@@ -51,16 +50,9 @@ class AvroWriter {
   /// A record that does not suit the schema is rejected whole. A field that is left out is null.
   void append(const Datum& record);
 
-  /// Appends one record that is already in the schema's binary encoding.
-  void append_encoded(ByteSpan record);
-
   /// The file's length if it were closed now: an estimate while a block is pending, and exact after
   /// `close`.
   std::uint64_t length() const;
-
-  /// Whether the file is now at least `bytes` long. It ends blocks early near that length, so when
-  /// it is asked after each record it turns true within 3% and one record of it, whatever the data.
-  bool has_reached(std::uint64_t bytes);
 
   /// Publishes the file. A second call does nothing.
   void close();

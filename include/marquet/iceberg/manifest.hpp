@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -39,7 +38,7 @@ struct DataFile {
   std::optional<std::int32_t> sort_order_id;
   FileContent content = FileContent::data;
   std::string format = "PARQUET";
-  std::vector<std::int32_t> equality_ids;
+  std::vector<std::int32_t> equality_ids;  ///< Required of equality deletes.
   std::optional<std::string> referenced_data_file;
   std::optional<std::string> key_metadata;
   bool operator==(const DataFile&) const = default;
@@ -119,8 +118,11 @@ class ManifestWriter {
   /// Writes an entry of any status. Added and deleted ones get the manifest's snapshot id.
   void write(const ManifestEntry& entry);
 
-  /// As those of `AvroWriter`.
+  /// An estimate while a block is pending, and exact after `close`.
   std::uint64_t length() const;
+
+  /// Whether the file is now at least `bytes` long. It ends blocks early near that length, so when
+  /// it is asked after each entry it turns true within 3% and one entry of it, whatever the data.
   bool has_reached(std::uint64_t bytes);
 
   /// A second call returns the same.
@@ -147,32 +149,23 @@ class RollingManifestWriter {
   using Factory = std::function<std::shared_ptr<ManifestWriter>()>;
 
   explicit RollingManifestWriter(Factory factory, RollingOptions options = {});
+  RollingManifestWriter(RollingManifestWriter&&) noexcept;
+  RollingManifestWriter& operator=(RollingManifestWriter&&) noexcept;
+  ~RollingManifestWriter();
 
   void add(const DataFile& file);
   void write(const ManifestEntry& entry);
 
   /// The manifests that are whole and published so far, also after a failure.
-  const std::vector<ManifestFile>& manifests() const noexcept { return manifests_; }
+  const std::vector<ManifestFile>& manifests() const noexcept;
 
   /// Closes the last manifest and returns them all. A second call returns the same.
   const std::vector<ManifestFile>& close();
   void abort() noexcept;
 
  private:
-  enum class Phase : std::uint8_t { open, closed, aborted };
-
-  template <typename Write>
-  void write_with(std::int64_t rows, const Write& write_entry);
-  void check_open() const;
-  void close_current();
-
-  Factory factory_;
-  RollingOptions options_;
-  Phase phase_ = Phase::open;
-  std::shared_ptr<ManifestWriter> current_;
-  std::int64_t entries_ = 0;
-  std::int64_t rows_ = 0;
-  std::vector<ManifestFile> manifests_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 /// Reads a manifest of format version 1 to 3, finding its fields by id. One thread at a time.
@@ -194,11 +187,7 @@ class ManifestReader {
   std::unique_ptr<State> state_;
 };
 
+/// Reads the file that `Snapshot::manifest_list` names.
 std::vector<ManifestFile> read_manifest_list(Buffer bytes);
-
-/// Writes and publishes a snapshot's list. What a manifest leaves absent comes from the snapshot.
-void write_manifest_list(std::unique_ptr<Sink> sink, std::span<const ManifestFile> manifests,
-                         std::int64_t snapshot_id, std::optional<std::int64_t> parent_snapshot_id,
-                         std::int64_t sequence_number);
 
 }  // namespace marquet::iceberg

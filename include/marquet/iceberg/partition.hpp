@@ -49,10 +49,8 @@ struct Transform {
   /// Reads the specification's spelling, such as `day` or `bucket[16]`.
   static Transform parse(std::string_view text);
 
-  bool accepts(const DataType& source) const;
-  DataType result_type(const DataType& source) const;
-
-  /// `value` is of the type `source`, which the transform must accept. Null gives null.
+  /// The partition value of `value` in a column of the type `source`. Null gives null. Throws if
+  /// the transform does not apply to that type, or the type does not hold the value.
   Value apply(const Value& value, const DataType& source) const;
 };
 

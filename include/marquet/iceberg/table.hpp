@@ -90,6 +90,7 @@ class Table {
   std::vector<ManifestFile> stage(BatchReader& batches, const DataOptions& data = {}) const;
 
   /// Adds manifests of added files in one snapshot. It never removes them, even if it fails.
+  /// Committing the same manifests again adds nothing, and returns that snapshot.
   Snapshot commit(const std::vector<ManifestFile>& manifests, const CommitOptions& options = {});
 
   /// A new manifest in the table's metadata folder, of its current schema and partition spec.

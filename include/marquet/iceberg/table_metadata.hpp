@@ -84,9 +84,6 @@ struct TableMetadata {
   const TableSchema& current_schema() const { return schema(current_schema_id); }
   const PartitionSpec& default_spec() const { return spec(default_spec_id); }
 
-  /// The current schema, or else the newest that still has every column of `partition_spec`.
-  const TableSchema& schema_for(const PartitionSpec& partition_spec) const;
-
   // These give null if there is none.
   const Snapshot* find_snapshot(std::int64_t id) const;
   const Snapshot* current_snapshot() const;
