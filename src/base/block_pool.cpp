@@ -5,11 +5,15 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
+#include <chrono>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
+#include <thread>
+
+#include "base/huge_pages.hpp"
+#include "base/threads.hpp"
 
 namespace marquet {
 namespace {
@@ -23,9 +27,12 @@ constexpr bool pooling = true;
 constexpr std::size_t smallest_pooled = std::size_t{16} << 10;
 constexpr std::size_t largest_pooled = std::size_t{128} << 20;
 constexpr std::size_t smallest_mapped = std::size_t{128} << 10;
-constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t most_idle = std::size_t{2} << 30;
-constexpr std::size_t most_idle_resident = std::size_t{256} << 20;
+constexpr std::size_t most_idle_for_good = std::size_t{256} << 20;
+constexpr std::chrono::seconds longest_idle{10};
+
+// Below this much in use, rounding up to a huge page would cost more than its faults save.
+constexpr std::size_t least_for_huge_pages = std::size_t{8} << 20;
 
 bool is_pooled(std::size_t size) {
   return pooling && size > smallest_pooled && size <= largest_pooled;
@@ -47,13 +54,7 @@ struct SizeClass {
 };
 
 void* system_allocate(std::size_t size) {
-  if (!pooling || size < smallest_mapped) return std::malloc(size);
-  void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) return nullptr;
-#ifdef MADV_HUGEPAGE
-  if (size >= huge_page) madvise(block, size, MADV_HUGEPAGE);
-#endif
-  return block;
+  return !pooling || size < smallest_mapped ? std::malloc(size) : map_pages(size);
 }
 
 void system_free(void* block, std::size_t size) {
@@ -64,22 +65,16 @@ void system_free(void* block, std::size_t size) {
   }
 }
 
-/// Lets the system take a block's pages whenever it is short of memory. False if it cannot.
-bool offer_back([[maybe_unused]] void* block, [[maybe_unused]] std::size_t size) {
-#ifdef MADV_FREE
-  return size >= smallest_mapped && madvise(block, size, MADV_FREE) == 0;
-#else
-  return false;
-#endif
-}
-
 class BlockPool final : public MemoryResource {
  public:
   static BlockPool& instance() {
     // Never destroyed: buffers may be released while the process exits.
     static BlockPool* const pool = [] {
       pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
-                     [] { instance().mutex_.unlock(); });
+                     [] {
+                       instance().is_sweeping_ = false;
+                       instance().mutex_.unlock();
+                     });
       return new BlockPool;
     }();
     return *pool;
@@ -88,7 +83,7 @@ class BlockPool final : public MemoryResource {
   void* allocate(std::size_t size) override {
     if (!is_pooled(size)) return allocate_fresh(size);
     const SizeClass size_class(size);
-    if (void* block = reuse(size_class)) return block;
+    if (void* block = take(size_class)) return block;
     void* block = allocate_fresh(size_class.bytes);
     if (block == nullptr) {
       const std::lock_guard lock(mutex_);
@@ -100,43 +95,45 @@ class BlockPool final : public MemoryResource {
   void deallocate(void* block, std::size_t size) noexcept override {
     if (!is_pooled(size)) return system_free(block, size);
     const SizeClass size_class(size);
-    if (idle_bytes_ > most_idle_resident && !offer_back(block, size_class.bytes)) {
-      system_free(block, size_class.bytes);
-      block = nullptr;
-    }
     const std::lock_guard lock(mutex_);
     live_bytes_ -= size_class.bytes;
-    if (block == nullptr) return;
     try {
-      idle_[size_class.index].push_back({block, size_class.bytes, ++tick_});
+      idle_[size_class.index].push_back({block, size_class.bytes, Clock::now()});
     } catch (const std::bad_alloc&) {
       return system_free(block, size_class.bytes);
     }
     idle_bytes_ += size_class.bytes;
     shrink_to(most_idle);
+    if (idle_bytes_ > most_idle_for_good && !is_sweeping_) start_sweeping();
   }
 
   void release() {
     const std::lock_guard lock(mutex_);
     shrink_to(0);
+    huge_pages_.release();
     peak_bytes_ = live_bytes_;
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Idle {
     void* block;
     std::size_t bytes;
-    std::uint64_t tick;
+    Clock::time_point since;
   };
 
-  void* reuse(const SizeClass& size_class) {
+  /// An idle block or a part of a huge page, if either is to be had.
+  void* take(const SizeClass& size_class) {
     const std::lock_guard lock(mutex_);
     live_bytes_ += size_class.bytes;
     peak_bytes_ = std::max(peak_bytes_, live_bytes_);
     auto& blocks = idle_[size_class.index];
     if (blocks.empty()) {
       shrink_to(peak_bytes_ + peak_bytes_ / 4 - live_bytes_);
-      return nullptr;
+      const bool is_worth_it =
+          size_class.bytes >= smallest_mapped && live_bytes_ >= least_for_huge_pages;
+      return is_worth_it ? huge_pages_.cut(size_class.bytes) : nullptr;
     }
     void* block = blocks.back().block;
     blocks.pop_back();
@@ -150,13 +147,33 @@ class BlockPool final : public MemoryResource {
     return system_allocate(size);
   }
 
-  /// Frees the blocks that have been idle longest.
-  void shrink_to(std::size_t bytes) {
-    const auto age = [](const std::deque<Idle>& blocks) {
-      return blocks.empty() ? UINT64_MAX : blocks.front().tick;
+  void start_sweeping() noexcept {
+    try {
+      start_thread("marquet-memory", [this] { sweep(); });
+      is_sweeping_ = true;
+    } catch (...) {
+      shrink_to(most_idle_for_good);
+    }
+  }
+
+  /// Runs for as long as more is idle than may stay so for good.
+  void sweep() {
+    for (bool goes_on = true; goes_on;) {
+      std::this_thread::sleep_for(longest_idle / 10.0);
+      const std::lock_guard lock(mutex_);
+      shrink_to(most_idle_for_good, Clock::now() - longest_idle);
+      goes_on = is_sweeping_ = idle_bytes_ > most_idle_for_good;
+    }
+  }
+
+  /// Frees the blocks that have been idle longest, but none that was in use after `latest`.
+  void shrink_to(std::size_t bytes, Clock::time_point latest = Clock::time_point::max()) {
+    const auto since = [](const std::deque<Idle>& blocks) {
+      return blocks.empty() ? Clock::time_point::max() : blocks.front().since;
     };
     while (idle_bytes_ > bytes) {
-      auto& oldest = *std::ranges::min_element(idle_, {}, age);
+      auto& oldest = *std::ranges::min_element(idle_, {}, since);
+      if (since(oldest) > latest) return;
       system_free(oldest.front().block, oldest.front().bytes);
       idle_bytes_ -= oldest.front().bytes;
       oldest.pop_front();
@@ -165,10 +182,11 @@ class BlockPool final : public MemoryResource {
 
   std::mutex mutex_;
   std::array<std::deque<Idle>, SizeClass::count> idle_;
-  std::atomic<std::size_t> idle_bytes_ = 0;
+  HugePages huge_pages_;
+  std::size_t idle_bytes_ = 0;
   std::size_t live_bytes_ = 0;
   std::size_t peak_bytes_ = 0;
-  std::uint64_t tick_ = 0;
+  bool is_sweeping_ = false;
 };
 
 }  // namespace

@@ -23,6 +23,12 @@ inline std::int32_t* extend_offsets(ByteArrays& out, std::size_t count) {
   return reinterpret_cast<std::int32_t*>(out.offsets.extend(count * sizeof(std::int32_t)));
 }
 
+inline void append_byte_array(ByteArrays& out, ByteSpan value) {
+  if (out.bytes.size() + value.size() > greatest_offset) throw OffsetOverflow();
+  out.bytes.append(value);
+  out.offsets.append_value(static_cast<std::int32_t>(out.bytes.size()));
+}
+
 /// Copies `size` bytes into a builder. A short value takes one fixed-size move instead of a call,
 /// provided that `readable`, the bytes known to exist at `from`, allows it.
 [[gnu::always_inline]] inline void copy_padded(std::uint8_t* to, const void* from, std::size_t size,

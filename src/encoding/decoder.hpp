@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "encoding/picks.hpp"
 #include "marquet/buffer.hpp"
 #include "marquet/codes.hpp"
 
@@ -27,6 +28,9 @@ class FixedDecoder {
   virtual ~FixedDecoder() = default;
   virtual void read(std::uint8_t* out, std::size_t count) = 0;
   virtual void skip(std::size_t count) = 0;
+
+  /// Gives only some values, of `width` bytes each. By default it decodes the others too.
+  virtual void pick(std::uint8_t* out, std::size_t width, Picks picks);
 };
 
 /// The values of one page of byte arrays.
@@ -37,6 +41,9 @@ class ByteArrayDecoder {
   /// Appends the values' bytes, and the end offset of each.
   virtual void read(ByteArrays& out, std::size_t count) = 0;
   virtual void skip(std::size_t count) = 0;
+
+  /// Appends only some values. By default it decodes the others too.
+  virtual void pick(ByteArrays& out, Picks picks);
 };
 
 /// For every encoding but the dictionary ones. `width` is the bytes of one value, and `max_count`

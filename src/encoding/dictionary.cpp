@@ -125,6 +125,30 @@ void gather_byte_arrays(const std::int32_t* offsets, const std::uint8_t* bytes, 
   out.bytes.resize(end);
 }
 
+template <std::size_t Block>
+HWY_INLINE void copy_equal_blocks(const std::uint8_t* bytes, std::size_t length,
+                                  const std::uint32_t* indices, std::size_t count,
+                                  std::uint8_t* out) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < count; ++i, out += length) {
+    std::memcpy(out, bytes + indices[i] * length, Block);
+  }
+}
+
+void gather_one_length(const std::uint8_t* bytes, std::size_t length, const std::uint32_t* indices,
+                       std::size_t count, ByteArrays& out) {
+  reserve_bytes(out, count * length);
+  std::int32_t* const ends = extend_offsets(out, count);
+  auto end = static_cast<std::int32_t>(out.bytes.size());
+  for (std::size_t i = 0; i < count; ++i) ends[i] = end += static_cast<std::int32_t>(length);
+
+  std::uint8_t* const to = out.bytes.extend(count * length);
+  if (length <= 2 || length > 16) return gather_fixed(bytes, length, indices, count, to);
+  if (length <= 4) return copy_equal_blocks<4>(bytes, length, indices, count, to);
+  if (length <= 8) return copy_equal_blocks<8>(bytes, length, indices, count, to);
+  copy_equal_blocks<16>(bytes, length, indices, count, to);
+}
+
 }  // namespace
 }  // namespace marquet::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -135,6 +159,7 @@ namespace marquet {
 HWY_EXPORT(greatest_index);
 HWY_EXPORT(gather_fixed);
 HWY_EXPORT(gather_byte_arrays);
+HWY_EXPORT(gather_one_length);
 
 void check_indices(const std::uint32_t* indices, std::size_t count, std::size_t dictionary_size) {
   if (count == 0) return;
@@ -153,6 +178,11 @@ void gather(const std::uint8_t* dictionary, std::size_t width, const std::uint32
 void gather(const std::int32_t* offsets, const std::uint8_t* bytes, std::size_t longest,
             const std::uint32_t* indices, std::size_t count, ByteArrays& out) {
   HWY_DYNAMIC_DISPATCH(gather_byte_arrays)(offsets, bytes, longest, indices, count, out);
+}
+
+void gather(const std::uint8_t* bytes, std::size_t length, const std::uint32_t* indices,
+            std::size_t count, ByteArrays& out) {
+  HWY_DYNAMIC_DISPATCH(gather_one_length)(bytes, length, indices, count, out);
 }
 
 }  // namespace marquet

@@ -22,4 +22,8 @@ void gather(const std::uint8_t* dictionary, std::size_t width, const std::uint32
 void gather(const std::int32_t* offsets, const std::uint8_t* bytes, std::size_t longest,
             const std::uint32_t* indices, std::size_t count, ByteArrays& out);
 
+/// The same, where all in the dictionary have one `length`, as codes, flags and hashes do.
+void gather(const std::uint8_t* bytes, std::size_t length, const std::uint32_t* indices,
+            std::size_t count, ByteArrays& out);
+
 }  // namespace marquet

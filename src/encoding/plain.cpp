@@ -5,6 +5,7 @@
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "encoding/bit_packing.hpp"
+#include "encoding/dictionary.hpp"
 
 namespace marquet {
 namespace {
@@ -36,6 +37,10 @@ class PlainDecoder final : public FixedDecoder {
     std::copy_n(bytes_.data() + cursor_.take(count) * width_, count * width_, out);
   }
   void skip(std::size_t count) override { cursor_.take(count); }
+  void pick(std::uint8_t* out, std::size_t, Picks picks) override {
+    gather(bytes_.data() + cursor_.take(picks.among) * width_, width_, picks.places.data(),
+           picks.places.size(), out);
+  }
 
  private:
   ByteSpan bytes_;
@@ -81,6 +86,18 @@ class PlainByteArrayDecoder final : public ByteArrayDecoder {
   }
 
   void skip(std::size_t count) override { advance(end_of(count), count); }
+
+  void pick(ByteArrays& out, Picks picks) override {
+    std::size_t passed = 0;
+    for (const std::size_t place : picks.places) {
+      skip(place - passed);
+      const std::uint8_t* const end = end_of(1);
+      append_byte_array(out, {rest_.data() + length_size, end});
+      advance(end, 1);
+      passed = place + 1;
+    }
+    skip(picks.among - passed);
+  }
 
  private:
   // The bytes left once the lengths of `count` values are set aside. Checking each value against

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "encoding/picks.hpp"
 #include "marquet/buffer.hpp"
 
 // The hybrid of run-length and bit-packed runs that holds levels, dictionary indices and booleans.
@@ -25,6 +26,9 @@ class RleDecoder {
   void read(std::uint8_t* out, std::size_t count);
 
   void skip(std::size_t count);
+
+  /// Gives only some values, and unpacks no others.
+  void pick(std::uint32_t* out, Picks picks);
 
   /// Skips the next `count` values if they are repeated runs of `value`. Otherwise returns false
   /// and skips nothing, even if bit-packed values happen to equal `value`.

@@ -123,6 +123,31 @@ void RleDecoder::skip(std::size_t count) {
   consume(count, ignore, ignore);
 }
 
+void RleDecoder::pick(std::uint32_t* out, Picks picks) {
+  const std::uint32_t* place = picks.places.data();
+  const std::uint32_t* const last = place + picks.places.size();
+  const std::size_t width = bit_width_;
+  const auto mask = static_cast<std::uint32_t>((std::uint64_t{1} << width) - 1);
+  consume(
+      picks.among,
+      [&](std::size_t at, std::size_t length) {
+        for (; place != last && *place < at + length; ++place) *out++ = repeated_;
+      },
+      [&](std::size_t at, std::size_t length) {
+        const ByteSpan packed(packed_, end_);
+        for (; place != last && *place < at + length; ++place, ++out) {
+          const std::size_t position = position_ + (*place - at);
+          const std::size_t bit = position * width;
+          if (bit / 8 + sizeof(std::uint64_t) <= packed.size()) {
+            *out =
+                static_cast<std::uint32_t>(load<std::uint64_t>(&packed[bit / 8]) >> bit % 8) & mask;
+          } else {
+            unpack_bits(packed, bit_width_, position, 1, out);
+          }
+        }
+      });
+}
+
 bool RleDecoder::skip_if_all(std::uint32_t value, std::size_t count) {
   RleDecoder ahead = *this;
   while (count != 0) {

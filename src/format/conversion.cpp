@@ -108,13 +108,24 @@ T from_big_endian(std::string_view bytes, const DataType& type) {
 /// then drops.
 Buffer decimals_from_short_fixed(const Array& array, std::size_t width, const DataType& type) {
   const std::string_view in = array.values.text();
-  return generate(array.length, [&](std::size_t row) {
-    const std::size_t at = row * width;
-    if (at + sizeof(Int128) > in.size()) return from_big_endian<Int128>(in.substr(at, width), type);
-    const UInt128 high = __builtin_bswap64(load<std::uint64_t>(&in[at]));
-    const UInt128 low = __builtin_bswap64(load<std::uint64_t>(&in[at + 8]));
-    return static_cast<Int128>(high << 64 | low) >> (128 - 8 * width);
-  });
+  BufferBuilder values(array.length * sizeof(Int128));
+  std::uint8_t* out = values.data();
+  const auto word = [](const char* from) { return __builtin_bswap64(load<std::uint64_t>(from)); };
+  const auto put = [&out](Int128 value) {
+    store(out, static_cast<std::uint64_t>(value));
+    store(out + 8, static_cast<std::uint64_t>(value >> 64));
+    out += sizeof(Int128);
+  };
+  const std::size_t size = array.length * width;
+  std::size_t at = 0;
+  for (; width <= 8 && at + 8 <= size; at += width) {
+    put(static_cast<std::int64_t>(word(&in[at])) >> (64 - 8 * width));
+  }
+  for (; at + sizeof(Int128) <= size; at += width) {
+    put(static_cast<Int128>(UInt128{word(&in[at])} << 64 | word(&in[at + 8])) >> (128 - 8 * width));
+  }
+  for (; at < size; at += width) put(from_big_endian<Int128>(in.substr(at, width), type));
+  return values.finish();
 }
 
 template <typename T>

@@ -40,6 +40,11 @@ class Assembler {
     if (column.kind == Kind::constant) {
       return constant_array(column, static_cast<std::size_t>(rows_.count()));
     }
+    if (picks_few_rows(column)) {
+      Array picked = leaf(column, false, wants_dictionary(column), true).values;
+      check_length(column, picked.length, rows_.few_rows().size());
+      return picked;
+    }
     // Under a mask, indices are cheaper to pick from than the values that they stand for.
     const bool gather_late = rows_.mask() != nullptr && column.kind == Kind::leaf;
     Array array = column.kind == Kind::row_number ? row_numbers(rows_, input_.first_row)
@@ -57,11 +62,17 @@ class Assembler {
     return column.kind == Kind::list ? list(column) : structure(column, keep_levels);
   }
 
+  bool picks_few_rows(const ColumnPlan& column) const {
+    return column.kind == Kind::leaf && !rows_.few_rows().empty() &&
+           input_.pages_of(*column.leaf).column->max_repetition_level == 0;
+  }
+
   bool wants_dictionary(const ColumnPlan& column) const {
     return input_.for_filter || column.type.dictionary.has_value();
   }
 
-  DecodedLeaf leaf(const ColumnPlan& column, bool keep_levels, bool keep_dictionary) {
+  DecodedLeaf leaf(const ColumnPlan& column, bool keep_levels, bool keep_dictionary,
+                   bool only_few_rows = false) {
     const LeafPages& pages = input_.pages_of(*column.leaf);
     const DataType& stored = pages.column->type;
     const bool as_stored = same_storage(stored, column.type);
@@ -70,7 +81,8 @@ class Assembler {
                                        .keep_levels = keep_levels,
                                        .keep_dictionary = keep_dictionary && as_stored,
                                        .keep_pages = input_.keep_pages,
-                                       .validate_utf8 = input_.validate_utf8});
+                                       .validate_utf8 = input_.validate_utf8,
+                                       .only_few_rows = only_few_rows});
     Array& values = decoded.values;
     if (stored.id == TypeId::null) {
       values = repeat({}, column.type, values.length);

@@ -37,9 +37,18 @@ class Indices {
 
   void skip(std::size_t count) { runs_.skip(count); }
 
+  /// The result lasts until the next call.
+  const std::uint32_t* pick(Picks picks) {
+    picked_.resize(picks.places.size());
+    runs_.pick(picked_.data(), picks);
+    check_indices(picked_.data(), picked_.size(), dictionary_size_);
+    return picked_.data();
+  }
+
  private:
   RleDecoder runs_;
   std::size_t dictionary_size_;
+  std::vector<std::uint32_t> picked_;
 };
 
 class IndexDecoder final : public FixedDecoder {
@@ -50,6 +59,9 @@ class IndexDecoder final : public FixedDecoder {
     indices_.read(reinterpret_cast<std::uint32_t*>(out), count);
   }
   void skip(std::size_t count) override { indices_.skip(count); }
+  void pick(std::uint8_t* out, std::size_t, Picks picks) override {
+    std::copy_n(indices_.pick(picks), picks.places.size(), reinterpret_cast<std::uint32_t*>(out));
+  }
 
  private:
   Indices indices_;
@@ -67,6 +79,9 @@ class FixedGatherer final : public FixedDecoder {
         });
   }
   void skip(std::size_t count) override { indices_.skip(count); }
+  void pick(std::uint8_t* out, std::size_t, Picks picks) override {
+    gather(entries_.values.data(), width_, indices_.pick(picks), picks.places.size(), out);
+  }
 
  private:
   Indices indices_;
@@ -81,13 +96,23 @@ class ByteArrayGatherer final : public ByteArrayDecoder {
 
   void read(ByteArrays& out, std::size_t count) override {
     indices_.for_each_block(count, [&](const std::uint32_t* block, std::size_t size, std::size_t) {
-      gather(entries_.offsets.as<std::int32_t>(), entries_.values.data(), longest_, block, size,
-             out);
+      append(block, size, out);
     });
   }
   void skip(std::size_t count) override { indices_.skip(count); }
+  void pick(ByteArrays& out, Picks picks) override {
+    append(indices_.pick(picks), picks.places.size(), out);
+  }
 
  private:
+  void append(const std::uint32_t* indices, std::size_t count, ByteArrays& out) const {
+    const std::uint8_t* bytes = entries_.values.data();
+    if (entries_.values.size() == entries_.length * longest_) {
+      return gather(bytes, longest_, indices, count, out);
+    }
+    gather(entries_.offsets.as<std::int32_t>(), bytes, longest_, indices, count, out);
+  }
+
   Indices indices_;
   const Array& entries_;
   std::size_t longest_;
@@ -144,6 +169,10 @@ std::unique_ptr<FixedDecoder> Dictionary::index_decoder(ByteSpan page) const {
 
 std::unique_ptr<FixedDecoder> Dictionary::fixed_decoder(ByteSpan page) const {
   return std::make_unique<FixedGatherer>(Indices(page, size()), physical_, width_);
+}
+
+std::unique_ptr<FixedDecoder> Dictionary::value_decoder(ByteSpan page, std::size_t width) const {
+  return std::make_unique<FixedGatherer>(Indices(page, size()), *values_, width);
 }
 
 std::unique_ptr<ByteArrayDecoder> Dictionary::byte_array_decoder(ByteSpan page) const {

@@ -30,6 +30,9 @@ class Dictionary final : public Artifact {
   std::unique_ptr<FixedDecoder> fixed_decoder(ByteSpan page) const;
   std::unique_ptr<ByteArrayDecoder> byte_array_decoder(ByteSpan page) const;
 
+  /// Gives entries of `values()`, which must be there and of this fixed `width`.
+  std::unique_ptr<FixedDecoder> value_decoder(ByteSpan page, std::size_t width) const;
+
   std::size_t memory_bytes() const override;
 
  private:

@@ -21,7 +21,7 @@ class LeafDecoder {
 
   DecodedLeaf run() {
     for (const auto& page : leaf_.within(rows_.extent())) {
-      if (rows_.overlaps(page->rows)) pages_.push_back(page.get());
+      if (rows_wanted(*page) != 0) pages_.push_back(page.get());
     }
     choose_form();
     reserve();
@@ -40,6 +40,16 @@ class LeafDecoder {
   }
 
  private:
+  std::span<const std::int64_t> few_rows_of(const DataPage& page) const {
+    const std::span<const std::int64_t> rows = rows_.few_rows();
+    return {std::ranges::lower_bound(rows, page.rows.begin),
+            std::ranges::lower_bound(rows, page.rows.end)};
+  }
+
+  std::int64_t rows_wanted(const DataPage& page) const {
+    return options_.only_few_rows ? std::ssize(few_rows_of(page)) : rows_.rows_within(page.rows);
+  }
+
   void choose_form() {
     const auto coded = [](const DataPage* page) {
       return uses_dictionary(page->header().encoding);
@@ -51,9 +61,13 @@ class LeafDecoder {
     const std::size_t value_width = column_.type.value_width();
     const bool converts = value_width != 0 && (column_.type.id == TypeId::decimal ||
                                                value_width != physical_width(column_));
-    as_indices_ = all_from_dictionary_ && (options_.keep_dictionary || converts);
-    as_byte_arrays_ = !as_indices_ && column_.physical_type == PhysicalType::byte_array;
-    width_ = as_indices_ || as_byte_arrays_ ? sizeof(std::int32_t) : physical_width(column_);
+    as_indices_ = all_from_dictionary_ && options_.keep_dictionary;
+    as_converted_ = all_from_dictionary_ && converts && !as_indices_;
+    as_byte_arrays_ =
+        !as_indices_ && !as_converted_ && column_.physical_type == PhysicalType::byte_array;
+    width_ = as_indices_ || as_byte_arrays_ ? sizeof(std::int32_t)
+             : as_converted_                ? value_width
+                                            : physical_width(column_);
   }
 
   void reserve() {
@@ -61,8 +75,8 @@ class LeafDecoder {
     double bytes = 0;
     const std::size_t mean = dictionary_ ? dictionary_->mean_bytes() : 0;
     for (const DataPage* page : pages_) {
-      const double share = static_cast<double>(rows_.rows_within(page->rows)) /
-                           static_cast<double>(page->rows.size());
+      const double share =
+          static_cast<double>(rows_wanted(*page)) / static_cast<double>(page->rows.size());
       entries += share * page->header().value_count;
       bytes += share * static_cast<double>(leaf_.decoded_bytes(*page, mean));
     }
@@ -91,6 +105,7 @@ class LeafDecoder {
     page_is_full_ = column_.max_definition_level == 0 ||
                     RleDecoder(definitions_).skip_if_all(column_.max_definition_level, entries);
     if (repeats()) return read_records(page, body.repetition);
+    if (options_.only_few_rows) return pick(page);
 
     std::int64_t row = page.rows.begin;
     for (const RowRange range : rows_.ranges_within(page.rows)) {
@@ -100,6 +115,44 @@ class LeafDecoder {
       take(static_cast<std::size_t>(end - begin));
       row = end;
     }
+  }
+
+  void pick(const DataPage& page) {
+    const std::span<const std::int64_t> rows = few_rows_of(page);
+    places_.resize(rows.size());
+    std::ranges::transform(rows, places_.begin(), [first = page.rows.begin](std::int64_t row) {
+      return static_cast<std::uint32_t>(row - first);
+    });
+    std::size_t among = places_.back() + std::size_t{1};
+    if (!page_is_full_) among = pass_over_nulls(among);
+    append(rows.size(), places_.size(), Picks{places_, among});
+  }
+
+  /// Marks the picked rows that are null, and makes `places_` count values instead of rows. Returns
+  /// the number of values in `rows` rows.
+  std::size_t pass_over_nulls(std::size_t rows) {
+    const std::uint8_t most = column_.max_definition_level;
+    const std::size_t skipped = places_.front();
+    std::size_t values = definitions_.skip_counting(most, skipped);
+    BufferBuilder present;
+    present.append_repeated(0, bitmap_bytes(rows - skipped));
+    definitions_.read_matches(most, present.data(), 0, rows - skipped);
+
+    std::uint8_t* const valid = validity(places_.size());
+    std::size_t kept = 0;
+    std::size_t counted = 0;
+    for (std::size_t at = 0; at < places_.size(); ++at) {
+      const std::size_t bit = places_[at] - skipped;
+      values += count_bits(present.data(), counted, bit + 1 - counted);
+      counted = bit + 1;
+      if (get_bit(present.data(), bit)) {
+        places_[kept++] = static_cast<std::uint32_t>(values - 1);
+      } else {
+        set_bit(valid, length_ + at, false);
+      }
+    }
+    places_.resize(kept);
+    return values;
   }
 
   void read_records(const DataPage& page, RleDecoder repetitions) {
@@ -186,10 +239,12 @@ class LeafDecoder {
     return validity_.data();
   }
 
-  void append(std::size_t count, std::size_t present) {
+  /// Adds `count` slots, `present` of which have a value: the next ones, or those picked.
+  void append(std::size_t count, std::size_t present, std::optional<Picks> picks = {}) {
     if (present != 0) start_values();
     if (as_byte_arrays_) {
-      if (present != 0) values_.byte_arrays->read(byte_arrays_, present);
+      if (present != 0 && picks) values_.byte_arrays->pick(byte_arrays_, *picks);
+      if (present != 0 && !picks) values_.byte_arrays->read(byte_arrays_, present);
       if (present != count) {
         byte_arrays_.offsets.extend((count - present) * width_);
         expand_null_offsets(byte_arrays_.offsets.as<std::int32_t>() + length_ + 1, present,
@@ -197,7 +252,8 @@ class LeafDecoder {
       }
     } else {
       std::uint8_t* const out = fixed_.extend(count * width_);
-      if (present != 0) values_.fixed->read(out, present);
+      if (present != 0 && picks) values_.fixed->pick(out, width_, *picks);
+      if (present != 0 && !picks) values_.fixed->read(out, present);
       if (present != count) expand_nulls(out, width_, present, validity_.data(), length_, count);
     }
     length_ += count;
@@ -218,6 +274,8 @@ class LeafDecoder {
       }
     } else if (as_byte_arrays_) {
       values_.byte_arrays = dictionary_->byte_array_decoder(bytes);
+    } else if (as_converted_) {
+      values_.fixed = dictionary_->value_decoder(bytes, width_);
     } else {
       values_.fixed =
           as_indices_ ? dictionary_->index_decoder(bytes) : dictionary_->fixed_decoder(bytes);
@@ -232,10 +290,8 @@ class LeafDecoder {
     }
     if (as_byte_arrays_) array.offsets = byte_arrays_.offsets.finish();
     array.values = as_byte_arrays_ ? byte_arrays_.bytes.finish() : fixed_.finish();
-    if (as_indices_) {
-      array.dictionary = dictionary_->values();
-      return options_.keep_dictionary ? array : without_dictionaries(array, column_.type);
-    }
+    if (as_indices_) array.dictionary = dictionary_->values();
+    if (as_indices_ || as_converted_) return array;
     const bool known_text = all_from_dictionary_ || !options_.validate_utf8;
     if (as_byte_arrays_ && column_.type.is_text() && known_text) return array;
     return from_physical(std::move(array), column_);
@@ -258,6 +314,7 @@ class LeafDecoder {
   std::shared_ptr<const Dictionary> dictionary_;
   bool all_from_dictionary_ = false;
   bool as_indices_ = false;
+  bool as_converted_ = false;
   bool as_byte_arrays_ = false;
   std::size_t width_ = 0;
 
@@ -265,6 +322,7 @@ class LeafDecoder {
   RleDecoder definitions_;
   bool page_is_full_ = false;  // Whether every entry is a value.
   BufferBuilder page_repetition_;
+  std::vector<std::uint32_t> places_;
 
   std::size_t length_ = 0;
   std::size_t null_count_ = 0;

@@ -18,6 +18,9 @@ struct LeafOptions {
   /// Whether each page stays decompressed. One that reaches past the selection always does.
   bool keep_pages = false;
   bool validate_utf8 = true;
+
+  /// Whether to decode only `RowSelection::few_rows`. Not for a repeated leaf, nor with its levels.
+  bool only_few_rows = false;
 };
 
 struct Levels {
@@ -32,8 +35,8 @@ struct DecodedLeaf {
   Levels levels;
 };
 
-/// Decodes the ranges of `rows`, without regard to its mask. Throws `OffsetOverflow` if they are
-/// too many for one array.
+/// Decodes the ranges of `rows`, without regard to its mask unless asked. Throws `OffsetOverflow`
+/// if they are too many for one array.
 DecodedLeaf decode_leaf(const LeafPages& leaf, const RowSelection& rows,
                         const LeafOptions& options);
 

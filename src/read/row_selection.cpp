@@ -11,6 +11,27 @@ namespace {
 constexpr std::size_t rows_worth_a_run = 64;
 constexpr std::size_t runs_always_affordable = 64;
 
+// Decoding a value singly costs about as much as decoding this many together.
+constexpr std::int64_t rows_worth_a_pick = 6;
+
+// No piece is longer, and a list for a whole row group would only take memory.
+constexpr std::int64_t most_rows_to_list_among = std::int64_t{1} << 21;
+
+/// Calls `visit` with the place of each set bit.
+template <typename Visit>
+void for_each_bit(ByteSpan bitmap, Visit visit) {
+  for (std::size_t byte = 0; byte < bitmap.size(); byte += sizeof(std::uint64_t)) {
+    std::uint64_t word = 0;
+    if (bitmap.size() - byte >= sizeof word) {
+      word = load<std::uint64_t>(&bitmap[byte]);
+    } else {
+      std::memcpy(&word, &bitmap[byte], bitmap.size() - byte);
+    }
+    for (; word != 0; word &= word - 1)
+      visit(byte * 8 + static_cast<unsigned>(std::countr_zero(word)));
+  }
+}
+
 std::size_t as_size(std::int64_t count) { return static_cast<std::size_t>(count); }
 
 RowRange clip(RowRange range, RowRange bounds) {
@@ -113,13 +134,9 @@ RowSelection RowSelection::refine(const std::uint8_t* keep) const {
     copy_bits(keep, 0, bits.data(), 0, rows);
   } else {
     std::size_t next = 0;
-    for (std::size_t byte = 0; byte < bits.size(); ++byte) {
-      unsigned kept = 0;
-      for (unsigned left = mask()[byte]; left != 0; left &= left - 1) {
-        kept |= (get_bit(keep, next++) ? 1U : 0U) << std::countr_zero(left);
-      }
-      bits.data()[byte] = static_cast<std::uint8_t>(kept);
-    }
+    for_each_bit(mask_.span(), [&next, keep, out = bits.data()](std::size_t at) {
+      out[at / 8] |= static_cast<std::uint8_t>((get_bit(keep, next++) ? 1U : 0U) << at % 8);
+    });
   }
 
   const std::size_t most_runs = std::max(runs_always_affordable, rows / rows_worth_a_run);
@@ -179,7 +196,26 @@ RowSelection RowSelection::with_mask(Buffer mask) const {
   masked.count_ = static_cast<std::int64_t>(count_bits(mask.data(), 0, as_size(rows_in_ranges_)));
   masked.mask_ = std::move(mask);
   if (masked.count_ == rows_in_ranges_) masked.mask_ = {};
-  return masked.empty() ? RowSelection() : masked;
+  if (masked.empty()) return {};
+  masked.list_few_rows();
+  return masked;
+}
+
+void RowSelection::list_few_rows() {
+  few_rows_ = {};
+  if (count_ * rows_worth_a_pick > rows_in_ranges_ || rows_in_ranges_ > most_rows_to_list_among) {
+    return;
+  }
+  BufferBuilder rows(as_size(count_) * sizeof(std::int64_t));
+  auto* out = rows.as<std::int64_t>();
+  const RowRange* range = ranges_.data();
+  std::int64_t row_of_bit_0 = range->begin;
+  for_each_bit(mask_.span(), [&](std::size_t at) {
+    const auto bit = static_cast<std::int64_t>(at);
+    for (; row_of_bit_0 + bit >= range->end; ++range) row_of_bit_0 += range[1].begin - range->end;
+    *out++ = row_of_bit_0 + bit;
+  });
+  few_rows_ = rows.finish();
 }
 
 }  // namespace marquet

@@ -32,6 +32,11 @@ class RowSelection {
   /// A bit for each row of `ranges()`, or null.
   const std::uint8_t* mask() const noexcept { return mask_.data(); }
 
+  /// Where a mask keeps so few rows that they are cheaper to decode singly: their numbers.
+  std::span<const std::int64_t> few_rows() const noexcept {
+    return {few_rows_.as<std::int64_t>(), few_rows_.size() / sizeof(std::int64_t)};
+  }
+
   std::int64_t count() const noexcept { return count_; }
   bool empty() const noexcept { return count_ == 0; }
 
@@ -60,9 +65,11 @@ class RowSelection {
 
  private:
   RowSelection with_mask(Buffer mask) const;
+  void list_few_rows();
 
   std::vector<RowRange> ranges_;
   Buffer mask_;
+  Buffer few_rows_;
   std::int64_t rows_in_ranges_ = 0;
   std::int64_t count_ = 0;
 };

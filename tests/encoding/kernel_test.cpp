@@ -129,6 +129,25 @@ TEST_P(Kernel, GathersByteArraysOfAnyLength) {
   }
 }
 
+TEST_P(Kernel, GathersByteArraysOfOneLength) {
+  for (const std::size_t length : {0, 1, 2, 3, 4, 5, 8, 9, 16, 17, 36}) {
+    BufferBuilder dictionary;
+    dictionary.reserve(16 * length);
+    dictionary.append(to_bytes(numbers(16 * length, 8), 1));
+    ByteArrays out = no_byte_arrays();
+    Strings expected;
+    for (const std::size_t count : {0, 5, 301}) {
+      const Numbers chosen = numbers(count, 4);
+      for (const std::uint64_t index : chosen) {
+        expected.emplace_back(as_text(dictionary.span()).substr(index * length, length));
+      }
+      gather(dictionary.data(), length,
+             std::vector<std::uint32_t>(chosen.begin(), chosen.end()).data(), count, out);
+    }
+    EXPECT_EQ(to_strings(out), expected) << length;
+  }
+}
+
 TEST_P(Kernel, RefusesToGatherPastTwoGibibytesBeforeAllocating) {
   const BufferBuilder value(1 << 20);
   const std::int32_t offsets[] = {0, 1 << 20};
@@ -216,6 +235,29 @@ TEST_P(Kernel, RleRunsReadBackInAnyMixOfSteps) {
         ASSERT_NO_FATAL_FAILURE(check_step(decoder, width, {next, end}));
         next = end;
       }
+    }
+  }
+}
+
+TEST_P(Kernel, PicksFromRleRunsUpToTheirLastByte) {
+  for (const unsigned width : {0, 1, 3, 8, 13, 25, 31, 32}) {
+    const Numbers values = runs(1 + below(3000), width);
+    BufferBuilder encoded;
+    encode_rle(std::vector<std::uint32_t>(values.begin(), values.end()), width, encoded);
+    const Fenced input(encoded.span());
+    RleDecoder decoder(input.span(), width);
+    for (std::size_t at = 0, step = 0; at < values.size(); at += step) {
+      step = std::min(values.size() - at, 1 + below(700));
+      std::vector<std::uint32_t> places;
+      std::vector<std::uint32_t> expected;
+      for (std::size_t place = 0; place < step; ++place) {
+        if (below(9) != 0 && at + place + 1 != values.size()) continue;
+        places.push_back(place);
+        expected.push_back(values[at + place]);
+      }
+      std::vector<std::uint32_t> picked(places.size());
+      decoder.pick(picked.data(), {places, step});
+      ASSERT_EQ(picked, expected) << width;
     }
   }
 }

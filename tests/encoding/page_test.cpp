@@ -70,7 +70,30 @@ Strings decoded(Encoding encoding, const Bytes& page, std::size_t skip, std::siz
 
 class Page : public OnEveryTarget {
  protected:
-  // Reads the page whole, and again in random steps of reading and skipping.
+  std::vector<std::uint32_t> some_places(std::size_t among) {
+    std::vector<std::uint32_t> places;
+    for (std::size_t at = below(20); at < among; at += 1 + below(20)) places.push_back(at);
+    return places;
+  }
+
+  void expect_picks(const Column& column, ByteSpan page, const Bytes& values) {
+    const std::size_t width = column.width;
+    const std::size_t count = values.size() / width;
+    const auto decoder = make_fixed_decoder(column.encoding, column.type, width, page, count);
+    for (std::size_t at = 0, step = 0; at < count; at += step) {
+      step = std::min(count - at, below(3000));
+      const std::vector<std::uint32_t> places = some_places(step);
+      std::string expected;
+      for (const std::size_t place : places) {
+        expected += as_text(values).substr((at + place) * width, width);
+      }
+      BufferBuilder out(expected.size());
+      decoder->pick(out.data(), width, {places, step});
+      ASSERT_EQ(as_text(out.span()), expected) << at;
+    }
+  }
+
+  // Reads the page whole, again in random steps of reading and skipping, and by picking.
   void expect_values(const Column& column, const Bytes& page, const Bytes& values) {
     SCOPED_TRACE(testing::Message() << to_string(column.encoding) << " of width " << column.width);
     const Fenced input(page);
@@ -91,6 +114,7 @@ class Page : public OnEveryTarget {
       }
       EXPECT_THROW(decoder->skip(9), Error);
     }
+    expect_picks(column, input.span(), values);
   }
 
   // A walk whose steps take about `step_bits` bits.
@@ -215,6 +239,24 @@ TEST_P(Page, ByteArraysReadBackInEveryEncoding) {
       ASSERT_EQ(to_strings(out), expected) << to_string(encoding);
       EXPECT_THROW(decoder->read(out, 1), Error);
     }
+  }
+}
+
+TEST_P(Page, SomeByteArraysCanBePickedInEveryEncoding) {
+  for (const Encoding encoding : byte_array_encodings) {
+    const Strings values = strings(5000, 40);
+    const Fenced input(encoded(encoding, values));
+    const auto decoder = make_byte_array_decoder(encoding, input.span(), values.size());
+    ByteArrays out = no_byte_arrays();
+    Strings expected;
+    for (std::size_t at = 0, step = 0; at < values.size(); at += step) {
+      step = std::min(values.size() - at, below(2) == 0 ? below(30) : below(3000));
+      const std::vector<std::uint32_t> places = some_places(step);
+      for (const std::size_t place : places) expected.push_back(values[at + place]);
+      decoder->pick(out, {places, step});
+    }
+    EXPECT_EQ(to_strings(out), expected) << to_string(encoding);
+    EXPECT_THROW(decoder->pick(out, {std::array{0U}, 1}), Error);
   }
 }
 

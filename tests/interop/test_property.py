@@ -75,6 +75,26 @@ def test_pyarrow_reads_what_marquet_writes(seed, path, cli):
     cli("verify", path)
 
 
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+def test_a_filter_that_keeps_few_scattered_rows_gives_just_those(seed, path):
+    random = Random(f"scattered {seed}")
+    table = draws.draw_table(random)
+    while len(table) < 50:
+        table = draws.draw_table(random)
+    table = table.take([random.randrange(len(table)) for _ in range(4000)])
+    shares = [random.randrange(100) for _ in range(len(table))]
+    table = table.append_column("share", pa.array(shares))
+    if seed % 2 == 0:
+        settings = draws.draw_pyarrow_settings(random, table.schema)
+        pq.write_table(table, path, **settings | {"row_group_size": len(table)})
+    else:
+        settings = draws.draw_marquet_settings(random, table.schema)
+        write(table, path, **{k: v for k, v in settings.items() if not k.startswith("row_group")})
+    for where, kept in [("share < 4", range(4)), ("share < 15 AND share > 9", range(10, 15))]:
+        rows = [row for row, share in enumerate(shares) if share in kept]
+        assert_same(read(path, where=where), table.take(rows))
+
+
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 6])
 @pytest.mark.parametrize("peer", ["duckdb v2", "polars", "datafusion"])
 def test_other_writers_statistics_lose_no_row(peer, seed, path):

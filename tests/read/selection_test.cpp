@@ -23,6 +23,9 @@ Rows rows_of(const RowSelection& selection) {
     }
   }
   EXPECT_EQ(selection.count(), rows.size());
+  const bool are_few = selection.mask() != nullptr && rows.size() * 6 <= bit;
+  EXPECT_EQ(Rows(selection.few_rows().begin(), selection.few_rows().end()),
+            are_few ? rows : Rows());
   return rows;
 }
 
@@ -38,7 +41,7 @@ TEST(RowSelection, AgreesWithAListOfRowsAsRangesAndAsAMask) {
     RowSelection selection = RowSelection::from_ranges(ranges);
     for (int pass = 0; pass < 2; ++pass) {
       const Rows before = rows_of(selection);
-      const unsigned percent = std::array{1U, 50U, 99U}[random() % 3];
+      const unsigned percent = std::array{1U, 10U, 50U, 99U}[random() % 4];
       std::vector<std::uint8_t> keep(bitmap_bytes(before.size()));
       Rows expected;
       for (std::size_t at = 0; at < before.size(); ++at) {
