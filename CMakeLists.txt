@@ -8,6 +8,7 @@ option(MARQUET_BUILD_TESTS "Build the tests" OFF)
 option(MARQUET_BUILD_BENCHMARKS "Build the C++ benchmarks" OFF)
 option(MARQUET_BUILD_FUZZERS "Build the fuzzers (needs Clang)" OFF)
 option(MARQUET_WARNINGS_AS_ERRORS "Fail on a compiler warning in the source" OFF)
+option(MARQUET_UNITY_BUILD "Compile each folder as one unit: quicker from scratch" OFF)
 set(MARQUET_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 include(cmake/Settings.cmake)

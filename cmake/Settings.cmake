@@ -37,10 +37,9 @@ function(marquet_enable_warnings target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
-# Under sanitizers each folder is compiled as one unit, which takes a quarter of the time. Highway's
-# kernels stay apart, since they include themselves once for each instruction set.
+# Highway's kernels stay apart, since they include themselves once for each instruction set.
 function(marquet_unite_folders target)
-  if(NOT MARQUET_SANITIZE)
+  if(NOT MARQUET_UNITY_BUILD)
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
