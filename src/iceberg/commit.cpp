@@ -136,18 +136,32 @@ class Committer {
 
  private:
   Snapshot try_until_landed() {
-    for (std::optional<Error> last;;) {
-      const SnapshotView view(base_, table_.cache);
-      const SnapshotView::Manifests current = view.manifests();
-      if (const Snapshot* landed = find_landed(*current)) return *landed;
-      unchecked_ = false;
-      if (left_.conflicts < 0 || left_.faults < 0) throw *last;
-
-      const TableChange change = prepare(view, *current);
+    std::optional<Error> last;
+    for (;;) {
+      TableChange change;
+      try {
+        const SnapshotView view(base_, table_.cache);
+        const SnapshotView::Manifests current = view.manifests();
+        if (const Snapshot* landed = find_landed(*current)) return *landed;
+        unchecked_ = false;
+        if (left_.conflicts < 0 || left_.faults < 0) break;
+        change = prepare(view, *current);
+      } catch (const Error& error) {
+        // The snapshot that we know may have expired since, and its files gone with it.
+        if (error.kind() != ErrorKind::not_found || !finds_newer_snapshot()) throw;
+        continue;
+      }
       last = send(change);
       if (!last) return change.snapshot;
       reload();
     }
+    throw Error(*last);
+  }
+
+  bool finds_newer_snapshot() {
+    const std::optional<std::int64_t> known = base_.metadata->current_snapshot_id;
+    base_ = table_.refresh();
+    return base_.metadata->current_snapshot_id != known;
   }
 
   const Snapshot* find_landed(const std::vector<ManifestFile>& current) {

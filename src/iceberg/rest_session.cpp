@@ -136,7 +136,7 @@ HttpResponse RestSession::exchange(const std::string& url, const RestRequest& re
   if (!token.empty()) http.headers.emplace_back(token_header, "Bearer " + token);
 
   HttpOptions options = http_;
-  if (request.method != "GET") options.max_tries = 1;
+  options.idempotent = request.method == "GET";
   return send_and_wait(std::move(http), std::move(options));
 }
 

@@ -33,7 +33,7 @@ class RestSession {
   const Properties& properties() const noexcept { return properties_; }
 
   /// Throws for a reply that is no success, with 409 and 412 as `ErrorKind::conflict`. Only a GET
-  /// is sent again after it may have reached the server.
+  /// is sent again after the server may have acted on it.
   RestReply send(const RestRequest& request);
 
  private:

@@ -196,7 +196,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (gained) return retry_after(Seconds(0));
     if (leave_shortcut()) return;
     const bool unreachable = give_up_connecting_ && Clock::now() > *give_up_connecting_;
-    if (++failures_ < options_.max_tries && !unreachable) return retry_after(backoff());
+    const bool may_repeat = options_.idempotent || !connected;
+    if (++failures_ < options_.max_tries && may_repeat && !unreachable)
+      return retry_after(backoff());
     if (!tries_.empty()) return;
     const std::string tries = failures_ > 1 ? fmt::format(" ({} tries)", failures_) : "";
     const char* doubt =
@@ -206,7 +208,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void handle_reply(HttpResponse response, const Route& route) {
     give_up_connecting_.reset();
-    if (is_transient(response) || (options_.retry_if && options_.retry_if(response))) {
+    const bool may_pass = options_.idempotent ? is_transient(response) : response.status == 429;
+    if (may_pass || (options_.retry_if && options_.retry_if(response))) {
       reached_server_ = true;
       if (++failures_ < options_.max_tries) {
         const Seconds asked = wait_asked_by(response);

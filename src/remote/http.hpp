@@ -56,8 +56,10 @@ struct HttpOptions {
   std::chrono::milliseconds connect_timeout{5'000};
   std::chrono::milliseconds stall_timeout{15'000};
 
-  /// With 1, a request that may have reached the server is never sent again.
   int max_tries = 10;
+
+  /// If not, a request is sent again only if it never arrived, or was throttled with 429.
+  bool idempotent = true;
 
   /// How many requests to the host may be running when this one starts.
   std::size_t connections = 64;

@@ -106,7 +106,8 @@ void Transfer::configure_connection() {
 #endif
   if (options_.direct) curl_easy_setopt(easy_, CURLOPT_PROXY, "");
   // libcurl repeats a request by itself when a kept connection turns out to be dead.
-  if (options_.max_tries == 1) curl_easy_setopt(easy_, CURLOPT_FRESH_CONNECT, 1L);
+  if (options_.max_tries == 1 || !options_.idempotent)
+    curl_easy_setopt(easy_, CURLOPT_FRESH_CONNECT, 1L);
   const std::string& own_bundle = options_.ca_bundle;
   if (const char* bundle = own_bundle.empty() ? system_ca_bundle() : own_bundle.c_str()) {
     curl_easy_setopt(easy_, CURLOPT_CAINFO, bundle);

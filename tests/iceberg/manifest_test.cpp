@@ -96,13 +96,13 @@ class Manifests : public testing::Test {
   DataFile file(int number, std::size_t noise_bytes = 8) {
     std::string noise;
     while (noise.size() < noise_bytes) noise += static_cast<char>(random());
-    return {
-        .path = "s3://b/" + std::to_string(number),
-        .record_count = number % 7,
-        .file_bytes = 100,
-        .partition = {number / 100, number % 5000 == 0 ? Value() : Value(std::to_string(number))},
-        .columns = {{1, 10, 20, 0, {}, "lower", noise}, {.field_id = 70'000, .nan_count = 3}},
-        .split_offsets = {4}};
+    return {.path = "s3://b/" + std::to_string(number),
+            .record_count = number % 7,
+            .file_bytes = 100,
+            .partition = {number / 7 * 389 % 1000,
+                          number % 5000 == 0 ? Value() : Value(std::to_string(number))},
+            .columns = {{1, 10, 20, 0, {}, "lower", noise}, {.field_id = 70'000, .nan_count = 3}},
+            .split_offsets = {4}};
   }
 
   std::vector<ManifestEntry> read(std::size_t index, const ManifestFile& listed = {}) {
@@ -132,24 +132,26 @@ TEST_F(Manifests, RollingListsEachFileOnceWithTrueLengthsCountsAndBounds) {
     ASSERT_FALSE(entries.empty());
     std::int64_t rows = 0;
     std::set<std::string> names;
+    std::set<std::int64_t> buckets;
     bool has_null = false;
     for (const ManifestEntry& entry : entries) {
       ASSERT_TRUE(entry.file == given.front()) << entry.file.path;
       given.pop_front();
       rows += entry.file.record_count;
+      buckets.insert(*entry.file.partition[0].get<std::int64_t>());
       const auto* name = entry.file.partition[1].get<std::string>();
       name == nullptr ? void(has_null = true) : void(names.insert(*name));
     }
     EXPECT_EQ(manifest.length, static_cast<std::int64_t>(files[index]->size()));
     EXPECT_EQ(manifest.added_files, std::ssize(entries));
     EXPECT_EQ(manifest.added_rows, rows);
-    const auto bucket = [](const ManifestEntry& entry) {
-      return encode_value(entry.file.partition[0], {.id = TypeId::int32});
+    const auto bucket = [](std::int64_t number) {
+      return encode_value(number, {.id = TypeId::int32});
     };
-    EXPECT_THAT(
-        manifest.partitions,
-        ElementsAre(PartitionSummary{false, false, bucket(entries.front()), bucket(entries.back())},
-                    PartitionSummary{has_null, false, *names.begin(), *names.rbegin()}));
+    EXPECT_THAT(manifest.partitions,
+                ElementsAre(PartitionSummary{false, false, bucket(*buckets.begin()),
+                                             bucket(*buckets.rbegin())},
+                            PartitionSummary{has_null, false, *names.begin(), *names.rbegin()}));
   }
   EXPECT_TRUE(given.empty());
 }

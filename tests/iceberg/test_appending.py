@@ -234,6 +234,20 @@ def test_a_table_that_could_not_be_written_is_not_created(lake, options, message
     assert lake.ours.list_tables("db") == []
 
 
+def test_a_handle_whose_snapshot_has_expired_still_appends(lake):
+    stale = lake.ours.create_table("db.t", "n int64")
+    first = stale.append([(1,)])
+    second = lake.ours.load_table("db.t").append([(2,)])
+    lake.theirs.load_table("db.t").maintenance.expire_snapshots().by_id(first.id).commit()
+    os.remove(first.manifest_list.removeprefix("file://"))
+    third = stale.append([(3,)])
+    assert (third.parent_id, stale.read().to_pydict()) == (second.id, {"n": [1, 2, 3]})
+
+    os.remove(third.manifest_list.removeprefix("file://"))
+    with pytest.raises(marquet.NotFoundError, match="snap-"):
+        lake.ours.load_table("db.t").append([(4,)])
+
+
 def test_a_retried_job_adds_nothing_twice(lake):
     stale = lake.ours.create_table("db.t", "n int64")
     table = lake.ours.load_table("db.t")

@@ -47,6 +47,7 @@ def test_tables_are_created_listed_extended_and_dropped(rest, lake):
         [(True, 0)],
         [(True, 200)],
         [(True, 412)],
+        [(False, 429)] * 7,
         [(True, 504)],
         [(False, 503), (False, 409)],
         [(False, 0), (True, 500)],
@@ -71,6 +72,15 @@ def test_files_are_removed_after_a_refusal_and_kept_while_in_doubt(rest, lake):
     with pytest.raises(marquet.StorageError, match="outcome is unknown"):
         table.append([(1,)])
     assert (len(lake.stored("*.parquet")), len(lake.stored("snap-*"))) == (1, 6)
+
+
+@pytest.mark.parametrize(("status", "sendings"), [(429, 2), (503, 1), (500, 1), (0, 1)])
+def test_a_change_is_sent_again_only_if_it_cannot_have_been_made(rest, status, sendings):
+    catalog = Catalog(rest.url, storage={"max_tries": 2})
+    rest.answer = lambda request: (status, b"")
+    with pytest.raises(marquet.StorageError):
+        catalog.drop_table("db.t")
+    assert [request.method for request in rest.log[1:]] == ["DELETE"] * sendings
 
 
 def test_a_commit_to_another_branch_does_not_stop_an_older_handle(rest, lake):
