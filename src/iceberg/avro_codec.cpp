@@ -17,7 +17,7 @@ namespace marquet::iceberg {
 namespace {
 
 // Manifests gain little from the slower levels.
-constexpr int level = 1;
+constexpr int block_level = 1;
 
 /// This thread's context, of the kind that `Free` frees.
 template <auto Free, typename Create>
@@ -112,8 +112,8 @@ void compress_block(AvroCodec codec, ByteSpan plain, BufferBuilder& out) {
   switch (codec) {
     case AvroCodec::none: return out.append(plain);
     case AvroCodec::deflate: {
-      auto* deflater =
-          context<libdeflate_free_compressor>([] { return libdeflate_alloc_compressor(level); });
+      auto* deflater = context<libdeflate_free_compressor>(
+          [] { return libdeflate_alloc_compressor(block_level); });
       out.resize(libdeflate_deflate_compress_bound(deflater, plain.size()));
       return out.resize(libdeflate_deflate_compress(deflater, plain.data(), plain.size(),
                                                     out.data(), out.size()));
@@ -126,7 +126,7 @@ void compress_block(AvroCodec codec, ByteSpan plain, BufferBuilder& out) {
     case AvroCodec::zstd:
       out.resize(ZSTD_compressBound(plain.size()));
       size = ZSTD_compressCCtx(context<ZSTD_freeCCtx>(ZSTD_createCCtx), out.data(), out.size(),
-                               plain.data(), plain.size(), level);
+                               plain.data(), plain.size(), block_level);
       if (ZSTD_isError(size) != 0) throw std::bad_alloc();
       return out.resize(size);
   }

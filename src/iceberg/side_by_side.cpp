@@ -7,7 +7,7 @@ namespace marquet::iceberg {
 namespace {
 
 // As many as an object store's connections, by default.
-constexpr std::size_t width = 64;
+constexpr std::size_t most_steps_at_once = 64;
 
 struct Steps : std::enable_shared_from_this<Steps> {
   void start(std::size_t index) {
@@ -51,7 +51,7 @@ struct Steps : std::enable_shared_from_this<Steps> {
 void side_by_side(std::size_t count, const Call& call, std::function<void(std::size_t, Done)> step,
                   Done done) {
   if (count == 0) return done(std::nullopt);
-  const std::size_t first = std::min(count, width);
+  const std::size_t first = std::min(count, most_steps_at_once);
   const auto steps = std::make_shared<Steps>();
   steps->call = call;
   steps->step = std::move(step);

@@ -8,30 +8,30 @@
 namespace marquet {
 namespace {
 
-using Clock = std::chrono::system_clock;
+using SystemClock = std::chrono::system_clock;
 
-constexpr Clock::duration refresh_margin = std::chrono::minutes(15);
-constexpr Clock::duration expiry_margin = std::chrono::seconds(30);
-constexpr Clock::duration pause_after_failure = std::chrono::seconds(10);
+constexpr SystemClock::duration refresh_margin = std::chrono::minutes(15);
+constexpr SystemClock::duration expiry_margin = std::chrono::seconds(30);
+constexpr SystemClock::duration pause_after_failure = std::chrono::seconds(10);
 
 }  // namespace
 
 // All under `lock_shared_state`.
 struct CredentialProvider::Kept {
   std::optional<Credentials> credentials;
-  Clock::time_point refresh_from;
-  Clock::time_point usable_until;
+  SystemClock::time_point refresh_from;
+  SystemClock::time_point usable_until;
 
   /// The process in which a thread is fetching, if any, and who waits for it.
   std::optional<std::uint64_t> fetching_in;
   std::vector<Callback<Credentials>> waiting;
 
-  bool fresh() const { return credentials && Clock::now() < refresh_from; }
-  bool usable() const { return credentials && Clock::now() < usable_until; }
+  bool fresh() const { return credentials && SystemClock::now() < refresh_from; }
+  bool usable() const { return credentials && SystemClock::now() < usable_until; }
 
   /// Returns what to use now: credentials that are still valid outlive a failure to renew them.
   Result<Credentials> update(Result<Credentials> fetched) {
-    const Clock::time_point now = Clock::now();
+    const SystemClock::time_point now = SystemClock::now();
     // An instance's metadata service that does not answer looks like one that has no role.
     const bool lost = fetched.ok() && fetched.value().access_key_id.empty() && usable() &&
                       !credentials->access_key_id.empty();
@@ -40,8 +40,9 @@ struct CredentialProvider::Kept {
       return usable() ? *credentials : fetched;
     }
     credentials = fetched.value();
-    const Clock::time_point expires = credentials->expires.value_or(Clock::time_point::max());
-    const Clock::duration life = std::max(expires, now) - now;
+    const SystemClock::time_point expires =
+        credentials->expires.value_or(SystemClock::time_point::max());
+    const SystemClock::duration life = std::max(expires, now) - now;
     refresh_from = expires - std::min(refresh_margin, life / 2);
     usable_until = expires - std::min(expiry_margin, life / 4);
     return fetched;
@@ -86,11 +87,10 @@ CredentialProvider::CredentialProvider(CredentialSource source)
       kept_(source_->key.empty() ? std::make_shared<Kept>() : shared_for<Kept>(source_->key)) {}
 
 void CredentialProvider::get(const Call& call, Callback<Credentials> done) const {
-  using Runs = CredentialSource::Runs;
-  if (source_->runs == Runs::at_once) return done(attempt(source_->fetch));
+  if (source_->runs == CredentialSource::Runs::at_once) return done(attempt(source_->fetch));
   auto lock = lock_shared_state();
   const bool fresh = kept_->fresh();
-  if (source_->runs == Runs::on_caller && !fresh) {
+  if (source_->runs == CredentialSource::Runs::on_caller && !fresh) {
     lock.unlock();
     call.post_to_caller([source = source_, kept = kept_, call, done = std::move(done)] {
       done(fetch_for_caller(*source, *kept, call));

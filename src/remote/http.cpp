@@ -102,12 +102,12 @@ bool is_transient(const HttpResponse& response) {
 }
 
 std::chrono::duration<double> wait_asked_by(const HttpResponse& response) {
-  using Seconds = std::chrono::duration<double>;
-  if (const auto seconds = parse_unsigned(response.header("retry-after"))) return Seconds(*seconds);
+  using Wait = std::chrono::duration<double>;
+  if (const auto seconds = parse_unsigned(response.header("retry-after"))) return Wait(*seconds);
   // By the server's clock, if it tells it.
   const std::time_t sent = response.time_in("date");
   const std::time_t now = sent < 0 ? std::time(nullptr) : sent;
-  return Seconds(std::max(response.time_in("retry-after"), now) - now);
+  return Wait(std::max(response.time_in("retry-after"), now) - now);
 }
 
 Error error_of(const HttpResponse& response) {

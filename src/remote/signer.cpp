@@ -6,7 +6,7 @@
 namespace marquet {
 namespace {
 
-using Clock = std::chrono::system_clock;
+using SystemClock = std::chrono::system_clock;
 
 class RegionalAuthorizer final : public Authorizer {
  public:
@@ -37,7 +37,8 @@ void Signer::sign(HttpRequest request, std::string region, const Call& call,
                           done = std::move(done)](Result<Credentials> credentials) mutable {
     done(attempt([&] {
       if (!credentials.value().access_key_id.empty()) {
-        marquet::sign(request, credentials.value(), {service, region, Clock::now() + clock_error});
+        marquet::sign(request, credentials.value(),
+                      {service, region, SystemClock::now() + clock_error});
       }
       return std::move(request);
     }));
@@ -51,7 +52,7 @@ bool Signer::learn_from(const HttpResponse& refusal) {
     constexpr std::time_t year_2200 = 7'258'118'400;
     const std::time_t now = refusal.time_in("date");
     if (now < 0 || now > year_2200) return false;
-    clock_error_ = Clock::from_time_t(now) - Clock::now();
+    clock_error_ = SystemClock::from_time_t(now) - SystemClock::now();
     return true;
   }
   // This request fails, but the next gets whatever has replaced what was revoked or missing.
