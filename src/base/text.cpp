@@ -108,6 +108,9 @@ std::string suggestion(std::string_view name, std::span<const std::string> candi
 
 std::string format_bytes(std::uint64_t bytes) {
   if (bytes < 1000) return fmt::format("{} B", bytes);
+  // Limits and options are set in these units, and a message should repeat them as they were given.
+  if (bytes % (1 << 30) == 0) return fmt::format("{} GiB", bytes >> 30);
+  if (bytes % (1 << 20) == 0) return fmt::format("{} MiB", bytes >> 20);
   constexpr std::string_view prefixes = "kMGTPE";
   double size = static_cast<double>(bytes) / 1000;
   std::size_t prefix = 0;

@@ -1,6 +1,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 
@@ -90,6 +91,10 @@ class Zstd final : public Decompressor {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const std::size_t status = ZSTD_decompressStream(state_, &to, &from);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+      fail(ErrorKind::limit_exceeded,
+           "its zstd window is over 128 MiB (pipe it through zstdcat --long=31)");
+    }
     if (ZSTD_isError(status) != 0) {
       fail(ErrorKind::corrupt, "the zstd data cannot be read ({})", ZSTD_getErrorName(status));
     }

@@ -151,8 +151,9 @@ def test_a_pipe_fails_with_the_line_and_a_flag_that_fixes_it(cli, out):
         ("a.jsonl", b'{"a":1}\n' * 100_000 + b'{"a":\n', ", line 100001: broken JSON"),
         ("a.csv.gz", gzip.compress(b"a\n1\n")[:-4], ": the compressed data is cut short"),
         ("a.csv.zst", pa.compress(b"a\n1\n", "zstd", asbytes=True)[:-1], ": the compressed data"),
+        ("a.csv.zst", b"\x28\xb5\x2f\xfd\0\x90\x21\0\0a\n1\n", ": its zstd window is over 128 MiB"),
     ],
-    ids=["ragged", "open quote", "json", "gzip", "zstd"],
+    ids=["ragged", "open quote", "json", "gzip", "zstd", "zstd window"],
 )
 def test_broken_text_names_its_place_and_publishes_nothing(cli, tmp_path, out, name, data, cause):
     (tmp_path / name).write_bytes(data)
@@ -166,6 +167,9 @@ def test_a_record_past_the_limit_is_refused(cli, tmp_path, out):
     (tmp_path / "a.csv").write_text('a,b\n1,2\n3,"' + "x\n" * 1_500_000)
     message = cli.error("write", tmp_path / "a.csv", out, "--line-bytes", "1MB")
     assert "line 3: a record is longer than 1.0 MB" in message
+    assert "longer than 2 MiB" in cli.error(
+        "write", tmp_path / "a.csv", out, "--line-bytes", "2MiB"
+    )
 
 
 def test_inputs_of_every_kind_are_united_by_name(cli, tmp_path, out):
