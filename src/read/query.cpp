@@ -1,6 +1,7 @@
 #include "read/query.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/fail.hpp"
 
@@ -20,14 +21,28 @@ void lay_out_strings(DataType& type, Strings strings) {
   }
 }
 
-std::pair<OutputColumn, Field> resolve_column(const Schema& schema, const std::string& name) {
+using Positions = std::unordered_map<std::string_view, std::size_t>;
+
+/// Of the top-level fields, or nothing if so few are `wanted` that searching for each costs less.
+Positions positions_by_name(const Schema& schema, std::size_t wanted) {
+  constexpr std::size_t most_searches = 64;
+  Positions positions;
+  for (std::size_t at = 0; wanted > most_searches && at < schema.fields.size(); ++at) {
+    positions.emplace(schema.fields[at].name, at);
+  }
+  return positions;
+}
+
+std::pair<OutputColumn, Field> resolve_column(const Schema& schema, const Positions& positions,
+                                              const std::string& name) {
   if (name == "_file" && !schema.find(name)) {
     return {{Origin::file_name}, {.name = name, .type = {TypeId::string}, .nullable = false}};
   }
   if (name == "_row" && !schema.find(name)) {
     return {{Origin::row_number}, {.name = name, .type = {TypeId::int64}, .nullable = false}};
   }
-  const FieldPath path = schema.resolve(name);
+  const auto known = positions.find(name);
+  const FieldPath path = known == positions.end() ? schema.resolve(name) : FieldPath{known->second};
   Field field = schema.at(path);
   field.name = name;
   for (FieldPath above = path; above.size() > 1;) {
@@ -75,8 +90,9 @@ Query::Query(std::shared_ptr<const Dataset::State> from, ReadOptions read_option
   }
 
   if (options.columns.items) {
+    const Positions positions = positions_by_name(stored, options.columns.items->size());
     for (const std::string& name : *options.columns.items) {
-      auto [column, field] = resolve_column(stored, name);
+      auto [column, field] = resolve_column(stored, positions, name);
       columns.push_back(std::move(column));
       schema.fields.push_back(std::move(field));
     }

@@ -111,3 +111,13 @@ def test_more_columns_of_one_page_do_not_cut_it_into_more_pieces(path):
     batches = list(pa.RecordBatchReader.from_stream(marquet.open(path).read(memory_bytes=BUDGET)))
     assert pa.Table.from_batches(batches) == table
     assert len(batches) <= 8
+
+
+def test_many_columns_are_found_by_name_as_a_few_are(path):
+    names = [f"c{at}" for at in range(200)]
+    columns = [[at] for at in range(200)] + [["second"], [{"x": 1}]]
+    pq.write_table(pa.table(columns, names=[*names, "c7", "s"]), path)
+    wanted = ["s.x", "_row", *reversed(names)]
+    expected = {"s.x": 1, "_row": 0} | {name: at for at, name in enumerate(names)}
+    assert marquet.read(path, columns=["c7"]).to_pylist() == [{"c7": 7}]
+    assert marquet.read(path, columns=wanted).to_pylist() == [expected]
