@@ -6,12 +6,13 @@ export PYTHONPATH := $(CURDIR)/build/release/python
 
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
+STRESS_SECONDS ?= 1200
 
 # $(call compile,PRESET,TARGETS)
 compile = (test -f build/$(1)/build.ninja || cmake --preset $(1)) && \
 	cmake --build build/$(1) -j $(JOBS) $(if $(2),--target $(2))
 
-.PHONY: build demo test examples lint sanitize sanitize-threads fuzz bench check-all clean
+.PHONY: build demo test examples lint sanitize sanitize-threads fuzz stress bench check-all clean
 
 build:
 	scripts/setup build
@@ -48,6 +49,12 @@ sanitize-threads:
 fuzz:
 	scripts/setup build clang
 	fuzz/run $(FUZZ_SECONDS)
+
+stress: build
+	scripts/setup test
+	pytest -q -o python_files='*.py' tests/stress/limits
+	PYTHONPATH=$(PYTHONPATH):tests:bench python -m stress.soak $(STRESS_SECONDS) $(STRESS_SEED)
+	$(MAKE) fuzz FUZZ_SECONDS=$(FUZZ_SECONDS)
 
 bench: build
 	scripts/setup test bench

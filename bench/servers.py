@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import http.client
 import os
 import shutil
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,7 @@ class S3:
 class Minio:
     """A running MinIO with one bucket. It has the attributes of `S3`, and a boto3 `client`."""
 
-    def __init__(self, s3: S3) -> None:
+    def __init__(self, s3: S3, run: Callable[[], contextlib.AbstractContextManager[None]]) -> None:
         import boto3  # type: ignore[import-untyped]
         from botocore.config import Config  # type: ignore[import-untyped]
 
@@ -99,9 +100,22 @@ class Minio:
             aws_secret_access_key=s3.secret_access_key,
             config=Config(signature_version="s3v4", retries={"max_attempts": 8}),
         )
+        self._run = run
+        self._running = contextlib.ExitStack()
+        self._running.enter_context(run())
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.s3, name)
+
+    def close(self) -> None:
+        self._running.close()
+
+    @contextlib.contextmanager
+    def killed(self) -> Iterator[None]:
+        """Kill the server, and afterwards start it again on the same port and data."""
+        self.close()
+        yield
+        self._running.enter_context(self._run())
 
     def put(self, key: str, data: bytes | Path) -> str:
         """Store `data`, or that file's bytes, and return the object's URL."""
@@ -123,9 +137,10 @@ def _answers(port: int, path: str) -> bool:
 
 
 @contextlib.contextmanager
-def _serving(
+def serving(
     command: Sequence[str], port: int, ready_path: str, env: Mapping[str, str] | None = None
 ) -> Iterator[None]:
+    """Run `command` and wait until it answers for `ready_path`. It ends by SIGKILL."""
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen(
             command, stdout=log, stderr=log, env={**os.environ, **(env or {})}
@@ -161,8 +176,8 @@ def start_minio() -> Iterator[Minio]:
     with tempfile.TemporaryDirectory(prefix="minio-") as folder:
         command = [program, "server", "--quiet", "--address", f"127.0.0.1:{s3.port}"]
         command += ["--certs-dir", f"{folder}/certs", f"{folder}/data"]
-        with _serving(command, s3.port, "/minio/health/cluster", env):
-            minio = Minio(s3)
+        run = functools.partial(serving, command, s3.port, "/minio/health/cluster", env)
+        with contextlib.closing(Minio(s3, run)) as minio:
             minio.client.create_bucket(Bucket=s3.bucket)
             yield minio
 
@@ -220,5 +235,5 @@ def start_nginx(directives: str = "") -> Iterator[Nginx]:
         subprocess.run(certify, check=True, capture_output=True)
         config = Path(folder, "nginx.conf")
         config.write_text(_NGINX_CONFIG.format(folder=folder, nginx=nginx, directives=directives))
-        with _serving([program, "-e", "stderr", "-p", folder, "-c", str(config)], nginx.port, "/"):
+        with serving([program, "-e", "stderr", "-p", folder, "-c", str(config)], nginx.port, "/"):
             yield nginx

@@ -47,7 +47,7 @@ def url(java, minio, tmp_path_factory):
     }
     command = [*java, "org.apache.iceberg.rest.LoopbackServer", str(port)]
     command += [f"{name}={value}" for name, value in properties.items()]
-    with servers._serving(command, port, "/v1/config"):
+    with servers.serving(command, port, "/v1/config"):
         yield f"http://127.0.0.1:{port}"
 
 

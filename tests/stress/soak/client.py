@@ -1,0 +1,73 @@
+"""What one process keeps between operations, and the journal in which it tells of them."""
+
+import contextlib
+import itertools
+import json
+import os
+
+import marquet
+
+from . import rows
+from .scene import FIXED
+
+# What the faults of a run may cause. Any other error, such as `CorruptError`, is wrong.
+EXCUSED = (marquet.StorageError, marquet.DeadlineError, marquet.ConflictError)
+
+
+class Client:
+    def __init__(self, scene, number):
+        self.scene = scene
+        self.cache = marquet.Cache(memory_bytes=4 << 20)  # Less than the files, so that it evicts.
+        self.catalog = marquet.iceberg.Catalog(scene.catalog, storage=scene.storage)
+        self._serials = itertools.count(number << 24)
+        self._entries = itertools.count()
+        self._files = {}
+        self._tables = {}
+
+    def new_batch(self, size):
+        return rows.batch_number(next(self._serials), size)
+
+    def fixed_file(self, draw, store, cached=False):
+        """A handle that is kept for the life of the process, and its ids."""
+        name = draw.choice(list(FIXED))
+        key = (store, name, cached)
+        if key not in self._files:
+            self._files[key] = marquet.open(
+                self.scene.location(store, name),
+                storage=self.scene.storage,
+                cache=self.cache if cached else None,
+            )
+        return self._files[key], rows.ids_of(FIXED[name])
+
+    def table(self, store, name):
+        """A handle that threads share, and the set of batches that it has acknowledged."""
+        kept = self._tables.get(store)
+        if kept is None or kept[0] != name:
+            kept = self._tables[store] = (name, self._load_or_create(store, name), set())
+        return kept[1:]
+
+    def _load_or_create(self, store, name):
+        with contextlib.suppress(marquet.AlreadyExistsError):
+            if name not in self.catalog.list_tables("db"):
+                place = self.scene.location(store, f"tables/{name}")
+                return self.catalog.create_table(
+                    name, rows.SCHEMA, partition_by="bucket(2, id)", keys=["id"], location=place
+                )
+        return self.catalog.load_table(name, cache=self.cache)
+
+    @contextlib.contextmanager
+    def journal(self, **facts):
+        """Tells the `Ledger` that something begins, and then how it ended."""
+        entry = next(self._entries)
+        tell(entry=entry, **facts)
+        try:
+            yield
+        except EXCUSED as error:
+            tell(entry=entry, error=str(error))
+            raise
+        tell(entry=entry, error=None)
+
+
+def tell(**event):
+    """One write to a pipe, which neither another thread nor SIGKILL can tear."""
+    os.write(1, json.dumps(event).encode() + b"\n")

@@ -1,0 +1,85 @@
+"""Brings the faults about, while the residents work."""
+
+import itertools
+import random
+import threading
+import time
+
+from .processes import Worker
+
+LINK_FAULTS = {"503": 0.02, "reset": 0.01, "lost": 0.01, "cut": 0.01, "stall": 0.002, "delay": 0.01}
+
+_KINDS_OF_WRITE = ["local file", "s3 file", "local commit", "s3 commit"]
+_OF_A_FULL_DISK = ["local file failed", "local commit failed", "spill failed"]
+
+# What the ledger must have seen, for a run to have shown anything.
+REQUIRED = [
+    *(f"link {fault}" for fault in LINK_FAULTS),
+    *(f"{kind} killed" for kind in _KINDS_OF_WRITE),
+    *_OF_A_FULL_DISK,
+    "failure while MinIO was down",
+    "second part sent",
+]
+
+
+class Visitors:
+    """Short-lived writers, one after another. Most are killed in the middle of a write."""
+
+    def __init__(self, scene, ledger, first_number):
+        self.current = None
+        self._scene, self._ledger = scene, ledger
+        self._numbers = itertools.count(first_number)
+        self._draw = random.Random(f"{scene.seed} visitors")
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def _run(self):
+        while not self._stopped.wait(self._draw.uniform(0, 1)):
+            self.current = Worker("visitor", next(self._numbers), self._scene, self._ledger)
+            self._stopped.wait(self._draw.uniform(0.5, 2))
+            if self._draw.random() < 0.15:
+                self.current.finish()
+            else:
+                self._wait_for_a_write()
+                self.current.kill()
+
+    def _wait_for_a_write(self):
+        seen = self._ledger.seen()
+        kind = min(_KINDS_OF_WRITE, key=lambda kind: seen[f"{kind} killed"])
+        deadline = time.monotonic() + 10
+        while time.monotonic() < deadline and not self._stopped.wait(0.002):
+            if any(entry.kind == kind for entry in self._ledger.running(self.current.name)):
+                time.sleep(self._draw.uniform(0, 0.01 if kind.startswith("local") else 0.05))
+                return
+
+    def stop(self):
+        self._stopped.set()
+        self._thread.join()
+
+
+def fill_the_disk(disk, pids, ledger, draw, wait):
+    """Leaves little room, and then none until each kind of write has met that."""
+    before = ledger.seen()
+    for second in range(20):
+        disk.leave_room(draw.randrange(200_000 >> second) if second < 4 else 0, pids())
+        wait(1)
+        if all((ledger.seen() - before)[failure] for failure in _OF_A_FULL_DISK):
+            break
+    disk.clear(pids())
+    ledger.count("disk filled")
+
+
+def restart_minio(minio, ledger, draw, wait):
+    """Some outages are short enough to ride out. The first lasts until an operation gives up."""
+    long = not ledger.seen()["failure while MinIO was down"] or draw.random() < 0.5
+    with minio.killed():
+        before = ledger.seen()
+        for _ in range(20 if long else 0):
+            wait(1)
+            if any(
+                new.startswith("s3 ") and new.endswith(" failed") for new in ledger.seen() - before
+            ):
+                ledger.count("failure while MinIO was down")
+                break
+    ledger.count("MinIO restarted")

@@ -1,0 +1,77 @@
+"""What the journals of all processes say: what began, how it ended, and what went wrong."""
+
+import collections
+import dataclasses
+import threading
+import time
+
+
+@dataclasses.dataclass
+class Entry:
+    """An operation, or the write of a batch to a file or a table that is part of one."""
+
+    operation: str = ""
+    store: str = ""
+    file: str = ""
+    table: str = ""
+    batch: int = -1
+    began: float = dataclasses.field(default_factory=time.monotonic)
+    outcome: str = "running"  # Then "acknowledged", "failed" or "killed".
+    error: str = ""
+
+    @property
+    def kind(self):
+        return f"{self.store} {'file' if self.file else 'commit'}"
+
+
+class Ledger:
+    """Safe from any thread."""
+
+    def __init__(self):
+        self.wrong = []
+        self._seen = collections.Counter()
+        self._writes = []
+        self._running = collections.defaultdict(dict)
+        self._lock = threading.RLock()
+
+    def record(self, process, event):
+        with self._lock:
+            if "wrong" in event:
+                self.wrong.append(f"{process}: {event['wrong']}")
+            elif "error" in event:
+                entry = self._running[process].pop(event["entry"])
+                entry.error = event["error"] or ""
+                self._end(entry, "acknowledged" if event["error"] is None else "failed")
+            else:
+                number = event.pop("entry")
+                self._running[process][number] = Entry(**event)
+
+    def record_end_of(self, process):
+        with self._lock:
+            for entry in self._running.pop(process, {}).values():
+                self._end(entry, "killed")
+
+    def _end(self, entry, outcome):
+        entry.outcome = outcome
+        if not entry.operation:
+            self._writes.append(entry)
+        self.count(f"{entry.operation or entry.kind} {outcome}")
+        if entry.operation and "a temporary file" in entry.error:
+            self.count("spill failed")
+
+    def count(self, happening):
+        with self._lock:
+            self._seen[happening] += 1
+
+    def seen(self):
+        with self._lock:
+            return self._seen.copy()
+
+    def running(self, process):
+        with self._lock:
+            return list(self._running.get(process, {}).values())
+
+    def writes(self):
+        """Those that have ended."""
+        with self._lock:
+            return list(self._writes)

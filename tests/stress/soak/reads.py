@@ -1,0 +1,147 @@
+"""The operations that read. Each takes a `Client`, a `random.Random` and a store."""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import marquet
+import numpy as np
+import pyarrow as pa
+
+from . import rows
+from .client import EXCUSED
+from .scene import FIXED, REPLACED
+
+_COMMAND = Path(__file__).resolve().parents[3] / "build/release/bin/marquet"
+
+
+def _some(draw, ids, most=4):
+    return sorted(int(ids[at]) for at in draw.sample(range(len(ids)), draw.randint(1, most)))
+
+
+def _look_up(file, draw, ids):
+    wanted, key = _some(draw, ids), draw.choice(["id", "tag"])
+    values = rows.rows_of(wanted)[key].to_pylist()
+    return file.read(where=f"{key} in (?)", params=[values]), wanted
+
+
+def lookup(client, draw, store, cached=False):
+    file, ids = client.fixed_file(draw, store, cached)
+    scan, wanted = _look_up(file, draw, ids)
+    rows.check(scan.to_arrow(), wanted)
+
+
+def cached_lookup(client, draw, store):
+    lookup(client, draw, store, cached=True)
+
+
+def take(client, draw, store):
+    file, ids = client.fixed_file(draw, store, cached=draw.random() < 0.5)
+    positions = draw.choices(range(len(ids)), k=5)
+    rows.check(file.take(positions).to_arrow(), ids[positions])
+
+
+def scan(client, draw, store):
+    file, ids = client.fixed_file(draw, store, cached=draw.random() < 0.5)
+    first, shard = int(draw.choice(ids)), draw.randrange(6)
+    found = file.read(where="id >= ? and shard != ?", params=[first, str(shard)]).to_arrow()
+    rows.check(found, ids[(ids >= first) & (ids % 6 != shard)])
+
+
+def abandoned_scan(client, draw, store):
+    file, ids = client.fixed_file(draw, store)
+    first = pa.table(next(iter(file.read(batch_rows=100, memory_bytes=2 << 20))))
+    rows.check(first, ids[: max(len(first), 1)])
+
+
+def hurried_lookup(client, draw, store):
+    file, ids = client.fixed_file(draw, store, cached=True)
+    wanted = _some(draw, ids)
+    with contextlib.suppress(marquet.DeadlineError):
+        hurried = file.read(where="id in (?)", params=[wanted], timeout=draw.uniform(1e-4, 1e-2))
+        rows.check(hurried.to_arrow(), wanted)
+
+
+def folder_lookup(client, draw, store):
+    wanted = _some(draw, np.concatenate([rows.ids_of(batch) for batch in FIXED.values()]))
+    folder, storage = client.scene.location(store, "fixed/"), client.scene.storage
+    found = marquet.read(folder, where="id in (?)", params=[wanted], storage=storage)
+    rows.check(found.to_arrow(), wanted)
+
+
+def async_lookups(client, draw, store):
+    """The first is cancelled, perhaps while the others wait for a page that it has asked for."""
+    file, ids = client.fixed_file(draw, store, cached=True)
+
+    async def one(scan, wanted):
+        batches = [pa.record_batch(batch) async for batch in scan]
+        rows.check(pa.Table.from_batches(batches, pa.schema(scan.schema)), wanted)
+
+    async def all_of_them():
+        tasks = [asyncio.create_task(one(*_look_up(file, draw, ids[:9000]))) for _ in range(4)]
+        await asyncio.sleep(draw.uniform(0, 0.005))
+        tasks[0].cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await tasks[0]
+        await asyncio.gather(*tasks[1:])
+
+    asyncio.run(all_of_them())
+
+
+def forked_lookup(client, draw, store):
+    file, ids = client.fixed_file(draw, store, cached=True)
+    scan, wanted = _look_up(file, draw, ids)
+    expected = rows.rows_of(wanted).to_pylist()
+    if (child := os.fork()) == 0:
+        status = 3
+        try:
+            status = 0 if scan.to_pylist() == expected else 2
+        except EXCUSED:
+            status = 1
+        finally:
+            os._exit(status)
+    _check_status(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), "the forked child")
+
+
+def command_lookup(client, draw, store):
+    name = draw.choice(list(FIXED))
+    wanted = _some(draw, rows.ids_of(FIXED[name]))
+    columns = ["id", "tag", "shard", "score", "items"]
+    command = [_COMMAND, "read", client.scene.location(store, name), "--format", "jsonl"]
+    command += ["--columns", ",".join(columns), "--where", f"id in ({str(wanted)[1:-1]})"]
+    done = subprocess.run(command, env=os.environ | client.scene.s3.env, capture_output=True)
+    _check_status(done.returncode, f"the command ({done.stderr.decode()})")
+    found = list(map(json.loads, done.stdout.splitlines()))
+    rows.expect(found == rows.rows_of(wanted).select(columns).to_pylist(), f"printed {found}")
+
+
+def _check_status(status, who):
+    rows.expect(status in (0, 1), f"{who} ended with {status}")
+    if status == 1:
+        raise marquet.StorageError(f"{who} failed")
+
+
+def read_replaced(client, draw, store):
+    place, storage = client.scene.location(store, REPLACED), client.scene.storage
+    with contextlib.suppress(marquet.ChangedError):
+        file = marquet.open(place, storage=storage, cache=client.cache, tail_bytes=4096)
+        batches = rows.batches_in(file.read().to_arrow())
+        rows.expect(len(batches) == 1, f"one file has the batches {batches}")
+
+
+def read_table(client, draw, store):
+    table, committed = client.table(store, client.scene.table_name(store, client.scene.elapsed))
+    owed = set(committed)
+    if draw.random() < 0.5:
+        table.refresh()
+    missing = owed - rows.batches_in(table.read().to_arrow())
+    rows.expect(not missing, f"{table.name} lacks the batches {missing} that it acknowledged")
+
+
+READS = [
+    lookup, cached_lookup, take, scan, abandoned_scan, hurried_lookup, folder_lookup, async_lookups,
+    forked_lookup, command_lookup, read_replaced, read_table,
+]  # fmt: skip
