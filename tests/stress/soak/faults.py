@@ -37,21 +37,26 @@ class Visitors:
     def _run(self):
         while not self._stopped.wait(self._draw.uniform(0, 1)):
             self.current = Worker("visitor", next(self._numbers), self._scene, self._ledger)
-            self._stopped.wait(self._draw.uniform(0.5, 2))
+            self._wait_for_operations(self._draw.randint(1, 8))
             if self._draw.random() < 0.15:
                 self.current.finish()
             else:
                 self._wait_for_a_write()
                 self.current.kill()
 
-    def _wait_for_a_write(self):
-        seen = self._ledger.seen()
-        kind = min(_KINDS_OF_WRITE, key=lambda kind: seen[f"{kind} killed"])
+    def _wait_until(self, happened):
         deadline = time.monotonic() + 10
-        while time.monotonic() < deadline and not self._stopped.wait(0.002):
-            if any(entry.kind == kind for entry in self._ledger.running(self.current.name)):
-                time.sleep(self._draw.uniform(0, 0.01 if kind.startswith("local") else 0.05))
-                return
+        while not happened() and time.monotonic() < deadline and not self._stopped.wait(0.002):
+            pass
+
+    def _wait_for_operations(self, count):
+        self._wait_until(lambda: self._ledger.operations_begun(self.current.name) >= count)
+
+    def _wait_for_a_write(self):
+        seen, name = self._ledger.seen(), self.current.name
+        kind = min(_KINDS_OF_WRITE, key=lambda kind: seen[f"{kind} killed"])
+        self._wait_until(lambda: any(entry.kind == kind for entry in self._ledger.running(name)))
+        time.sleep(self._draw.uniform(0, 0.01 if kind.startswith("local") else 0.05))
 
     def stop(self):
         self._stopped.set()

@@ -13,10 +13,8 @@ from .scene import REPLACED, STORES
 
 
 def _may_have_landed(write):
-    if write.outcome != "failed":
-        return True
-    # An upload's last reply may be lost with the server.
-    return "outcome is unknown" in write.error if write.table else write.store == "s3"
+    doubt = "outcome is unknown" if write.table else "whether it was written is unknown"
+    return write.outcome != "failed" or doubt in write.error
 
 
 def _compare(place, stored, writes):

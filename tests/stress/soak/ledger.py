@@ -31,6 +31,7 @@ class Ledger:
         self.wrong = []
         self._seen = collections.Counter()
         self._writes = []
+        self._begun = collections.Counter()
         self._running = collections.defaultdict(dict)
         self._lock = threading.RLock()
 
@@ -45,6 +46,7 @@ class Ledger:
             else:
                 number = event.pop("entry")
                 self._running[process][number] = Entry(**event)
+                self._begun[process] += "operation" in event
 
     def record_end_of(self, process):
         with self._lock:
@@ -66,6 +68,10 @@ class Ledger:
     def seen(self):
         with self._lock:
             return self._seen.copy()
+
+    def operations_begun(self, process):
+        with self._lock:
+            return self._begun[process]
 
     def running(self, process):
         with self._lock:

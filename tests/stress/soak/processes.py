@@ -12,6 +12,9 @@ import time
 
 HANG_SECONDS = 120
 
+# pyarrow's allocator and malloc would keep the checks' large arrays, in steps that hide a leak.
+_LEAN_ALLOCATORS = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_MMAP_THRESHOLD_": "131072"}
+
 
 class Worker:
     """A running worker, whose journal goes to the ledger."""
@@ -25,9 +28,7 @@ class Worker:
             [sys.executable, "-m", f"{__package__}.worker", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            # pyarrow's own allocator keeps and drops memory in steps that would hide a leak.
-            env=os.environ
-            | {"TMPDIR": scene.disk, "ARROW_DEFAULT_MEMORY_POOL": "system", "OMP_NUM_THREADS": "1"},
+            env=os.environ | _LEAN_ALLOCATORS | {"TMPDIR": scene.disk, "OMP_NUM_THREADS": "1"},
             process_group=0,
         )
         self.pid = self._process.pid
