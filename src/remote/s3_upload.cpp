@@ -194,17 +194,28 @@ class S3Upload final : public GuardedSink {
   /// Returns the object's version if an earlier try did publish it, and otherwise throws.
   std::string settle_refusal(const HttpResponse& refusal) const {
     if (refusal.repeated) {
-      const HttpResponse head = send_and_wait(request("HEAD", ""), server_->http);
+      const HttpResponse head = head_after(refusal);
       if (head.header(token_header) == token_ || head.header(googles_token_header) == token_) {
         return std::string(head.header("etag"));
-      }
-      if (!head.ok() && head.status != 404 && !is_transient(refusal)) {
-        fail(ErrorKind::io, "a reply was lost, and whether it was written is unknown: {}",
-             server_->explain(head).what());
       }
     }
     if (refusal.status == 412 && !options_.overwrite) fail_exists();
     throw server_->explain(refusal);
+  }
+
+  /// The object's headers, or a 404. Any other outcome leaves the earlier tries in doubt.
+  HttpResponse head_after(const HttpResponse& refusal) const {
+    try {
+      HttpResponse head = send_and_wait(request("HEAD", ""), server_->http);
+      if (head.ok() || head.status == 404) return head;
+      throw server_->explain(is_transient(refusal) ? refusal : head);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::cancelled || error.kind() == ErrorKind::external) throw;
+      throw Error(
+          ErrorKind::io,
+          fmt::format("it was sent again, and whether it was written is unknown: {}", error.what()),
+          error.retryable());
+    }
   }
 
   void start_upload() {

@@ -90,6 +90,18 @@ def test_a_write_that_may_have_landed_says_so(minio, link, folder, table, failur
     assert stored(minio, folder).equals(table)
 
 
+@pytest.mark.parametrize("second_try", ["", "503"])
+@pytest.mark.parametrize("check", ["reset", "503"])
+def test_a_write_that_cannot_be_checked_says_so(
+    minio, link, folder, sample, failure, second_try, check
+):
+    storage = {**link.storage, "max_tries": 2}
+    writer = start(minio.url(folder), sample.table[:10], storage, overwrite=False)
+    link.configure(script=["lost", second_try], faults={check: 1})
+    assert "whether it was written is unknown" in failure(writer.close)
+    assert stored(minio, folder).equals(sample.table[:10])
+
+
 def test_a_dropped_writer_aborts_its_upload_and_keeps_the_old_object(minio, folder, table):
     writer = start(minio.put(folder, b"old"), table, minio.storage)
     del writer
