@@ -17,8 +17,10 @@ EXCUSED = (marquet.StorageError, marquet.DeadlineError, marquet.ConflictError)
 class Client:
     def __init__(self, scene, number):
         self.scene = scene
+        # Every other process gives up early, so that the link's faults also reach past the retries.
+        self.storage = scene.storage | ({} if number % 2 else {"max_tries": 2})
         self.cache = marquet.Cache(memory_bytes=4 << 20)  # Less than the files, so that it evicts.
-        self.catalog = marquet.iceberg.Catalog(scene.catalog, storage=scene.storage)
+        self.catalog = marquet.iceberg.Catalog(scene.catalog, storage=self.storage)
         self._serials = itertools.count(number << 24)
         self._entries = itertools.count()
         self._files = {}
@@ -34,7 +36,7 @@ class Client:
         if key not in self._files:
             self._files[key] = marquet.open(
                 self.scene.location(store, name),
-                storage=self.scene.storage,
+                storage=self.storage,
                 cache=self.cache if cached else None,
             )
         return self._files[key], rows.ids_of(FIXED[name])

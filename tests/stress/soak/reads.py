@@ -67,7 +67,7 @@ def hurried_lookup(client, draw, store):
 
 def folder_lookup(client, draw, store):
     wanted = _some(draw, np.concatenate([rows.ids_of(batch) for batch in FIXED.values()]))
-    folder, storage = client.scene.location(store, "fixed/"), client.scene.storage
+    folder, storage = client.scene.location(store, "fixed/"), client.storage
     found = marquet.read(folder, where="id in (?)", params=[wanted], storage=storage)
     rows.check(found.to_arrow(), wanted)
 
@@ -125,7 +125,7 @@ def _check_status(status, who):
 
 
 def read_replaced(client, draw, store):
-    place, storage = client.scene.location(store, REPLACED), client.scene.storage
+    place, storage = client.scene.location(store, REPLACED), client.storage
     with contextlib.suppress(marquet.ChangedError):
         file = marquet.open(place, storage=storage, cache=client.cache, tail_bytes=4096)
         batches = rows.batches_in(file.read().to_arrow())

@@ -15,7 +15,7 @@ def _write(client, store, name, batch, **options):
     data = rows.rows_of(rows.ids_of(batch))
     with client.journal(store=store, file=name, batch=batch):
         place = client.scene.location(store, name)
-        marquet.write(data, place, storage=client.scene.storage, **options)
+        marquet.write(data, place, storage=client.storage, **options)
 
 
 def _write_new(client, store, size, **options):
