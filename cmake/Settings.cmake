@@ -37,15 +37,17 @@ function(marquet_enable_warnings target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
-# Highway's kernels stay apart, since they include themselves once for each instruction set.
+# Joins the files of each large folder, so their private names must differ. Highway's kernels stay
+# apart, since they include themselves once for each instruction set.
 function(marquet_unite_folders target)
   if(NOT MARQUET_UNITY_BUILD)
     return()
   endif()
+  set(folders "base|arrow|encoding|storage|write|read|remote|text|operations|iceberg")
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
     file(STRINGS ${source} is_kernel REGEX "hwy/foreach_target.h")
-    if(NOT is_kernel AND source MATCHES ".*/src/([a-z]+)/")
+    if(NOT is_kernel AND source MATCHES ".*/src/(${folders})/")
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
     endif()
   endforeach()

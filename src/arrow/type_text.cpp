@@ -12,7 +12,7 @@
 namespace marquet {
 namespace {
 
-constexpr int max_depth = 128;
+constexpr int max_text_depth = 128;
 constexpr std::array<std::string_view, 4> unit_names = {"s", "ms", "us", "ns"};
 
 struct Spelling {
@@ -108,7 +108,8 @@ class TypeParser {
   explicit TypeParser(std::string_view text) : rest_(trim(text)) {}
 
   DataType type(int depth) {
-    if (depth > max_depth) fail(ErrorKind::limit_exceeded, "types nest over {} deep", max_depth);
+    if (depth > max_text_depth)
+      fail(ErrorKind::limit_exceeded, "types nest over {} deep", max_depth);
     const std::string name = to_lower(word("a type"));
     DataType result{.id = type_named(name)};
     if (name == "timestamptz") result.timezone = "UTC";

@@ -16,8 +16,8 @@ struct DictionaryArtifact final : Artifact {
   DictionaryArtifact(std::size_t column, std::shared_ptr<const Dictionary> decoded)
       : leaf(column), dictionary(std::move(decoded)) {}
   std::size_t memory_bytes() const override {
-    constexpr std::size_t allocation_overhead = 32;
-    return sizeof(*this) + allocation_overhead + dictionary->memory_bytes();
+    constexpr std::size_t malloc_overhead = 32;
+    return sizeof(*this) + malloc_overhead + dictionary->memory_bytes();
   }
   std::size_t leaf;
   std::shared_ptr<const Dictionary> dictionary;

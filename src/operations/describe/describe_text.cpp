@@ -69,7 +69,7 @@ std::string joined(const Items& items, const Name& name) {
 }
 
 template <typename Code>
-std::string names_of(const std::vector<Code>& codes) {
+std::string name_list(const std::vector<Code>& codes) {
   return joined(codes, [](Code code) { return to_string(code); });
 }
 
@@ -132,8 +132,8 @@ std::string storage_section(const Metadata& metadata, const FileSummary& summary
   for (std::size_t index = 0; index < summary.columns.size(); ++index) {
     const LeafColumn& leaf = metadata.columns()[index];
     const ColumnSummary& column = summary.columns[index];
-    section.add({leaf.name, std::string(to_string(leaf.physical_type)), names_of(column.codecs),
-                 names_of(column.encodings), size_text(column.uncompressed_bytes),
+    section.add({leaf.name, std::string(to_string(leaf.physical_type)), name_list(column.codecs),
+                 name_list(column.encodings), size_text(column.uncompressed_bytes),
                  size_text(column.bytes), bar(column.bytes, most)});
   }
   return section.finish();
