@@ -109,7 +109,7 @@ class TypeParser {
 
   DataType type(int depth) {
     if (depth > max_text_depth)
-      fail(ErrorKind::limit_exceeded, "types nest over {} deep", max_depth);
+      fail(ErrorKind::limit_exceeded, "types nest over {} deep", max_text_depth);
     const std::string name = to_lower(word("a type"));
     DataType result{.id = type_named(name)};
     if (name == "timestamptz") result.timezone = "UTC";
