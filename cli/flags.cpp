@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
-#include <cmath>
 #include <limits>
 
 #include "marquet/option_values.hpp"
@@ -34,16 +32,6 @@ RowRange parse_range(Text text) {
   if (colon + 1 != text.size()) range.end = parse_count(text.substr(colon + 1));
   if (range.end < range.begin) refuse(text, "a range that runs forwards");
   return range;
-}
-
-std::chrono::milliseconds parse_seconds(Text text) {
-  constexpr double longest = 1e9;
-  double seconds = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0)) {
-    refuse(text, "a number of seconds");
-  }
-  return std::chrono::milliseconds(std::llround(std::ceil(std::min(seconds, longest) * 1000)));
 }
 
 TimeUnit parse_unit(Text text) {
@@ -149,12 +137,12 @@ Flags open_flags(OpenOptions& options) {
         [&](Text v) { options.int96_unit = parse_unit(v); },
         {"ms", "us", "ns"}},
        {"--max-footer-bytes", "SIZE", "Refuse a larger footer (default 512MiB)",
-        [&](Text v) { limits.footer_bytes = parse_size(v); }},
+        [&](Text v) { limits.max_footer_bytes = parse_size(v); }},
        {"--max-page-bytes", "SIZE", "Refuse a larger page (default 1.5GiB)",
-        [&](Text v) { limits.page_bytes = parse_size(v); }},
+        [&](Text v) { limits.max_page_bytes = parse_size(v); }},
        {"--max-nesting", "N", "Refuse a deeper schema (default 128)", [&](Text v) {
           if (parse_count(v) > 250) refuse(v, "at most 250");
-          limits.nesting = static_cast<std::uint32_t>(parse_count(v));
+          limits.max_nesting = static_cast<std::uint32_t>(parse_count(v));
         }}});
 }
 

@@ -58,7 +58,7 @@ Command read_command() {
       {{"--take", "9,3,3", "The rows with these numbers, in this order",
         [read](const std::string& list) { read->add_rows_to_take(list); }},
        {"--read-ahead-bytes", "SIZE", "What reading may hold (default 256MiB)",
-        [read](const std::string& size) { read->options.memory_bytes = parse_size(size); }}});
+        [read](const std::string& size) { read->options.read_ahead_bytes = parse_size(size); }}});
   command.add(read->output.flags());
   command.add(storage_flags(read->storage));
   command.add(open_flags(read->open));

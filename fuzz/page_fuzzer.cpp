@@ -96,7 +96,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     const Buffer bytes = Buffer::copy_of(ByteSpan(data, size).subspan(sizeof input));
     PageDecoder decoder(input);
-    for (const Page& page : split_pages(bytes, 0, input.codec, {.page_bytes = 1 << 24}, Call())) {
+    for (const Page& page :
+         split_pages(bytes, 0, input.codec, {.max_page_bytes = 1 << 24}, Call())) {
       decoder.decode(page);
     }
   } catch (const Error&) {

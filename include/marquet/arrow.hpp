@@ -57,18 +57,23 @@ struct ArrowArrayStream {
 namespace marquet {
 
 // Exports fill `out`, which the consumer releases. Buffers are shared where the layout allows.
+// What is exported outlives its source, and may be released on any thread. If an export throws,
+// there is nothing to release.
 
 void export_schema(const Schema& schema, ArrowSchema* out);
 void export_batch(const Batch& batch, const Schema& schema, ArrowArray* out);
+
+/// The stream calls `reader` on whichever thread pulls it. An error is final.
 void export_stream(std::unique_ptr<BatchReader> reader, ArrowArrayStream* out);
 
 /// `schema` must describe a struct. It stays the caller's.
 Schema import_schema(const ArrowSchema& schema);
 
 /// Takes `array` over, also if it throws. Gives several batches if one would overflow an offset.
+/// They share its buffers, and it is released on the thread that drops the last of those.
 std::vector<Batch> import_batches(ArrowArray* array, const ArrowSchema& schema);
 
-/// Takes `stream` over, also if it throws.
+/// Takes `stream` over, also if it throws. It is called only on the thread that calls the reader.
 std::unique_ptr<BatchReader> import_stream(ArrowArrayStream* stream);
 
 }  // namespace marquet

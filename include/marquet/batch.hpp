@@ -16,7 +16,10 @@ namespace marquet {
 
 /// One column's values in Arrow's memory layout, with the type kept beside it in a `Field`. Bitmaps
 /// start at bit 0, buffers are aligned for their values, and offsets are always 32 bits. Copies
-/// share their buffers.
+/// share their buffers, and any number of threads may read them.
+///
+/// A function that takes an array with a type, or a batch with a schema, trusts them to agree.
+/// `Writer::write` checks.
 struct Array {
   std::size_t length = 0;
   std::size_t null_count = 0;
@@ -35,11 +38,12 @@ struct Array {
   /// nulls itself. Only an array of a dictionary type may have one, and it need not.
   std::shared_ptr<const Array> dictionary;
 
+  /// `row` is not checked, here or in `bytes_at`.
   bool is_null(std::size_t row) const noexcept {
     return null_count != 0 && (validity.empty() || (validity.data()[row / 8] >> row % 8 & 1) == 0);
   }
 
-  /// A string or binary value of an array with no dictionary.
+  /// A string or binary value of an array with no dictionary. It points into `values`.
   std::string_view bytes_at(std::size_t row) const noexcept {
     const auto* at = offsets.as<std::int32_t>() + row;
     return {values.as<char>() + at[0], static_cast<std::size_t>(at[1] - at[0])};
@@ -68,10 +72,11 @@ class BatchReader {
 /// A reader of batches that are already in memory.
 std::unique_ptr<BatchReader> read_batches(Schema schema, std::vector<Batch> batches);
 
-/// One value of a type that is not nested.
+/// One value of a type that is not nested. Throws for a row past the end.
 Value value_at(const Array& array, const DataType& type, std::size_t row);
 
-// What follows throws `ErrorKind::limit_exceeded` if an offset would pass 32 bits.
+// What follows throws `ErrorKind::limit_exceeded` if an offset would pass 32 bits, and
+// `ErrorKind::invalid_argument` for a row past the end.
 
 /// `length` copies of `value`. Null suits every type, nested ones too.
 Array repeat(const Value& value, const DataType& type, std::size_t length);
@@ -116,7 +121,8 @@ class ArrayBuilder {
   /// For text, binary and UUIDs, without the copy into a `Value`. Text must be valid UTF-8.
   void append_bytes(std::string_view bytes);
 
-  /// A nested value is made by appending to the children, then calling `end_nested`.
+  /// A nested value is made by appending to the children, then calling `end_nested`. A child
+  /// belongs to this builder.
   ArrayBuilder& child(std::size_t index);
   void end_nested();
 

@@ -33,7 +33,8 @@ class MemoryResource {
 };
 
 /// While it lives, buffers that this thread starts come from `memory`, which must outlive them.
-/// Null selects the default resource, which keeps some freed blocks for reuse.
+/// Null selects the default resource, which keeps some freed blocks for reuse. Scopes nest, and
+/// each must end on the thread that began it.
 class MemoryScope {
  public:
   explicit MemoryScope(MemoryResource* memory) noexcept;
@@ -45,15 +46,18 @@ class MemoryScope {
   MemoryResource* previous_;
 };
 
-/// Returns the blocks that the default resource keeps for reuse to the system.
+/// Returns the blocks that the default resource keeps for reuse to the system. Safe from any
+/// thread.
 void release_unused_memory();
 
-/// Shared immutable bytes. Copies and slices are cheap, and keep the whole allocation alive.
+/// Shared immutable bytes. Copies and slices are cheap, and keep the whole allocation alive. Any
+/// number of threads may read them.
 class Buffer {
  public:
   Buffer() = default;
 
-  /// Wraps memory that stays valid and unchanged for as long as `owner` lives.
+  /// Wraps memory that stays valid and unchanged for as long as `owner` lives. The last copy may be
+  /// dropped on any thread.
   Buffer(ByteSpan bytes, std::shared_ptr<const void> owner)
       : owner_(std::move(owner)), bytes_(bytes) {}
 

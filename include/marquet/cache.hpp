@@ -39,6 +39,8 @@ class Cache final : public RowGroupReader, public ArtifactCache {
   ~Cache() override;
 
   CacheStats stats() const;
+
+  /// Forgets every entry. Reads keep the pages that they are using.
   void clear();
 
   void read(const std::shared_ptr<const Object>& object, std::vector<ChunkRequest> requests,

@@ -39,6 +39,7 @@ enum class Encoding : std::uint8_t {
   delta_byte_array = 7,
   rle_dictionary = 8,
   byte_stream_split = 9,
+  alp = 10,  ///< Not supported.
 };
 
 enum class PageType : std::uint8_t { data = 0, index = 1, dictionary = 2, data_v2 = 3 };
@@ -50,9 +51,11 @@ std::string_view to_string(Encoding encoding);
 std::string_view to_string(PageType type);
 
 /// Reads a name in any letter case. `lz4` means `lz4_raw`, and `uncompressed` means `none`.
+/// Throws for a codec that cannot be written.
 Codec parse_codec(std::string_view name);
 
-/// Reads a name in any letter case. `dictionary` means `rle_dictionary`.
+/// Reads a name in any letter case. `dictionary` means `rle_dictionary`. Throws for an encoding
+/// that cannot be written.
 Encoding parse_encoding(std::string_view name);
 
 }  // namespace marquet

@@ -53,7 +53,8 @@ class Awaiter {
   std::atomic<bool> other_is_done_ = false;
 };
 
-/// The next batch of a reader from `Scan::start_async`, or nothing at the end.
+/// The next batch of a reader from `Scan::start_async`, or nothing at the end. `reader` must
+/// outlive the `co_await`.
 inline Awaiter<std::optional<Batch>> next_batch(ScanReader& reader,
                                                 std::shared_ptr<Executor> resume_on = nullptr) {
   return Awaiter<std::optional<Batch>>(
@@ -61,7 +62,8 @@ inline Awaiter<std::optional<Batch>> next_batch(ScanReader& reader,
       std::move(resume_on));
 }
 
-/// A file or dataset that is opened by `co_await`.
+/// A file or dataset that is opened by `co_await`, which may be done once. Its time limit runs
+/// from when it is made.
 template <typename T>
 class Opening {
  public:

@@ -20,6 +20,7 @@ class LazyFile {
   LazyFile(std::shared_ptr<Source> source, OpenOptions options);
   explicit LazyFile(File file);
 
+  /// Never blocks.
   void open(const Call& call, Callback<File> done) const;
 
  private:
@@ -74,11 +75,14 @@ class Dataset {
   Dataset(Schema schema, std::shared_ptr<FileFinder> finder, DatasetOptions options = {});
 
   const Schema& schema() const;
+
+  /// As `File::read`.
   Scan read(ReadOptions options = {}) const;
 
   /// As `File::take`, with rows numbered through all the files in order. A deleted row is an error.
   Scan take(std::vector<std::int64_t> rows, ReadOptions options = {}) const;
 
+  // Internal: not part of the interface.
   struct State;
 
  private:

@@ -31,7 +31,8 @@ enum class ErrorKind : std::uint8_t {
 std::string_view to_string(ErrorKind kind);
 
 /// The one exception type. Its message is a single line that names the object, the place and the
-/// cause, and never holds a secret.
+/// cause, and never holds a secret. Code of your own that marquet calls may throw anything: an
+/// `Error` keeps its kind, and another exception becomes the `cause` of one.
 class Error : public std::exception {
  public:
   Error(ErrorKind kind, std::string message, bool retryable = false,
@@ -67,6 +68,8 @@ class Result {
   Result(Error error) : state_(std::in_place_index<1>, std::move(error)) {}
 
   bool ok() const noexcept { return state_.index() == 0; }
+
+  /// Only if it is not `ok`.
   const Error& error() const { return std::get<1>(state_); }
 
   /// The value. Throws the error if there is none.
@@ -95,8 +98,11 @@ auto attempt(Work&& work) -> Result<decltype(work())> {
   }
 }
 
-/// `text` in double quotes with control characters and invalid UTF-8 escaped, and cut if it is
-/// long: the way that names and values from outside appear in a message.
+/// `text` with control characters and invalid UTF-8 as `\xNN`, so that a terminal only shows it.
+std::string printable(std::string_view text);
+
+/// As `printable`, in double quotes, and cut if it is long: the way that names and values from
+/// outside appear in a message.
 std::string quote(std::string_view text);
 
 }  // namespace marquet

@@ -19,6 +19,7 @@ class Expression {
   Expression();
 
   /// Reads the `where` language. Each `?` takes the next of `params`. Blank text is always true.
+  /// Throws for text that is malformed. Columns are not looked up until it meets a schema.
   static Expression parse(std::string_view text, std::span<const Value> params = {});
 
   /// Likewise, where a parameter may be a list of any length for `IN (?)`. Elsewhere it must hold
@@ -30,6 +31,7 @@ class Expression {
   friend Expression operator||(const Expression& left, const Expression& right);
   friend Expression operator!(const Expression& operand);
 
+  // Internal: not part of the interface.
   struct Node;
   explicit Expression(std::shared_ptr<const Node> node);
   const Node& node() const noexcept { return *node_; }

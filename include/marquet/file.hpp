@@ -1,9 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "marquet/limits.hpp"
@@ -47,11 +49,16 @@ struct OpenOptions {
 
   /// A limit on opening.
   std::optional<std::chrono::milliseconds> timeout;
+
+  /// Sets the option called `name` from text, with sizes such as `4MiB`, `timeout` in seconds and
+  /// the limits as `max_footer_bytes` and so on. Throws for a name or value that is wrong.
+  void set(std::string_view name, std::string_view value);
 };
 
 /// One version of one Parquet file. Cheap to copy, and safe from any thread.
 class File {
  public:
+  /// Reads the footer. Blocks. The file keeps `source`, and its scans keep the file.
   static File open(std::shared_ptr<Source> source, const OpenOptions& options = {});
 
   /// Opens on `call`'s executor and within its time limit, and counts the requests on it.
@@ -65,18 +72,21 @@ class File {
   /// What opening cost.
   const Stats& stats() const;
 
+  /// Makes no request. Throws for an unknown column or row group, or a filter that is wrong.
   Scan read(ReadOptions options = {}) const;
 
   /// The rows with these numbers, in this order, repeats included. A number past the end is an
   /// error, and so are `where`, `rows`, `row_groups` and `limit`.
   Scan take(std::vector<std::int64_t> rows, ReadOptions options = {}) const;
 
-  /// Nothing if the chunk has no offset index. Blocks.
+  /// `column` is a leaf's index. Nothing if the chunk has no offset index that can be trusted.
+  /// Blocks.
   std::optional<PageIndex> page_index(std::size_t row_group, std::size_t column) const;
 
   /// For tools that read the file's bytes themselves, with `fetch`.
   const std::shared_ptr<const Object>& object() const;
 
+  // Internal: not part of the interface.
   struct Handle;
   explicit File(std::shared_ptr<const Handle> handle);
   const std::shared_ptr<const Handle>& handle() const noexcept { return handle_; }

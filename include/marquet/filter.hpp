@@ -53,6 +53,7 @@ class Predicate {
   /// widens to `type()`.
   Predicate for_stored_type(const DataType& stored) const;
 
+  // Internal: not part of the interface.
   struct State;
   explicit Predicate(std::shared_ptr<const State> state);
 

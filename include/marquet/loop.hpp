@@ -11,7 +11,8 @@
 namespace marquet {
 
 /// While it lives, blocking calls on this thread run `check` about every 50 ms. It throws to
-/// interrupt them: this is how Ctrl-C reaches a stalled read.
+/// interrupt them: this is how Ctrl-C reaches a stalled read. Scopes nest, and each must end on the
+/// thread that began it.
 class InterruptScope {
  public:
   explicit InterruptScope(std::function<void()> check);
@@ -28,7 +29,8 @@ class InterruptScope {
   InterruptScope* previous_;
 };
 
-/// The caller's loop: an executor whose tasks run on whichever thread waits in `run_until`.
+/// The caller's loop: an executor whose tasks run on whichever thread waits in `run_until`. One
+/// thread waits at a time, and any may post.
 class Loop final : public Executor {
  public:
   Loop();

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "marquet/buffer.hpp"
@@ -56,6 +57,7 @@ struct ChunkMetadata {
   std::optional<std::string> min_bytes;
   std::optional<std::string> max_bytes;
 
+  /// Absent also where the writer's are known to mislead.
   std::optional<ByteRange> column_index;
   std::optional<ByteRange> offset_index;
 
@@ -100,15 +102,16 @@ struct PageIndex {
 class Footer;
 
 /// A file's footer. A chunk's metadata is decoded each time that it is asked for, so a wide file
-/// costs little until then. Immutable, cheap to copy, and safe from any thread.
+/// costs little until then. Immutable, cheap to copy, and safe from any thread. References and
+/// spans that it gives last as long as any copy does.
 class Metadata {
  public:
-  explicit Metadata(std::shared_ptr<const Footer> footer);
-
   const Schema& schema() const;
   std::span<const LeafColumn> columns() const;
   std::span<const RowGroupMetadata> row_groups() const;
   std::int64_t num_rows() const;
+
+  /// `column` is a leaf's index. Throws if there is no such chunk, or its metadata is damaged.
   ChunkMetadata chunk(std::size_t row_group, std::size_t column) const;
 
   /// From the first byte of a row group's chunks to the last.
@@ -131,6 +134,8 @@ class Metadata {
   Buffer save() const;
   Buffer save(std::span<const std::size_t> row_groups) const;
 
+  // Internal: not part of the interface.
+  explicit Metadata(std::shared_ptr<const Footer> footer);
   const Footer& footer() const noexcept { return *footer_; }
 
  private:

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include "marquet/cache.hpp"
 #include "marquet/dataset.hpp"
 #include "marquet/file.hpp"
 #include "marquet/remote.hpp"
@@ -17,7 +20,8 @@ namespace marquet {
 struct Location {
   Location(std::string path_or_url, StorageOptions options = {});
   Location(const char* path_or_url);
-  Location(std::shared_ptr<Source> own_source);
+  template <std::derived_from<Source> Own>
+  Location(std::shared_ptr<Own> own_source) : source(std::move(own_source)) {}
 
   std::string path;
   StorageOptions storage;
@@ -26,12 +30,9 @@ struct Location {
 
 /// The files of some folders, globs and lists, read as one. Folders named `key=value` become
 /// columns, and names that start with `.` or `_` are passed over. It keeps the listing and footers
-/// until `refresh`. Safe from any thread.
+/// until `refresh`, and copies share them. Safe from any thread.
 class Listing {
  public:
-  struct State;
-  explicit Listing(std::shared_ptr<State> state);
-
   /// The files as they were last listed.
   Dataset dataset() const;
   std::vector<File> files() const;
@@ -42,6 +43,10 @@ class Listing {
   /// Lists again. Blocks. Scans that were made before keep their files.
   void refresh();
 
+  // Internal: not part of the interface.
+  struct State;
+  explicit Listing(std::shared_ptr<State> state);
+
  private:
   std::shared_ptr<State> state_;
 };
@@ -49,19 +54,26 @@ class Listing {
 /// A `File` for one location that names one file, otherwise a `Listing`.
 using Opened = std::variant<File, Listing>;
 
+/// Opens one file. Blocks.
 File open(const Location& location, const OpenOptions& options = {});
+
+/// Lists files, folders and globs, and opens every file in them. Blocks.
 Listing open_dataset(const std::vector<Location>& locations, const OpenOptions& options = {});
+
+/// As `open` or `open_dataset`, whichever suits what the locations turn out to be. Blocks.
 Opened open_any(const std::vector<Location>& locations, const OpenOptions& options = {});
+
+/// Likewise without blocking, under the rules of `File::open_async`.
 void open_any_async(std::vector<Location> locations, OpenOptions options, const Call& call,
                     Callback<Opened> done);
 
-/// A one-shot read of a file, folder or glob. It opens the files now, except those that the filter
-/// rules out by their folders, and fetches no more than this read needs.
+/// A one-shot read of a file, folder or glob. It blocks to open the files, except those that the
+/// filter rules out by their folders, and fetches no more than this read needs.
 Scan read(const Location& location, ReadOptions options = {}, OpenOptions open_options = {});
 Scan read_many(const std::vector<Location>& locations, ReadOptions options = {},
                OpenOptions open_options = {});
 
-/// A sink for a path or an `s3://` URL.
+/// A sink for a path or an `s3://` URL. Nothing appears there before its `commit`.
 std::unique_ptr<Sink> create(const Location& location, CreateOptions options = {});
 
 }  // namespace marquet

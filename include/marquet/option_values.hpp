@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 
@@ -11,6 +12,9 @@ std::uint64_t parse_size(std::string_view text);
 
 /// A whole number from 0 up.
 std::int64_t parse_count(std::string_view text);
+
+/// Above 0 and up to a million, such as `30` or `0.25`. It is rounded up.
+std::chrono::milliseconds parse_seconds(std::string_view text);
 
 /// `true`, `yes`, `on` or `1`, or their opposites.
 bool parse_switch(std::string_view text);

@@ -55,7 +55,8 @@ struct StorageOptions {
   void set(std::string_view name, std::string_view value);
 };
 
-/// The store for a path, or an `s3://`, `s3a://`, `http://`, `https://` or `file://` URL.
+/// The store for a path, or an `s3://`, `s3a://`, `http://`, `https://` or `file://` URL. Makes no
+/// request.
 std::shared_ptr<Store> store_for(std::string_view location, const StorageOptions& options = {});
 
 }  // namespace marquet

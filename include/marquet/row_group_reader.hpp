@@ -63,7 +63,8 @@ class RowGroupReader {
 
   virtual ~RowGroupReader() = default;
 
-  /// Gets all the requests that one round makes of `object` together.
+  /// Gets all the requests that one round makes of `object` together. To answer after it returns,
+  /// copy `object` and `call`.
   virtual void read(const std::shared_ptr<const Object>& object, std::vector<ChunkRequest> requests,
                     const Call& call, ChunkCallback done) = 0;
 };
@@ -76,7 +77,8 @@ std::shared_ptr<RowGroupReader> default_row_group_reader();
 void fetch(const std::shared_ptr<const Object>& object, std::vector<ByteRange> ranges,
            const Call& call, Source::RangeCallback done);
 
-/// The pages in `bytes`, which start at `offset` of the file. Each loads by `decompress_page`.
+/// The pages in `bytes`, which start at `offset` of the file. Each shares `bytes`, and loads by
+/// `decompress_page`. Throws unless they are whole pages.
 std::vector<Page> split_pages(const Buffer& bytes, std::uint64_t offset, Codec codec,
                               const Limits& limits, const Call& call);
 
@@ -108,6 +110,8 @@ enum class ArtifactKind : std::uint8_t {
 class ArtifactCache {
  public:
   virtual ~ArtifactCache() = default;
+
+  /// Null if it has none.
   virtual std::shared_ptr<const Artifact> find(const std::string& object, ArtifactKind kind,
                                                std::uint64_t offset) = 0;
   virtual void keep(const std::string& object, ArtifactKind kind, std::uint64_t offset,

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -16,7 +17,8 @@
 
 namespace marquet {
 
-/// Everything by default, or else the listed items, of which there may be none.
+/// Everything by default, or else the listed items, of which there may be none: `{}` is
+/// everything, and an empty vector is nothing.
 template <typename T>
 struct Choice {
   Choice() = default;
@@ -45,13 +47,12 @@ enum class Strings : std::uint8_t {
 
 struct ReadOptions {
   /// Columns in the order wanted. `a.b` gives a struct's field as a column of that name. `_file`
-  /// and
-  /// `_row` give each row's source and its number there, unless the data has such columns.
+  /// and `_row` give each row's source and its number there, unless the data has such columns.
   Choice<std::string> columns;
 
   /// Text in the `where` language, or a tree.
   std::variant<std::string, Expression> where;
-  std::vector<Value> params;
+  std::vector<Value> params;  ///< One for each `?` of the text.
 
   /// Ordinals, read in file order whatever their order here. Only for a single file.
   Choice<std::size_t> row_groups;
@@ -71,21 +72,23 @@ struct ReadOptions {
 
   /// How much a scan may fetch and decode ahead of its consumer. It always holds at least one page
   /// of each column, or one column chunk where there is no offset index.
-  std::uint64_t memory_bytes = std::uint64_t{256} << 20;
+  std::uint64_t read_ahead_bytes = std::uint64_t{256} << 20;
 
   /// A limit on each run, from its start to its last batch.
   std::optional<std::chrono::milliseconds> timeout;
 
   /// Whether to record the text that `Scan::explain` gives.
   bool explain = false;
+
+  /// Sets `limit`, or an option below it, from text. Throws for a name or value that is wrong.
+  void set(std::string_view name, std::string_view value);
 };
 
 /// One run of a scan. Rows come in file order. Dropping it cancels the work, and does not wait.
-/// After an error, every later call gives the same error.
+/// After an error, every later call gives the same error. It may outlive its scan and file. One
+/// thread at a time, except for `cancel`.
 class ScanReader final : public BatchReader {
  public:
-  class Run;
-  explicit ScanReader(std::shared_ptr<Run> run);
   ~ScanReader() override;
   ScanReader(const ScanReader&) = delete;
   ScanReader& operator=(const ScanReader&) = delete;
@@ -102,7 +105,12 @@ class ScanReader final : public BatchReader {
   /// Safe from any thread. A waiting `next` fails with `ErrorKind::cancelled`.
   void cancel();
 
+  /// What the run has cost so far.
   Stats stats() const;
+
+  // Internal: not part of the interface.
+  class Run;
+  explicit ScanReader(std::shared_ptr<Run> run);
 
  private:
   std::shared_ptr<Run> run_;
@@ -112,9 +120,6 @@ class ScanReader final : public BatchReader {
 /// started, and can run any number of times. Cheap to copy, and safe from any thread.
 class Scan {
  public:
-  struct Plan;
-  explicit Scan(std::shared_ptr<Plan> plan);
-
   const Schema& schema() const;
 
   /// A run for a caller that blocks.
@@ -123,10 +128,10 @@ class Scan {
   /// A run for `next_async`. What is bound to the caller runs on `caller`, or on the executor.
   std::unique_ptr<ScanReader> start_async(std::shared_ptr<Executor> caller = nullptr) const;
 
-  /// Runs to the end, and returns all the batches.
+  /// Runs to the end, and returns all the batches. Blocks.
   std::vector<Batch> collect() const;
 
-  /// The number of rows that a run gives. Reads only what the filter needs.
+  /// The number of rows that a run gives. Reads only what the filter needs. Blocks.
   std::int64_t count() const;
 
   /// The counters of the run that started last.
@@ -134,6 +139,10 @@ class Scan {
 
   /// What each step of that run ruled out and what each round fetched, if `explain` was set.
   std::string explain() const;
+
+  // Internal: not part of the interface.
+  struct Plan;
+  explicit Scan(std::shared_ptr<Plan> plan);
 
  private:
   std::shared_ptr<Plan> plan_;

@@ -124,6 +124,7 @@ struct Schema {
   /// As `find`, but throws an error that suggests the nearest name.
   FieldPath resolve(std::string_view name) const;
 
+  /// Throws if `path` leads to no field.
   const Field& at(const FieldPath& path) const;
   bool operator==(const Schema&) const = default;
 };

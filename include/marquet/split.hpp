@@ -21,7 +21,7 @@ struct SplitFile {
 /// safe from any thread.
 class Split {
  public:
-  /// From what `save` gave.
+  /// From what `save` gave. Throws if that is damaged.
   explicit Split(Buffer saved);
   const Buffer& save() const noexcept { return saved_; }
 

@@ -31,7 +31,8 @@ struct Tail {
   std::string version;
 };
 
-/// The bytes of one object. Every method may be called from any thread, and none blocks.
+/// The bytes of one object. Every method may be called from any thread, and none blocks. To answer
+/// after a method returns, copy what it was given by reference.
 class Source {
  public:
   /// Called exactly once for each range, with its index, under the rules of `Callback`.
@@ -93,6 +94,7 @@ struct BlockingSourceOptions {
 std::shared_ptr<Source> adapt_source(std::shared_ptr<BlockingSource> source,
                                      BlockingSourceOptions options = {});
 
+/// Shares `bytes`.
 std::shared_ptr<Source> memory_source(Buffer bytes, std::string name = "memory");
 
 /// Where a writer's bytes go. Nothing is visible to readers before `commit`, and a sink that is
@@ -126,7 +128,8 @@ struct ObjectInfo {
   std::uint64_t size = 0;
 };
 
-struct Listed {
+/// What `Store::list` found.
+struct FoundObjects {
   std::vector<ObjectInfo> objects;
 
   /// The call for requests that had to wait for the listing's own: see `Call::next_round`.
@@ -161,12 +164,13 @@ class Store {
   virtual std::shared_ptr<Source> open(const std::string& location,
                                        std::optional<std::uint64_t> size) = 0;
 
+  /// Nothing appears at `location` before the sink's `commit`.
   virtual std::unique_ptr<Sink> create(const std::string& location, CreateOptions options) = 0;
 
   /// Every object at any depth under the folder `location`, sorted. None if there is no such
-  /// folder. Counts its own requests on `call`.
+  /// folder. Counts its own requests on `call`, and never blocks.
   virtual void list(const std::string& location, ListOptions options, const Call& call,
-                    Callback<Listed> done) = 0;
+                    Callback<FoundObjects> done) = 0;
 
   /// Blocks. A missing object is no error.
   virtual void remove(const std::string& location) = 0;
@@ -175,7 +179,7 @@ class Store {
 /// The file system, by path or `file://` URL.
 std::shared_ptr<Store> local_store();
 
-/// Reads a whole object in one request, and counts that on `call`.
+/// Reads a whole object in one request, and counts that on `call`. Never blocks.
 void read_object(const std::shared_ptr<Source>& source, const Call& call, Callback<Buffer> done);
 
 }  // namespace marquet

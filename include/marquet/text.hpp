@@ -87,7 +87,7 @@ struct TextOptions {
 };
 
 /// The rows of a stream. Types are inferred from its first 16 MiB, and a later value that does not
-/// fit is an error. `read_inputs` takes files too, whose types suit every value.
+/// fit is an error. `read_inputs` takes files too, whose types suit every value. Blocks.
 std::unique_ptr<BatchReader> read_text(std::shared_ptr<InputStream> stream,
                                        const TextOptions& options = {});
 
@@ -115,9 +115,7 @@ struct PrintOptions {
 
 /// Writes every row to `out` as UTF-8, and does not commit it. CSV and JSON Lines read back to the
 /// same values, given the schema; in CSV a nested value is a cell of JSON. A table is for people.
+/// Blocks, and calls `rows` and `out` only on this thread.
 void print(BatchReader& rows, Sink& out, const PrintOptions& options = {});
-
-/// `text` with control characters and invalid UTF-8 escaped, so that a terminal only shows it.
-std::string printable(std::string_view text);
 
 }  // namespace marquet

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 
@@ -77,12 +78,15 @@ class Value {
   Value() = default;  ///< Null.
   Value(bool value) : variant_(value) {}
   Value(std::signed_integral auto value) : variant_(std::int64_t{value}) {}
-  Value(std::uint32_t value) : variant_(std::int64_t{value}) {}
-  Value(std::uint64_t value) : variant_(value) {}
+  template <std::unsigned_integral T>
+  Value(T value)
+      : variant_(std::conditional_t<sizeof(T) == 8, std::uint64_t, std::int64_t>{value}) {}
   Value(double value) : variant_(value) {}
   Value(Decimal value) : variant_(value) {}
   Value(std::string text) : variant_(std::move(text)) {}
+  Value(std::string_view text) : variant_(std::string(text)) {}
   Value(const char* text) : variant_(std::string(text)) {}
+  Value(const void*) = delete;  ///< Another pointer would be taken for `true`.
   Value(Bytes value) : variant_(std::move(value)) {}
   Value(Date value) : variant_(value) {}
   Value(Time value) : variant_(value) {}
@@ -110,8 +114,7 @@ class Value {
 std::partial_ordering compare(const Value& left, const Value& right);
 
 /// Plain text that `parse_value` reads back: ISO 8601 for times, the shortest exact form for
-/// floats,
-/// `\xNN` escapes for bytes, and `null` for null.
+/// floats, `\xNN` escapes for bytes, and `null` for null.
 std::string to_string(const Value& value);
 
 /// Likewise for a value of `type`, which gives UUIDs, intervals and narrow floats their own forms.

@@ -70,16 +70,18 @@ struct WriteOptions {
   Runtime runtime;
 
   /// Sets the option called `name` from text, with sizes such as `4MiB`. `keys` and `sort_by` gain
-  /// an item each time, and a column's option is `encoding.COLUMN` and so on. Throws for a name or
-  /// value that is wrong. Front ends all go through this.
+  /// an item each time, and a column's option is `compression.COLUMN` and so on. Throws for a name
+  /// or value that is wrong. Front ends all go through this.
   void set(std::string_view name, std::string_view value);
 };
 
 /// Writes one Parquet file. The same rows and options give the same bytes, however they are
 /// batched. Only `close` publishes: a writer that is dropped or fails leaves the destination as it
-/// was. After a failure of the sink every call throws. One thread at a time.
+/// was. After a failure of the sink every call throws, and so it does in the child of a `fork`. One
+/// thread at a time.
 class Writer {
  public:
+  /// Throws for options that are wrong, or a schema that Parquet cannot hold.
   Writer(std::unique_ptr<Sink> sink, Schema schema, WriteOptions options = {});
   Writer(Writer&&) noexcept;
   Writer& operator=(Writer&&) noexcept;
@@ -91,10 +93,12 @@ class Writer {
   /// stays usable. The batch's memory is not read after the call.
   void write(const Batch& batch);
 
-  /// Appends every batch. Columns are matched by name, and cast where no value changes.
+  /// Appends every batch. Columns are matched by name, and cast where no value changes. If it
+  /// throws, the batches before the one at fault have been accepted.
   void write(BatchReader& batches);
 
-  /// Seals the current row group, if it has a row, and hands every sealed one to the sink.
+  /// Seals the current row group, if it has a row, and hands every sealed one to the sink. It is an
+  /// error while the writer is sorting.
   void flush_row_group();
 
   /// The bytes written so far. Still valid after `close`.

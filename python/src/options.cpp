@@ -188,7 +188,7 @@ ReadOptions to_read_options(const nb::dict& keywords) {
   });
   given.read("validate_utf8", options.validate_utf8, to_flag);
   given.read("batch_rows", options.batch_rows, to_count);
-  given.read("memory_bytes", options.memory_bytes, to_count);
+  given.read("memory_bytes", options.read_ahead_bytes, to_count);
   given.read("timeout", options.timeout, to_timeout);
   given.read("explain", options.explain, to_flag);
   given.refuse_others();
@@ -206,11 +206,13 @@ OpenOptions to_open_options(const nb::dict& keywords) {
   given.read("int96_unit", options.int96_unit, [](nb::handle value, std::string_view what) {
     return static_cast<TimeUnit>(to_choice<int>(value, what, {"ms", "us", "ns"}) + 1);
   });
-  given.read("max_footer_bytes", options.limits.footer_bytes, to_count);
-  given.read("max_page_bytes", options.limits.page_bytes, to_count);
-  given.read("max_nesting", options.limits.nesting, [](nb::handle value, std::string_view what) {
-    return static_cast<std::uint32_t>(std::min<std::uint64_t>(to_count(value, what), UINT32_MAX));
-  });
+  given.read("max_footer_bytes", options.limits.max_footer_bytes, to_count);
+  given.read("max_page_bytes", options.limits.max_page_bytes, to_count);
+  given.read("max_nesting", options.limits.max_nesting,
+             [](nb::handle value, std::string_view what) {
+               return static_cast<std::uint32_t>(
+                   std::min<std::uint64_t>(to_count(value, what), UINT32_MAX));
+             });
   given.read("timeout", options.timeout, to_timeout);
   given.refuse_others();
   return options;

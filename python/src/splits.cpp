@@ -50,9 +50,9 @@ Scan read_of_table(nb::handle saved, const iceberg::Table& table, const nb::dict
 nb::list list_folder(nb::handle folder, nb::handle storage) {
   const std::string location = to_text(folder, "the folder");
   const StorageOptions options = to_storage_options(storage);
-  const Listed listed = blocking([&] {
+  const FoundObjects listed = blocking([&] {
     const std::shared_ptr<Store> store = store_for(location, options);
-    return wait_for<Listed>([&](const Call& context, Callback<Listed> done) {
+    return wait_for<FoundObjects>([&](const Call& context, Callback<FoundObjects> done) {
       store->list(location, {}, context, std::move(done));
     });
   });

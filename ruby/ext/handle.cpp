@@ -58,7 +58,7 @@ ReadOptions read_options_of(VALUE options) {
                    .strings = Strings::plain,
                    .validate_utf8 = RTEST(option(options, "strict")),
                    .batch_rows = std::size_t{1} << 16,
-                   .memory_bytes = std::uint64_t{64} << 20,
+                   .read_ahead_bytes = std::uint64_t{64} << 20,
                    .timeout = timeout_of(option(options, "timeout"))};
   if (const VALUE where = option(options, "where"); !NIL_P(where)) {
     read.where = filter_of(where, option(options, "params"));

@@ -86,6 +86,12 @@ Buffer slice_bits(const Buffer& bitmap, std::size_t offset, std::size_t count) {
   return copy.finish();
 }
 
+Buffer pack_flags(const std::uint8_t* flags, std::size_t count) {
+  BufferBuilder bitmap(bitmap_bytes(count));
+  pack_flags(flags, count, bitmap.data());
+  return bitmap.finish();
+}
+
 void set_validity(Array& array, Buffer validity) {
   array.null_count = array.length - count_bits(validity.data(), 0, array.length);
   array.validity = array.null_count == 0 ? Buffer{} : std::move(validity);

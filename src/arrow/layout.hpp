@@ -74,6 +74,9 @@ inline const std::uint8_t* validity_of(const Array& array) noexcept {
   return array.null_count == 0 ? nullptr : array.validity.data();
 }
 
+/// A bitmap of the lowest bit of each of `count` bytes.
+Buffer pack_flags(const std::uint8_t* flags, std::size_t count);
+
 /// Packs `test(0)` to `test(count - 1)`.
 template <typename Test>
 Buffer make_bitmap(std::size_t count, Test&& test) {

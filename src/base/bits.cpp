@@ -14,6 +14,17 @@ std::size_t count_word(std::uint64_t word) noexcept {
 
 }  // namespace
 
+void pack_flags(const std::uint8_t* flags, std::size_t count, std::uint8_t* bitmap) noexcept {
+  const std::size_t whole = count / 8;
+  for (std::size_t byte = 0; byte < whole; ++byte) {
+    // The multiplication gathers the lowest bit of each byte into the highest byte.
+    const std::uint64_t eight = load<std::uint64_t>(flags + 8 * byte) & 0x0101010101010101;
+    bitmap[byte] = static_cast<std::uint8_t>(eight * 0x0102040810204080 >> 56);
+  }
+  if (count % 8 != 0) bitmap[whole] = 0;
+  for (std::size_t at = whole * 8; at < count; ++at) set_bit(bitmap, at, (flags[at] & 1) != 0);
+}
+
 std::size_t count_bits(const std::uint8_t* bitmap, std::size_t offset, std::size_t count) noexcept {
   const std::size_t end = offset + count;
   std::size_t total = 0;

@@ -33,6 +33,9 @@ inline void set_bit(std::uint8_t* bitmap, std::size_t index, bool value = true) 
   bitmap[index / 8] = static_cast<std::uint8_t>((bitmap[index / 8] & ~mask) | (value ? mask : 0));
 }
 
+/// Writes `bitmap_bytes(count)` bytes: the lowest bit of each of `flags`, then zeros.
+void pack_flags(const std::uint8_t* flags, std::size_t count, std::uint8_t* bitmap) noexcept;
+
 // These touch only the bytes that hold the bits named, and leave their other bits as they were.
 
 std::size_t count_bits(const std::uint8_t* bitmap, std::size_t offset, std::size_t count) noexcept;

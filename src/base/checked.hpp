@@ -16,13 +16,6 @@ T checked_add(T left, T right, std::string_view what) {
   return sum;
 }
 
-template <std::integral T>
-T checked_multiply(T left, T right, std::string_view what) {
-  T product;
-  if (__builtin_mul_overflow(left, right, &product)) fail(ErrorKind::corrupt, "{} overflows", what);
-  return product;
-}
-
 template <std::integral To, std::integral From>
 To checked_cast(From value, std::string_view what) {
   if (!std::in_range<To>(value)) fail(ErrorKind::corrupt, "{} is out of range ({})", what, value);

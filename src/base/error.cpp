@@ -6,6 +6,24 @@
 #include "base/text.hpp"
 
 namespace marquet {
+namespace {
+
+/// Moves the first character of `text` to `out`, or else its first byte as an escape.
+void move_printable(std::string_view& text, std::string& out) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const std::size_t length = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  const std::string_view character = text.substr(0, length);
+  const bool shows =
+      lead < 0x80 ? lead >= 0x20 && lead != 0x7F : is_utf8(character) && character >= "\xC2\xA0";
+  if (shows) {
+    out += character;
+  } else {
+    out += fmt::format("\\x{:02x}", lead);
+  }
+  text.remove_prefix(shows ? length : 1);
+}
+
+}  // namespace
 
 std::string_view to_string(ErrorKind kind) {
   switch (kind) {
@@ -52,27 +70,21 @@ Error Error::within(std::string_view place) const {
   return {kind_, fmt::format("{}: {}", place, message_), retryable_, cause_};
 }
 
+std::string printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) move_printable(text, out);
+  return out;
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 120;
-  const bool cut = text.size() > longest;
+  const std::size_t size = text.size();
   std::string out = "\"";
-  for (std::size_t at = 0; at < text.size() && at < longest;) {
-    const auto lead = static_cast<unsigned char>(text[at]);
-    const std::size_t length = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    const std::string_view character = text.substr(at, length);
-    const bool valid = is_utf8(character);
-    const bool control = lead < 0x20 || lead == 0x7F ||
-                         (valid && lead == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
-    if (!valid || control) {
-      out += fmt::format("\\x{:02x}", lead);
-      ++at;
-      continue;
-    }
-    if (lead == '"' || lead == '\\') out += '\\';
-    out += character;
-    at += length;
+  while (!text.empty() && size - text.size() < longest) {
+    if (text[0] == '"' || text[0] == '\\') out += '\\';
+    move_printable(text, out);
   }
-  return out + (cut ? "...\"" : "\"");
+  return out + (text.empty() ? "\"" : "...\"");
 }
 
 void throw_formatted(ErrorKind kind, fmt::string_view format, fmt::format_args args) {

@@ -43,6 +43,16 @@ std::int64_t parse_count(std::string_view text) {
   return count;
 }
 
+std::chrono::milliseconds parse_seconds(std::string_view text) {
+  double seconds = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0 && seconds <= 1e6)) {
+    fail(ErrorKind::invalid_argument, "{} is not a number of seconds above 0 and up to a million",
+         quote(text));
+  }
+  return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
+}
+
 bool parse_switch(std::string_view text) {
   const std::string word = to_lower(trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;

@@ -106,6 +106,19 @@ std::string suggestion(std::string_view name, std::span<const std::string> candi
   return best == nullptr ? "" : fmt::format(" (did you mean {}?)", quote(*best));
 }
 
+std::string dotted(std::span<const std::string> path) {
+  std::string name;
+  for (const std::string& part : path) {
+    if (&part != path.data()) name += '.';
+    name += part;
+  }
+  return name;
+}
+
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view suffix) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : suffix);
+}
+
 std::string format_bytes(std::uint64_t bytes) {
   if (bytes < 1000) return fmt::format("{} B", bytes);
   // Limits and options are set in these units, and a message should repeat them as they were given.

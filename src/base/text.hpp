@@ -25,6 +25,12 @@ inline bool is_utf8(std::string_view text) noexcept {
 /// ` (did you mean "x"?)` if one of `candidates` is close to `name`, otherwise empty.
 std::string suggestion(std::string_view name, std::span<const std::string> candidates);
 
+/// The names, joined by dots.
+std::string dotted(std::span<const std::string> path);
+
+/// Such as `1 page` or `2 pages`.
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view suffix = "s");
+
 /// Such as `512 B`, `40.2 kB` or `1.3 MB`.
 std::string format_bytes(std::uint64_t bytes);
 

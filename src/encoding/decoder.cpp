@@ -31,7 +31,8 @@ class RleBooleanDecoder final : public FixedDecoder {
 };
 
 [[noreturn]] void fail_encoding(Encoding encoding, PhysicalType type) {
-  if (encoding > Encoding::byte_stream_split) {
+  if (encoding == Encoding::alp) fail(ErrorKind::unsupported, "the ALP encoding is not supported");
+  if (encoding > Encoding::alp) {
     fail(ErrorKind::unsupported, "encoding {} is not supported", static_cast<int>(encoding));
   }
   fail(ErrorKind::corrupt, "{} values cannot be encoded as {}", to_string(type),

@@ -23,23 +23,14 @@ void fill_run(T* out, std::size_t count, std::size_t room, T value) {
   }
 }
 
-// Turns bytes that are 0 or 1 into bits, eight at a time.
-void flags_to_bits(const std::uint8_t* flags, std::size_t count, std::uint8_t* bits) {
-  for (std::size_t byte = 0; byte < bitmap_bytes(count); ++byte) {
-    const auto eight = load<std::uint64_t>(flags + byte * 8);
-    bits[byte] = static_cast<std::uint8_t>(eight * 0x0102040810204080 >> 56);
-  }
-}
-
 template <typename T>
 void match_batch_of(ByteSpan packed, unsigned bit_width, std::size_t first, std::size_t count,
                     T value, std::uint8_t* bits) {
   T values[match_batch];
-  std::uint8_t flags[match_batch + 8];
+  std::uint8_t flags[match_batch];
   unpack_bits(packed, bit_width, first, count, values);
   for (std::size_t i = 0; i < count; ++i) flags[i] = values[i] == value ? 1 : 0;
-  store<std::uint64_t>(flags + count, 0);
-  flags_to_bits(flags, count, bits);
+  pack_flags(flags, count, bits);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "filter/predicate.hpp"
 
 namespace marquet {
@@ -82,12 +83,6 @@ std::optional<FieldPath> follow(const ColumnPath& names, const Schema& schema) {
     fields = field->type.id == TypeId::structure ? &field->type.children : nullptr;
   }
   return path;
-}
-
-std::string dotted(const ColumnPath& names) {
-  std::string text = names.front();
-  for (std::size_t index = 1; index < names.size(); ++index) text += "." + names[index];
-  return text;
 }
 
 }  // namespace

@@ -43,21 +43,6 @@ Buffer cast_each(const Array& array) {
   return convert_each<From>(array, [](From value) { return static_cast<To>(value); });
 }
 
-Buffer pack_booleans(const Array& array) {
-  BufferBuilder bitmap(bitmap_bytes(array.length));
-  const std::uint8_t* const in = array.values.data();
-  const std::size_t whole = array.length / 8;
-  for (std::size_t byte = 0; byte < whole; ++byte) {
-    // The multiplication gathers the lowest bit of each byte into the highest byte.
-    const std::uint64_t flags = load<std::uint64_t>(in + 8 * byte) & 0x0101010101010101;
-    bitmap.data()[byte] = static_cast<std::uint8_t>(flags * 0x0102040810204080 >> 56);
-  }
-  if (whole < bitmap.size()) bitmap.data()[whole] = 0;
-  for (std::size_t row = whole * 8; row < array.length; ++row)
-    set_bit(bitmap.data(), row, in[row] != 0);
-  return bitmap.finish();
-}
-
 template <typename To>
 Buffer narrow(const Array& array, const DataType& type) {
   const auto* const in = array.values.as<std::int32_t>();
@@ -229,7 +214,7 @@ Buffer values_from_physical(const Array& array, const LeafColumn& column) {
   const DataType& type = column.type;
   if (column.physical_type == PhysicalType::int96) return timestamps_from_int96(array, type.unit);
   switch (type.id) {
-    case TypeId::boolean: return pack_booleans(array);
+    case TypeId::boolean: return pack_flags(array.values.data(), array.length);
     case TypeId::int8: return narrow<std::int8_t>(array, type);
     case TypeId::int16: return narrow<std::int16_t>(array, type);
     case TypeId::uint8: return narrow<std::uint8_t>(array, type);

@@ -17,9 +17,10 @@ namespace {
 
 void check_footer_limit(std::uint64_t length, const Limits& limits) {
   const std::uint64_t limit =
-      std::min<std::uint64_t>(limits.footer_bytes, std::numeric_limits<std::uint32_t>::max());
+      std::min<std::uint64_t>(limits.max_footer_bytes, std::numeric_limits<std::uint32_t>::max());
   if (length > limit) {
-    fail(ErrorKind::limit_exceeded, "the footer has {} bytes, and the limit is {}", length, limit);
+    fail(ErrorKind::limit_exceeded,
+         "the footer has {} bytes, and the limit is {} (raise max_footer_bytes)", length, limit);
   }
 }
 

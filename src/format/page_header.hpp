@@ -7,6 +7,10 @@
 
 namespace marquet {
 
+constexpr bool is_data_page(PageType type) noexcept {
+  return type == PageType::data || type == PageType::data_v2;
+}
+
 struct ParsedPageHeader {
   PageHeader header;
   std::size_t size = 0;  ///< The bytes that the header takes.

@@ -85,9 +85,10 @@ Buffer save_footer(const Footer& footer, ByteSpan thrift) {
 std::shared_ptr<const Footer> load_saved_footer(const Buffer& blob, const Limits& limits,
                                                 TimeUnit int96_unit) {
   const BlobHeader header = read_header(blob.span());
-  if (header.thrift_bytes > limits.footer_bytes) {
-    fail(ErrorKind::limit_exceeded, "the saved footer has {} bytes, and the limit is {}",
-         header.thrift_bytes, limits.footer_bytes);
+  if (header.thrift_bytes > limits.max_footer_bytes) {
+    fail(ErrorKind::limit_exceeded,
+         "the saved footer has {} bytes, and the limit is {} (raise max_footer_bytes)",
+         header.thrift_bytes, limits.max_footer_bytes);
   }
   const ByteSpan body = blob.span().first(blob.size() - checksum_bytes).subspan(sizeof(BlobHeader));
   const FooterContext context{

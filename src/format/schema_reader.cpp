@@ -101,9 +101,10 @@ class SchemaBuilder {
   }
 
   void enter(const SchemaElement& element) {
-    const std::uint32_t limit = std::min(footer_.context.limits.nesting, 250U);
+    const std::uint32_t limit = std::min(footer_.context.limits.max_nesting, 250U);
     if (path_.size() >= limit) {
-      fail(ErrorKind::limit_exceeded, "the schema is nested more than {} deep", limit);
+      fail(ErrorKind::limit_exceeded, "the schema is nested more than {} deep (see max_nesting)",
+           limit);
     }
     if (element.repetition > Repetition::repeated) reject(element, "has an unknown repetition");
     if (!is_utf8(element.name)) reject(element, "has a name that is not UTF-8");
@@ -156,7 +157,7 @@ class SchemaBuilder {
       stored.length = 0;
     } else if (stored.length <= 0) {
       reject(element, "has no length");
-    } else if (static_cast<std::uint64_t>(stored.length) > footer_.context.limits.page_bytes) {
+    } else if (static_cast<std::uint64_t>(stored.length) > footer_.context.limits.max_page_bytes) {
       fail(ErrorKind::limit_exceeded, "a value of {} is longer than a page may be",
            quote(element.name));
     }
@@ -237,15 +238,6 @@ void number_leaves(const std::vector<Field>& fields, std::size_t& next_leaf, Foo
 }
 
 }  // namespace
-
-std::string dotted(std::span<const std::string> path) {
-  std::string name;
-  for (const std::string& part : path) {
-    if (&part != path.data()) name += '.';
-    name += part;
-  }
-  return name;
-}
 
 std::vector<SchemaElement> read_schema_elements(ThriftReader& in) {
   std::vector<SchemaElement> elements;

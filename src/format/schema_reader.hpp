@@ -24,9 +24,6 @@ struct SchemaElement {
   std::optional<std::int32_t> field_id;
 };
 
-/// A `LeafColumn::name`.
-std::string dotted(std::span<const std::string> path);
-
 std::vector<SchemaElement> read_schema_elements(ThriftReader& in);
 
 /// Sets the footer's `schema`, `columns` and `field_leaves`, given its `key_values` and `context`.

@@ -40,8 +40,8 @@ class Flattener {
 
   /// Adds an element and puts it on the path, for the caller to take off.
   Levels enter(const SchemaElement& element, Levels levels) {
-    if (path_.size() >= Limits{}.nesting) {
-      fail(ErrorKind::limit_exceeded, "it is nested more than {} deep", Limits{}.nesting);
+    if (path_.size() >= Limits{}.max_nesting) {
+      fail(ErrorKind::limit_exceeded, "it is nested more than {} deep", Limits{}.max_nesting);
     }
     path_.emplace_back(element.name);
     if (!is_utf8(element.name)) fail(ErrorKind::invalid_argument, "its name is not UTF-8");

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "encoding/varint.hpp"
 #include "format/thrift.hpp"
 #include "marquet/buffer.hpp"
 
@@ -40,10 +41,7 @@ class ThriftReader {
   }
   bool boolean_element() { return byte() == 1; }
   std::int32_t i32();
-  std::int64_t i64() {
-    const std::uint64_t zigzag = varint();
-    return static_cast<std::int64_t>(zigzag >> 1 ^ (0 - (zigzag & 1)));
-  }
+  std::int64_t i64() { return from_zigzag(varint()); }
   std::string_view binary() { return as_text(take(varint())); }
   ByteSpan take(std::uint64_t count) {
     if (count > rest().size()) reject("is cut short");

@@ -1,15 +1,11 @@
 #include "format/thrift_writer.hpp"
 
 #include "base/fail.hpp"
+#include "encoding/varint.hpp"
 
 namespace marquet {
 
 using thrift::Type;
-
-void ThriftWriter::varint(std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) byte(static_cast<unsigned>(value & 0x7F) | 0x80);
-  byte(static_cast<unsigned>(value));
-}
 
 void ThriftWriter::header(int id, Type type) {
   const int delta = id - std::exchange(last_id_, id);
@@ -22,18 +18,16 @@ void ThriftWriter::boolean(bool value) {
   byte(static_cast<unsigned>(value ? Type::boolean : Type::boolean_false));
 }
 
-void ThriftWriter::integer(std::int64_t value) {
-  varint(static_cast<std::uint64_t>(value) << 1 ^ static_cast<std::uint64_t>(value >> 63));
-}
+void ThriftWriter::integer(std::int64_t value) { append_varint(to_zigzag(value), out_); }
 
 void ThriftWriter::binary(std::string_view value) {
-  varint(value.size());
+  append_varint(value.size(), out_);
   out_.append(value);
 }
 
 void ThriftWriter::list(Type element, std::size_t count) {
   byte((count < 15 ? static_cast<unsigned>(count) << 4 : 0xF0) | static_cast<unsigned>(element));
-  if (count >= 15) varint(count);
+  if (count >= 15) append_varint(count, out_);
 }
 
 void ThriftWriter::boolean(int id, bool value) {

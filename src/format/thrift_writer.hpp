@@ -62,7 +62,6 @@ class ThriftWriter {
 
  private:
   void byte(unsigned value) { out_.append_value(static_cast<std::uint8_t>(value)); }
-  void varint(std::uint64_t value);
 
   BufferBuilder& out_;
   int last_id_ = 0;

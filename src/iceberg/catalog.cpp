@@ -55,12 +55,6 @@ TableName TableName::parse(std::string_view text) {
   return {std::move(levels), std::move(name)};
 }
 
-std::string dotted(const Namespace& space) {
-  std::string text;
-  for (const std::string& level : space) text += (text.empty() ? "" : ".") + level;
-  return text;
-}
-
 std::string to_string(const TableName& name) { return dotted(name.space) + "." + name.name; }
 
 std::shared_ptr<Catalog> open_catalog(const std::string& uri, const CatalogOptions& options) {

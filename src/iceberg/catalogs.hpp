@@ -9,6 +9,4 @@ std::shared_ptr<Catalog> sqlite_catalog(const std::string& path, const CatalogOp
 
 std::shared_ptr<Catalog> rest_catalog(const std::string& url, const CatalogOptions& options);
 
-std::string dotted(const Namespace& space);
-
 }  // namespace marquet::iceberg

@@ -1,6 +1,7 @@
 #include <charconv>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "iceberg/catalogs.hpp"
 #include "iceberg/properties.hpp"
 #include "iceberg/sqlite.hpp"

@@ -30,7 +30,7 @@ class TableStore final : public Store {
     return route(location)->create(plain_location(location), options);
   }
   void list(const std::string& location, ListOptions options, const Call& call,
-            Callback<Listed> done) override {
+            Callback<FoundObjects> done) override {
     route(location)->list(plain_location(location), std::move(options), call, std::move(done));
   }
   void remove(const std::string& location) override {

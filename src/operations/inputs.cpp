@@ -213,7 +213,7 @@ void InputSet::add_parquet(const Opened& opened) {
   const File* file = std::get_if<File>(&opened);
   const Listing* listing = std::get_if<Listing>(&opened);
   // The writer has a memory cap of its own, and reading far ahead of it gains nothing.
-  const ReadOptions whole{.batch_rows = 1 << 16, .memory_bytes = 32 << 20};
+  const ReadOptions whole{.batch_rows = 1 << 16, .read_ahead_bytes = 32 << 20};
   const std::vector<File> files = file != nullptr ? std::vector{*file} : listing->files();
   Part part{files.front().name(),
             file != nullptr ? file->read(whole) : listing->dataset().read(whole)};

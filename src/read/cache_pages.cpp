@@ -32,7 +32,7 @@ std::shared_ptr<const CachedChunk::Kept> CachedChunk::as_kept(CacheStore::Value 
   if (!kept || kept->codec != codec_) return nullptr;
   const PageHeader& header = kept->header;
   const std::uint64_t size = std::max(header.compressed_bytes, header.uncompressed_bytes);
-  return size <= object_->limits.page_bytes ? kept : nullptr;
+  return size <= object_->limits.max_page_bytes ? kept : nullptr;
 }
 
 std::optional<std::vector<Page>> CachedChunk::find(ByteRange range) const {

@@ -18,9 +18,9 @@ Page page_at(const Buffer& bytes, std::size_t at, std::uint64_t offset, const Li
          header.compressed_bytes);
   }
   const std::uint64_t size = std::max(header.compressed_bytes, header.uncompressed_bytes);
-  if (size > limits.page_bytes) {
-    fail(ErrorKind::limit_exceeded, "its {} bytes pass the limit of {} (raise page_bytes)", size,
-         limits.page_bytes);
+  if (size > limits.max_page_bytes) {
+    fail(ErrorKind::limit_exceeded, "its {} bytes pass the limit of {} (raise max_page_bytes)",
+         size, limits.max_page_bytes);
   }
   return {.header = header,
           .range = {offset + at, parsed.size + header.compressed_bytes},

@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::size_t most_requests_listed = 8;
 
-std::string counted(std::integral auto count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string describe_stages(std::span<const GroupPlan> groups) {
   bool dictionaries_first = false;
   bool filter_first = false;

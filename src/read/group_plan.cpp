@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "format/page_header.hpp"
+
 namespace marquet {
 
 ChunkPlan::ChunkPlan(std::size_t leaf_index, const ChunkMetadata& chunk,
@@ -16,7 +18,7 @@ ChunkPlan::ChunkPlan(std::size_t leaf_index, const ChunkMetadata& chunk,
   std::size_t coded = 0;
   std::size_t others = 0;
   for (const EncodingCount& count : chunk.encoding_counts) {
-    if (count.page_type != PageType::data && count.page_type != PageType::data_v2) continue;
+    if (!is_data_page(count.page_type)) continue;
     (uses_dictionary(count.encoding) ? coded : others) +=
         static_cast<std::size_t>(std::max(count.count, 0));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arrow/layout.hpp"
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "encoding/decoder.hpp"
@@ -101,7 +102,7 @@ Array slots_of(const LevelSpan& levels, const FieldLevels& field) {
              static_cast<int>(repetitions == nullptr || repetitions[at] <= repetition);
     }
   }
-  array.validity = pack_bits(flags.data(), array.length);
+  array.validity = pack_flags(flags.data(), array.length);
   return array;
 }
 
@@ -133,19 +134,6 @@ std::size_t find_record(const std::uint8_t* repetition, std::size_t from, std::s
     if (repetition[from] == 0 && records-- == 0) break;
   }
   return from;
-}
-
-Buffer pack_bits(const std::uint8_t* flags, std::size_t count) {
-  BufferBuilder bitmap;
-  bitmap.append_repeated(0, bitmap_bytes(count));
-  std::uint8_t* const out = bitmap.data();
-  std::size_t at = 0;
-  for (; at + 8 <= count; at += 8) {
-    out[at / 8] =
-        static_cast<std::uint8_t>(load<std::uint64_t>(flags + at) * 0x0102040810204080 >> 56);
-  }
-  for (; at < count; ++at) set_bit(out, at, flags[at] != 0);
-  return bitmap.finish();
 }
 
 }  // namespace marquet

@@ -57,7 +57,4 @@ Buffer list_offsets(const LevelSpan& levels, const FieldLevels& list, std::size_
 std::size_t find_record(const std::uint8_t* repetition, std::size_t from, std::size_t size,
                         std::size_t records);
 
-/// A bitmap of `count` bytes that are each 0 or 1.
-Buffer pack_bits(const std::uint8_t* flags, std::size_t count);
-
 }  // namespace marquet

@@ -1,14 +1,11 @@
 #include "read/page_slot.hpp"
 
 #include "base/fail.hpp"
+#include "format/page_header.hpp"
 #include "read/page_rows.hpp"
 
 namespace marquet {
 namespace {
-
-bool is_data(const Page& page) {
-  return page.header.type == PageType::data || page.header.type == PageType::data_v2;
-}
 
 /// A footer may put columns of different types at one offset, so the offset alone does not say
 /// whose dictionary this is.
@@ -118,7 +115,7 @@ void PageSlot::accept_listed(std::vector<Page> pages) {
   for (std::size_t at = 0; at < pages.size(); ++at) {
     const PageLocation& location = locations[ordinals_[at]];
     const std::int64_t values = pages[at].header.value_count;
-    if (!is_data(pages[at]) || pages[at].range != location.range ||
+    if (!is_data_page(pages[at].header.type) || pages[at].range != location.range ||
         (flat ? values != location.num_rows : values < location.num_rows)) {
       fail(ErrorKind::corrupt, "page {} is not the one that the offset index describes",
            ordinals_[at]);
@@ -144,7 +141,7 @@ void PageSlot::accept_run(std::vector<Page> pages, ByteRange range) {
         fail(ErrorKind::corrupt, "its dictionary page is not its first");
       }
       group_->dictionaries[chunk_]->supply(std::move(page));
-    } else if (is_data(page)) {
+    } else if (is_data_page(page.header.type)) {
       const std::size_t ordinal = data_pages++;
       if (page.header.value_count == 0) continue;
       values += page.header.value_count;

@@ -59,7 +59,7 @@ void Pipeline::advance() {
 
 /// Half the budget is for fetched pages, and `divisor` gives a step its share of that.
 bool Pipeline::has_room(const Window& window, std::uint64_t bytes, std::uint64_t divisor) const {
-  std::uint64_t room = query_->options.memory_bytes / 2 / divisor;
+  std::uint64_t room = query_->options.read_ahead_bytes / 2 / divisor;
   // Reading far ahead of the decoders gains a local file nothing.
   if (is_local(window.group().file().object->source->cost())) {
     room = std::min(room, decoding_bytes_a_thread * call_.runtime().executor->concurrency());
@@ -155,7 +155,7 @@ bool Pipeline::decode() {
     return true;
   }
   const std::uint64_t bytes = admitted.pieces.front().bytes;
-  const bool full = decoded_ + bytes > query_->options.memory_bytes / 2 ||
+  const bool full = decoded_ + bytes > query_->options.read_ahead_bytes / 2 ||
                     outputs_.size() >= 4 * call_.runtime().executor->concurrency();
   if (full && !outputs_.empty()) return false;
 

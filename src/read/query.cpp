@@ -52,14 +52,6 @@ std::pair<OutputColumn, Field> resolve_column(const Schema& schema, const Positi
   return {OutputColumn{Origin::field, path}, std::move(field)};
 }
 
-Expression expression_of(const ReadOptions& options) {
-  if (const auto* text = std::get_if<std::string>(&options.where)) {
-    return Expression::parse(*text, options.params);
-  }
-  if (!options.params.empty()) fail(ErrorKind::invalid_argument, "params go with a filter in text");
-  return std::get<Expression>(options.where);
-}
-
 void check_row_groups(std::vector<std::size_t>& ordinals, const std::optional<File>& file) {
   if (!file) fail(ErrorKind::invalid_argument, "row groups can be chosen only in a single file");
   std::ranges::sort(ordinals);
@@ -71,6 +63,14 @@ void check_row_groups(std::vector<std::size_t>& ordinals, const std::optional<Fi
 }
 
 }  // namespace
+
+Expression expression_of(const ReadOptions& options) {
+  if (const auto* text = std::get_if<std::string>(&options.where)) {
+    return Expression::parse(*text, options.params);
+  }
+  if (!options.params.empty()) fail(ErrorKind::invalid_argument, "params go with a filter in text");
+  return std::get<Expression>(options.where);
+}
 
 Query::Query(std::shared_ptr<const Dataset::State> from, ReadOptions read_options)
     : dataset(std::move(from)), options(std::move(read_options)) {
@@ -142,7 +142,7 @@ FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const Datase
                   .row_groups = options.row_groups.items,
                   .deleted_rows = entry.deleted_rows,
                   .limit = options.limit,
-                  .memory_bytes = options.memory_bytes,
+                  .memory_bytes = options.read_ahead_bytes,
                   .validate_utf8 = options.validate_utf8};
   if (rows) {
     query.rows =

@@ -27,6 +27,9 @@ struct OutputColumn {
   FieldPath path;
 };
 
+/// The filter of a read, whether it was given as text or as a tree.
+Expression expression_of(const ReadOptions& options);
+
 /// A read's options, resolved against the schema.
 struct Query {
   Query(std::shared_ptr<const Dataset::State> from, ReadOptions read_options);

@@ -27,7 +27,7 @@ Batch Reordering::next() {
 
 std::size_t Reordering::rows_that_fit() const {
   const std::uint64_t bytes_a_row = bytes_ / starts_.back() + 1;
-  return std::max<std::uint64_t>(query_.options.memory_bytes / 2 / bytes_a_row, 1);
+  return std::max<std::uint64_t>(query_.options.read_ahead_bytes / 2 / bytes_a_row, 1);
 }
 
 Batch Reordering::pick(std::span<const std::uint32_t> order) const {

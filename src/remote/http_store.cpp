@@ -40,8 +40,8 @@ class HttpStore final : public Store {
   }
 
   void list(const std::string& location, ListOptions /*options*/, const Call& /*call*/,
-            Callback<Listed> done) override {
-    done(attempt([&]() -> Listed { fail_read_only(location, "listed"); }));
+            Callback<FoundObjects> done) override {
+    done(attempt([&]() -> FoundObjects { fail_read_only(location, "listed"); }));
   }
 
   void remove(const std::string& location) override { fail_read_only(location, "removed"); }

@@ -19,7 +19,7 @@ constexpr std::uint64_t longest_page = 64 << 20;
 class BucketListing : public std::enable_shared_from_this<BucketListing> {
  public:
   BucketListing(std::shared_ptr<const Server> server, S3Location folder, ListOptions options,
-                Callback<Listed> done)
+                Callback<FoundObjects> done)
       : server_(std::move(server)),
         root_(fmt::format("{}://{}/", folder.scheme, folder.bucket)),
         prefix_(folder.key + (folder.key.empty() || folder.key.ends_with('/') ? "" : "/") +
@@ -53,7 +53,7 @@ class BucketListing : public std::enable_shared_from_this<BucketListing> {
               [](const ObjectInfo& left, const ObjectInfo& right) {
                 return left.location < right.location;
               });
-    done_(Listed{std::move(objects_), call.next_round()});
+    done_(FoundObjects{std::move(objects_), call.next_round()});
   }
 
   std::string keep(ListingPage page) {
@@ -76,7 +76,7 @@ class BucketListing : public std::enable_shared_from_this<BucketListing> {
   const std::string root_;
   const std::string prefix_;
   const bool recursive_;
-  const Callback<Listed> done_;
+  const Callback<FoundObjects> done_;
   std::vector<ObjectInfo> objects_;
   std::set<std::string> tokens_;
 };
@@ -111,7 +111,7 @@ ListingPage ListingPage::parse(std::string_view xml) {
 }
 
 void list_bucket(std::shared_ptr<const Server> server, S3Location folder, ListOptions options,
-                 const Call& call, Callback<Listed> done) {
+                 const Call& call, Callback<FoundObjects> done) {
   std::make_shared<BucketListing>(std::move(server), std::move(folder), std::move(options),
                                   std::move(done))
       ->ask({}, call);

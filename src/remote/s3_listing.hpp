@@ -19,6 +19,6 @@ struct ListingPage {
 
 /// As `Store::list`.
 void list_bucket(std::shared_ptr<const Server> server, S3Location folder, ListOptions options,
-                 const Call& call, Callback<Listed> done);
+                 const Call& call, Callback<FoundObjects> done);
 
 }  // namespace marquet

@@ -42,7 +42,7 @@ class S3Store final : public Store {
   }
 
   void list(const std::string& location, ListOptions options, const Call& call,
-            Callback<Listed> done) override {
+            Callback<FoundObjects> done) override {
     Result<S3Location> folder = attempt([&] { return S3Location::parse(location); });
     if (!folder.ok()) return done(folder.error());
     list_bucket(server_of(bucket_of(folder.value()), headers_), folder.value(), std::move(options),

@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -12,16 +10,6 @@
 
 namespace marquet {
 namespace {
-
-std::chrono::milliseconds parse_seconds(std::string_view text) {
-  double seconds = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0 && seconds <= 1e6)) {
-    fail(ErrorKind::invalid_argument, "{} is not a number of seconds above 0 and up to a million",
-         quote(text));
-  }
-  return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
-}
 
 using Text = std::string_view;
 

@@ -112,9 +112,9 @@ class LocalStore final : public Store {
   }
 
   void list(const std::string& location, ListOptions options, const Call& call,
-            Callback<Listed> done) override {
+            Callback<FoundObjects> done) override {
     call.post([location, options = std::move(options), call, done = std::move(done)] {
-      done(attempt([&] { return Listed{FolderWalk(location, options, call).run(), call}; }));
+      done(attempt([&] { return FoundObjects{FolderWalk(location, options, call).run(), call}; }));
     });
   }
 

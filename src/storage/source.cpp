@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "base/text.hpp"
 
 namespace marquet {
 
@@ -29,27 +28,6 @@ void check_range(const ByteRange& range, std::uint64_t object_bytes) {
 
 void fail_changed() {
   fail(ErrorKind::changed, "it was replaced or removed after it was opened (open it again)");
-}
-
-std::string printable(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    const std::size_t valid = valid_utf8_length(text);
-    for (std::size_t at = 0; at < valid; ++at) {
-      const auto byte = static_cast<unsigned char>(text[at]);
-      if (byte == 0xC2 && static_cast<unsigned char>(text[at + 1]) < 0xA0) {
-        out += fmt::format("\\xc2\\x{:02x}", static_cast<unsigned char>(text[++at]));
-      } else if (byte < 0x20 || byte == 0x7F) {
-        out += fmt::format("\\x{:02x}", byte);
-      } else {
-        out += text[at];
-      }
-    }
-    if (valid == text.size()) break;
-    out += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[valid]));
-    text.remove_prefix(valid + 1);
-  }
-  return out;
 }
 
 void read_object(const std::shared_ptr<Source>& source, const Call& call, Callback<Buffer> done) {

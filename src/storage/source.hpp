@@ -25,9 +25,6 @@ void check_range(const ByteRange& range, std::uint64_t object_bytes);
 
 [[noreturn]] void fail_changed();
 
-/// `text` with control characters and invalid UTF-8 as `\xNN`, fit for one line of a terminal.
-std::string printable(std::string_view text);
-
 /// As `attempt`, with `name` before the message of an error.
 template <typename Work>
 auto attempt_on(std::string_view name, Work&& work) -> Result<decltype(work())> {

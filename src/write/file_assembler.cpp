@@ -141,7 +141,7 @@ Metadata FileAssembler::finish(const KeyValues& metadata) {
   flush();
 
   // Parsed before the commit, so that nothing can fail once the file is published.
-  constexpr Limits any_that_was_written{.footer_bytes = UINT32_MAX, .nesting = 250};
+  constexpr Limits any_that_was_written{.max_footer_bytes = UINT32_MAX, .max_nesting = 250};
   const auto footer = std::make_shared<Footer>(
       *parse_footer(end.slice(0, end.size() - footer_suffix_bytes),
                     {.file_bytes = offset_, .limits = any_that_was_written}));

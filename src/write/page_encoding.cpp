@@ -133,8 +133,7 @@ unsigned DictionaryIndices::bit_width() const {
 void encode_values(const PhysicalValues& values, Encoding encoding, PhysicalType type,
                    BufferBuilder& out) {
   if (type == PhysicalType::boolean) {
-    const Buffer bits =
-        make_bitmap(values.count, [&](std::size_t i) { return values.bytes[i] != 0; });
+    const Buffer bits = pack_flags(values.bytes, values.count);
     encode_booleans(encoding, bits.data(), 0, values.count, out);
   } else if (values.width != 0) {
     encode_fixed(encoding, values.bytes, values.width, values.count, out);

@@ -15,7 +15,7 @@ namespace marquet::writing {
 namespace {
 
 /// A record never spans pages, and a page that is larger would be refused by readers.
-constexpr std::uint64_t most_row_weight = Limits{}.page_bytes / 3 * 2;
+constexpr std::uint64_t most_row_weight = Limits{}.max_page_bytes / 3 * 2;
 
 // Shapes: what makes it safe to look at the values.
 

@@ -82,6 +82,16 @@ TEST(Decimal, HoldsSeventySixDigitsAndNeverRounds) {
   EXPECT_FALSE(Decimal::parse(nines + "9"));
 }
 
+TEST(Value, IsMadeFromAnyIntegerOrTextAndFromNoOtherPointer) {
+  EXPECT_EQ(Value(std::uint8_t{200}), Value(200));
+  EXPECT_EQ(Value(std::uint16_t{60'000}), Value(60'000));
+  EXPECT_EQ(Value(UINT32_MAX), Value(std::int64_t{UINT32_MAX}));
+  EXPECT_EQ(Value(~0ULL), Value(UINT64_MAX));
+  EXPECT_NE(Value(true).get<bool>(), nullptr);
+  EXPECT_EQ(Value(std::string_view("abc", 2)), Value("ab"));
+  static_assert(!std::is_convertible_v<const std::uint8_t*, Value>);
+}
+
 TEST(Compare, OrdersNumbersExactlyAcrossAlternatives) {
   const std::vector<Value> ascending{-infinity,
                                      decimal("-1e400"),

@@ -60,6 +60,10 @@ TEST(Text, SuggestsOnlyANearName) {
   EXPECT_EQ(suggestion("tenant", names), "");
 }
 
+TEST(Text, IsPrintableOnOneLine) {
+  EXPECT_EQ(printable("é\n\x1b\xff\xc2\x9bz"), "é\\x0a\\x1b\\xff\\xc2\\x9bz");
+}
+
 TEST(Text, QuotingEscapesWhatATerminalWouldObey) {
   EXPECT_EQ(quote("é\x1b[0m\n\"\xff\xc2\x9b"), R"("é\x1b[0m\x0a\"\xff\xc2\x9b")");
 }

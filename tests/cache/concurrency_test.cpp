@@ -246,6 +246,22 @@ TEST(Coroutines, GetBatchesOrTheErrorAndGoOnWhereTheyAsk) {
   EXPECT_EQ(outcomes[2], "20000");
 }
 
+Detached count_columns(std::vector<Location> locations, std::shared_ptr<Executor> executor,
+                       std::size_t& columns) {
+  auto any = opening_any(std::move(locations), {.runtime = {.executor = std::move(executor)}});
+  const Opened opened = co_await any;
+  columns = std::get<Listing>(opened).dataset().schema().fields.size();
+}
+
+TEST(Coroutines, OpenManySourcesAsOne) {
+  const auto executor = std::make_shared<ManualExecutor>();
+  const auto source = std::make_shared<TestSource>(sample_file());
+  std::size_t columns = 0;
+  count_columns({source, source}, executor, columns);
+  executor->run_all();
+  EXPECT_EQ(columns, open(source).schema().fields.size());
+}
+
 // Does one random thing, and returns whether that gave rows. Any rows must be the right ones.
 bool read_something(const File& file, std::mt19937& random) {
   const auto first = static_cast<std::int64_t>(random() % 20 * 997);

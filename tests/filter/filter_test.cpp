@@ -163,6 +163,9 @@ TEST(Filter, IsBuiltWithoutTextToo) {
                           Column({"user", "name"}).like("a%");
   EXPECT_EQ(to_string(tree), R"((i = 5 OR NOT ("paid at" >= 1 AND "paid at" <= DOUBLE '2.5')) AND )"
                              "user.name LIKE 'a%'");
+  const Column i("i");
+  EXPECT_EQ(to_string(i != 1 && i < 2 && i <= 3 && i > 4 && i >= 5),
+            to_string(Expression::parse("i != 1 AND i < 2 AND i <= 3 AND i > 4 AND i >= 5")));
 }
 
 TEST(Filter, TakesLongListsAndChains) {

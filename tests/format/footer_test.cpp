@@ -92,7 +92,8 @@ TEST(FooterLength, SaysWhyAFileIsNotParquet) {
   EXPECT_THAT(problem("\1\0\0\0PARE"sv, 100), HasSubstr("unsupported: the file is encrypted"));
   EXPECT_THAT(problem("\x59\0\0\0PAR1"sv, 100), HasSubstr("claims 89 bytes of 100"));
   EXPECT_THAT(problem("\x58\0\0\0PAR1"sv, 100), "no error");
-  EXPECT_THAT(problem("\x58\0\0\0PAR1"sv, 100, {.footer_bytes = 87}), HasSubstr("the limit is 87"));
+  EXPECT_THAT(problem("\x58\0\0\0PAR1"sv, 100, {.max_footer_bytes = 87}),
+              HasSubstr("the limit is 87"));
 }
 
 Schema rich_schema() {
@@ -149,7 +150,7 @@ TEST(Schema, NestingPastTheLimitIsRefused) {
   const Buffer tail = write_footer(parse_schema("a list<list<int32>>"), {}, {});
   const auto open = [&](std::uint32_t nesting) {
     const Buffer thrift = tail.slice(0, tail.size() - footer_suffix_bytes);
-    return error_of([&] { parse_footer(thrift, {file_bytes, "", {.nesting = nesting}}); });
+    return error_of([&] { parse_footer(thrift, {file_bytes, "", {.max_nesting = nesting}}); });
   };
   EXPECT_EQ(open(5), "no error");
   EXPECT_THAT(open(4), HasSubstr("nested more than 4 deep"));

@@ -85,7 +85,7 @@ class MemoryStore final : public Store {
     const std::lock_guard lock(mutex_);
     return memory_sink(objects_[location] = std::make_shared<Buffer>());
   }
-  void list(const std::string&, ListOptions, const Call&, Callback<Listed> done) override {
+  void list(const std::string&, ListOptions, const Call&, Callback<FoundObjects> done) override {
     done(Error(ErrorKind::unsupported, "a table never needs a listing"));
   }
   void remove(const std::string& location) override {

@@ -212,7 +212,7 @@ TEST(SavedMetadata, ReadsItsRowGroupInOneRoundWithNoFooter) {
 TEST(AScan, FetchesNoByteTwiceHoweverSmallItsBudget) {
   const Buffer bytes = sample_file(30'000, {.compression = Codec::none, .page_bytes = 20'000});
   const Recorded recorded(bytes);
-  const Scan scan = recorded.file.read({.memory_bytes = 300'000});
+  const Scan scan = recorded.file.read({.read_ahead_bytes = 300'000});
   std::vector<std::int64_t> expected(30'000);
   for (std::int64_t row = 0; row < 30'000; ++row) expected[row] = 2 * row;
   EXPECT_EQ(integers(scan), expected);

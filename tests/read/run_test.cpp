@@ -49,7 +49,7 @@ class ManualScan : public testing::Test {
 };
 
 TEST_F(ManualScan, StopsFetchingWhenItsConsumerStalls) {
-  const auto reader = file->read({.memory_bytes = 800'000}).start_async();
+  const auto reader = file->read({.read_ahead_bytes = 800'000}).start_async();
   std::size_t rows = 0;
   reader->next_async([&](Result<std::optional<Batch>> batch) { rows = batch.value()->num_rows; });
   executor->drain();

@@ -57,10 +57,6 @@ TEST(MemorySink, PublishesOnlyOnCommit) {
   EXPECT_THAT(error_of([&] { sink->write({}); }), StartsWith("closed"));
 }
 
-TEST(Printable, KeepsANameOnOneLine) {
-  EXPECT_EQ(printable("é\n\x1b\xff\xc2\x9bz"), "é\\x0a\\x1b\\xff\\xc2\\x9bz");
-}
-
 struct Zeros final : BlockingSource {
   std::uint64_t byte_length() override { return 160'000; }
   Buffer read_range(std::uint64_t /*offset*/, std::uint64_t length) override {
@@ -155,7 +151,7 @@ class LocalStoreTest : public testing::Test {
   }
 
   std::vector<std::string> list(ListOptions options = {}) {
-    const Listed listed = wait_for<Listed>(
+    const FoundObjects listed = wait_for<FoundObjects>(
         [&](const Call& call, auto done) { store_->list(folder_, options, call, done); });
     std::vector<std::string> names;
     for (const auto& object : listed.objects)

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "format/footer.hpp"
+#include "format/page_header.hpp"
 #include "format/page_index.hpp"
 #include "operations/describe/file_summary.hpp"
 #include "operations/stored_chunks.hpp"
@@ -123,7 +124,7 @@ void add_pages(const StoredChunk& chunk, const Metadata& metadata,
                    metadata.footer().context.limits, Call())) {
     PageSummary& summary =
         pages.emplace_back(PageSummary{chunk.row_group, chunk.column, page.header, page.range});
-    if (page.header.type != PageType::data && page.header.type != PageType::data_v2) continue;
+    if (!is_data_page(page.header.type)) continue;
     if (ordinal < index.locations.size()) summary.location = index.locations[ordinal];
     if (ordinal < index.statistics.size()) summary.statistics = index.statistics[ordinal];
     if (summary.statistics.value_count) summary.statistics.null_count = page.header.value_count;

@@ -5,6 +5,7 @@
 
 #include "marquet/loop.hpp"
 #include "operations/open/gathering.hpp"
+#include "read/query.hpp"
 #include "remote/url.hpp"
 #include "storage/source.hpp"
 
@@ -52,11 +53,6 @@ Opened opened_from(Gathered gathered, std::vector<Location> locations, OpenOptio
                          std::make_shared<const Gathered>(std::move(gathered))}));
 }
 
-Expression where_of(const ReadOptions& options) {
-  const auto* text = std::get_if<std::string>(&options.where);
-  return text ? Expression::parse(*text, options.params) : std::get<Expression>(options.where);
-}
-
 /// A read whose time limit began before its files were opened.
 class OneShotRead {
  public:
@@ -68,7 +64,7 @@ class OneShotRead {
   }
 
   Scan plan() const {
-    const Expression where = where_of(options_);  // A malformed one costs no request.
+    const Expression where = expression_of(options_);  // A malformed one costs no request.
     // Rows are numbered through every file.
     const Gathered gathered = open_files(options_.rows.items ? Expression() : where);
     try {
@@ -113,8 +109,6 @@ Location::Location(std::string path_or_url, StorageOptions options)
     : path(std::move(path_or_url)), storage(std::move(options)) {}
 
 Location::Location(const char* path_or_url) : path(path_or_url) {}
-
-Location::Location(std::shared_ptr<Source> own_source) : source(std::move(own_source)) {}
 
 Listing::Listing(std::shared_ptr<State> state) : state_(std::move(state)) {}
 

@@ -77,7 +77,7 @@ class Search : public std::enable_shared_from_this<Search> {
  private:
   void list(const Glob& glob, std::string_view if_empty, const Call& call) {
     store_->list(glob.folder(), glob.list_options(), call,
-                 [self = shared_from_this(), glob, if_empty, call](Result<Listed> listed) {
+                 [self = shared_from_this(), glob, if_empty, call](Result<FoundObjects> listed) {
                    Result<SearchResult> found =
                        attempt([&] { return self->choose(glob, listed.value(), if_empty); });
                    if (found.ok()) return self->done_(std::move(found));
@@ -85,7 +85,8 @@ class Search : public std::enable_shared_from_this<Search> {
                  });
   }
 
-  SearchResult choose(const Glob& glob, const Listed& listed, std::string_view if_empty) const {
+  SearchResult choose(const Glob& glob, const FoundObjects& listed,
+                      std::string_view if_empty) const {
     SearchResult result;
     for (const ObjectInfo& object : listed.objects) {
       if (marks_folder(object, listed.objects)) continue;

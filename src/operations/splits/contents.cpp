@@ -132,7 +132,7 @@ void describe(Archive& archive, SharedRead& read) {
   if (options.timeout) timeout = options.timeout->count();
   archive(read.schema.fields, read.schema.metadata, read.mapping.by_field_id, names);
   archive(options.columns.items, options.where, options.strings, options.validate_utf8,
-          options.batch_rows, options.memory_bytes, timeout, options.explain);
+          options.batch_rows, options.read_ahead_bytes, timeout, options.explain);
   if constexpr (Archive::loads) {
     read.mapping.name_mapping.insert(names.begin(), names.end());
     if (timeout) options.timeout.emplace(*timeout);

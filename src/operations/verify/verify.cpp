@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/ordered_tasks.hpp"
+#include "base/text.hpp"
 #include "format/bloom_filter.hpp"
 #include "format/footer.hpp"
 #include "operations/verify/verify_chunk.hpp"
@@ -152,10 +153,6 @@ class Verifier {
   ChunkVerification previous_;
   Verification result_;
 };
-
-std::string counted(std::uint64_t count, std::string_view one, std::string_view suffix = "s") {
-  return fmt::format("{} {}{}", count, one, count == 1 ? "" : suffix);
-}
 
 }  // namespace
 

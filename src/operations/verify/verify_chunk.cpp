@@ -6,6 +6,7 @@
 #include "format/bloom_filter.hpp"
 #include "format/chunk_reader.hpp"
 #include "format/footer.hpp"
+#include "format/page_header.hpp"
 #include "format/page_index.hpp"
 #include "read/dictionary.hpp"
 
@@ -14,10 +15,6 @@ namespace {
 
 using PageNumber = std::optional<std::size_t>;
 constexpr PageNumber whole_chunk;
-
-bool is_data(const Page& page) {
-  return page.header.type == PageType::data || page.header.type == PageType::data_v2;
-}
 
 /// The same for the two names of dictionary encoding, which writers use loosely.
 std::size_t code_of(Encoding encoding) {
@@ -78,7 +75,7 @@ class ChunkVerifier {
     std::int64_t values = 0;
     for (const Page& page : pages_) {
       if (page.header.crc) ++result_.found.checksums;
-      if (!is_data(page)) continue;
+      if (!is_data_page(page.header.type)) continue;
       data_pages_.push_back(&page);
       values += page.header.value_count;
     }
@@ -117,7 +114,7 @@ class ChunkVerifier {
       ++surplus[code_of(page->header.encoding)];
     }
     for (const EncodingCount& count : chunk_.encoding_counts) {
-      if (count.page_type != PageType::data && count.page_type != PageType::data_v2) continue;
+      if (!is_data_page(count.page_type)) continue;
       surplus[code_of(count.encoding)] -= count.count;
     }
     if (std::any_of(surplus.begin(), surplus.end(),
