@@ -9,12 +9,6 @@ namespace {
 
 using Kind = ColumnPlan::Kind;
 
-std::size_t count_leaves(const DataType& type) {
-  std::size_t count = type.is_nested() ? 0 : 1;
-  for (const Field& child : type.children) count += count_leaves(child.type);
-  return count;
-}
-
 bool is_list(const DataType& type) { return type.id == TypeId::list || type.id == TypeId::map; }
 
 FieldLevels levels_of_child(const DataType& parent, FieldLevels levels, const Field& child) {
@@ -99,13 +93,14 @@ std::optional<Mapping::Place> Mapping::child_of(const std::optional<Place>& pare
   if (!index || *index >= fields.size()) return std::nullopt;
 
   const Field& field = fields[*index];
-  if (!parent) {
-    return Place{&field, levels_of_child({}, {}, field), file_.leaves({*index}).first};
-  }
-  const DataType& type = parent->field->type;
-  Place place{&field, levels_of_child(type, parent->levels, field), parent->first_leaf,
-              type.id == TypeId::map};
-  for (std::size_t at = 0; at < *index; ++at) place.first_leaf += count_leaves(fields[at].type);
+  Place place = parent.value_or(Place{});
+  const DataType root;
+  const DataType& type = parent ? parent->field->type : root;
+  place.field = &field;
+  place.path.push_back(*index);
+  place.levels = levels_of_child(type, place.levels, field);
+  place.first_leaf = file_.leaves(place.path).first;
+  place.is_map_entry = type.id == TypeId::map;
   return place;
 }
 

@@ -54,6 +54,7 @@ class Mapping {
   /// A field of the file.
   struct Place {
     const Field* field = nullptr;
+    FieldPath path;
     FieldLevels levels;
     std::size_t first_leaf = 0;
     bool is_map_entry = false;
