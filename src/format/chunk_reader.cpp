@@ -196,8 +196,11 @@ ChunkMetadata check_claims(const Footer& footer, std::size_t index, std::size_t 
   chunk.data_page_offset = std::clamp(static_cast<std::uint64_t>(claimed.data_page_offset),
                                       chunk.range.offset, chunk.range.end());
   if (claimed.locates_dictionary()) chunk.dictionary_page_offset = chunk.range.offset;
-  chunk.column_index = index_range(claimed.column_index, footer, "its column index");
-  chunk.offset_index = index_range(claimed.offset_index, footer, "its offset index");
+  // A page does not show that its last record goes on in the next, so all must be read.
+  if (!footer.faults.split_records || footer.columns[column].max_repetition_level == 0) {
+    chunk.column_index = index_range(claimed.column_index, footer, "its column index");
+    chunk.offset_index = index_range(claimed.offset_index, footer, "its offset index");
+  }
   if (claimed.bloom_filter.offset > 0) {
     chunk.bloom_filter = checked_range(claimed.bloom_filter, footer, "its Bloom filter");
   }

@@ -90,7 +90,9 @@ WriterFaults WriterFaults::of(std::string_view created_by) {
   const bool arrow = program == "parquet-cpp-arrow";
   return {.misordered_decimal_bounds = early_arrow || (arrow && version < Version{4, 0, 0}),
           .low_null_counts = early_arrow || (arrow && version < Version{6, 0, 0}),
-          .short_chunk_sizes = program == "parquet-mr" && version < Version{1, 2, 9}};
+          .short_chunk_sizes = program == "parquet-mr" && version < Version{1, 2, 9},
+          .split_records = (program == "parquet-rs" && version < Version{41, 0, 0}) ||
+                           program == "parquet-go" || program == "hyparquet"};
 }
 
 bool has_swapped_bounds(const ClaimedStatistics& claimed, const Footer& footer,

@@ -20,6 +20,9 @@ struct WriterFaults {
   /// A chunk's size leaves out the header of its dictionary page.
   bool short_chunk_sizes = false;
 
+  /// A record may span pages although they have an offset index.
+  bool split_records = false;
+
   static WriterFaults of(std::string_view created_by);
 };
 

@@ -40,6 +40,36 @@ def test_a_record_may_span_pages_that_have_no_index(path):
     check_every_range(path, [[1], [2, 3, 4, 5, 6], [7], [8, 9]])
 
 
+@pytest.mark.parametrize(
+    "writer", ["parquet-rs version 40.0.0", "parquet-go version 18.6.0", "hyparquet"]
+)
+def test_a_record_may_span_indexed_pages_of_writers_known_to_split_them(writer, path):
+    parts = [([1, 2, 3], [0, 0, 1]), ([4, 5], [1, 0]), ([6, 7], [1, 0])]
+    pages = [
+        data_page(plain("i", *items), definition=[1] * len(items), repetition=levels)
+        for items, levels in parts
+    ]
+    craft.build(path, [leaf("x", INT32, REPEATED)], [Chunk(pages, indexed=True)], created_by=writer)
+    check_every_range(path, [[1], [2, 3, 4], [5, 6], [7]])
+
+
+@pytest.mark.parametrize(
+    ("writer", "repetition", "pages_read"),
+    [
+        ("parquet-rs version 40.0.0", REPEATED, 3),
+        ("parquet-rs version 40.0.0", craft.OPTIONAL, 1),
+        ("parquet-rs version 41.0.0", REPEATED, 1),
+    ],
+)
+def test_only_the_lists_of_those_writers_lose_their_index(writer, repetition, pages_read, path):
+    page = data_page(plain("i", 7), 1, [1], [0] if repetition == REPEATED else None)
+    chunk = Chunk([page] * 3, indexed=True)
+    craft.build(path, [leaf("x", INT32, repetition)], [chunk], created_by=writer)
+    scan = marquet.open(path).take([1])
+    assert len(scan.to_pylist()) == 1
+    assert scan.stats["pages_read"] == pages_read
+
+
 def test_predicates_on_columns_whose_pages_do_not_line_up_touch_only_their_pages(path):
     def chunk(size):
         parts = [range(start, min(start + size, 300)) for start in range(0, 300, size)]

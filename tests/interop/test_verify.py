@@ -127,6 +127,15 @@ def test_every_fault_is_listed_and_not_only_the_first(cli, path):
     assert len(faults(cli, path)) == 3
 
 
+def test_an_indexed_page_must_start_with_a_record(cli, path):
+    pages = [
+        data_page(plain("i", 1, 2), definition=[1, 1], repetition=levels)
+        for levels in ([0, 1], [1, 0])
+    ]
+    craft.build(path, [leaf("x", INT32, REPEATED)], [Chunk(pages, indexed=True)])
+    assert any("middle of a record" in fault for fault in faults(cli, path))
+
+
 def test_leaves_of_one_list_must_agree_on_its_lengths(cli, path):
     field = group("x", [leaf(name, INT32, REQUIRED) for name in "ab"], REPEATED)
     chunks = [
