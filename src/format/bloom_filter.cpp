@@ -38,7 +38,7 @@ bool read_is_first_member(ThriftReader& in) {
 /// Blocks fill unevenly, by a Poisson distribution, and the fuller ones give most false positives.
 double false_positive_rate_at(double values_per_block) {
   constexpr int fullest = 512;
-  if (values_per_block > fullest / 2) return 1;
+  if (values_per_block > fullest / 2.0) return 1;
   double share_of_blocks = std::exp(-values_per_block);
   double bit_is_clear = 1;
   double rate = 0;

@@ -221,6 +221,10 @@ TEST(BloomFilter, HoldsEveryValueAndMeetsItsRateAtTheSmallestSize) {
   EXPECT_GT(false_positives(bytes / 2), 1000);
 }
 
+TEST(BloomFilter, IsNoLargerThanArrowReads) {
+  EXPECT_EQ(bloom_bitset_bytes(std::size_t{1} << 32, 0.01), std::size_t{128} << 20);
+}
+
 Array physical(const std::string& bytes, std::size_t length) {
   return {.length = length, .values = Buffer::copy_of(as_bytes(bytes))};
 }

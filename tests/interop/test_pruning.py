@@ -181,6 +181,24 @@ def test_negation_keeps_a_page_that_may_match_and_drops_nulls(written):
     assert column(path, where="x not in (1, null)") == []
 
 
+@pytest.mark.parametrize("writer", ["pyarrow", "marquet"])
+def test_a_dictionary_does_not_rule_out_the_pages_after_a_fallback(writer, path):
+    words = [f"word {row % 10 if row % 1000 < 500 else row:05}" for row in range(4000)]
+    table = pa.table({"x": words})
+    if writer == "marquet":
+        write(table, path, row_group_rows=1000, page_rows=100, dictionary_bytes=500)
+    else:
+        sizes = {"max_rows_per_page": 100, "write_batch_size": 100}
+        pq.write_table(table, path, 1000, dictionary_pagesize_limit=500, **sizes)
+    for group in range(4):
+        counts = craft.Editor(path).metadata(row_group=group)[13]
+        coded = {count[2] == craft.RLE_DICTIONARY for count in counts if count[1] == 0}
+        assert coded == {True, False}
+    assert column(path) == words
+    for word in words[999::1000]:
+        assert column(path, where="x = ?", params=[word]) == [word]
+
+
 @pytest.mark.parametrize("dictionary_offset", [None, I64(0)])
 @pytest.mark.parametrize("has_dictionary", [True, False])
 def test_a_later_page_finds_a_dictionary_that_the_footer_does_not_locate(
