@@ -243,9 +243,7 @@ void encode_delta_prefixes(const Values& values, BufferBuilder& out) {
   encode_delta_lengths(Suffixes<Values>{values, prefixes}, out);
 }
 
-template void encode_delta_lengths(const std::span<const std::string_view>&, BufferBuilder&);
 template void encode_delta_lengths(const OffsetValues&, BufferBuilder&);
-template void encode_delta_prefixes(const std::span<const std::string_view>&, BufferBuilder&);
 template void encode_delta_prefixes(const OffsetValues&, BufferBuilder&);
 template void encode_delta_prefixes(const FixedValues&, BufferBuilder&);
 

@@ -11,7 +11,7 @@ std::unique_ptr<ByteArrayDecoder> make_delta_prefix_decoder(ByteSpan bytes, std:
 std::unique_ptr<FixedDecoder> make_fixed_delta_prefix_decoder(ByteSpan bytes, std::size_t width,
                                                               std::size_t max_count);
 
-/// `Values` is a span of `std::string_view`, or a type from byte_arrays.hpp.
+/// `Values` is a type from byte_arrays.hpp.
 template <typename Values>
 void encode_delta_lengths(const Values& values, BufferBuilder& out);
 template <typename Values>

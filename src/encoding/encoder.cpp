@@ -16,16 +16,6 @@ namespace {
   fail(ErrorKind::invalid_argument, "{} cannot be encoded as {}", values, to_string(encoding));
 }
 
-template <typename Values>
-void encode_values(Encoding encoding, const Values& values, BufferBuilder& out) {
-  switch (encoding) {
-    case Encoding::plain: return encode_plain(values, out);
-    case Encoding::delta_length_byte_array: return encode_delta_lengths(values, out);
-    case Encoding::delta_byte_array: return encode_delta_prefixes(values, out);
-    default: fail_encoding(encoding, "byte arrays");
-  }
-}
-
 }  // namespace
 
 void encode_fixed(Encoding encoding, const std::uint8_t* values, std::size_t width,
@@ -58,14 +48,15 @@ void encode_booleans(Encoding encoding, const std::uint8_t* bitmap, std::size_t 
   }
 }
 
-void encode_byte_arrays(Encoding encoding, std::span<const std::string_view> values,
-                        BufferBuilder& out) {
-  encode_values(encoding, values, out);
-}
-
 void encode_byte_arrays(Encoding encoding, const std::int32_t* offsets, const std::uint8_t* bytes,
                         std::size_t count, BufferBuilder& out) {
-  encode_values(encoding, OffsetValues{offsets, bytes, count}, out);
+  const OffsetValues values{offsets, bytes, count};
+  switch (encoding) {
+    case Encoding::plain: return encode_plain(values, out);
+    case Encoding::delta_length_byte_array: return encode_delta_lengths(values, out);
+    case Encoding::delta_byte_array: return encode_delta_prefixes(values, out);
+    default: fail_encoding(encoding, "byte arrays");
+  }
 }
 
 }  // namespace marquet

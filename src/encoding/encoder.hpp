@@ -2,8 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <string_view>
 
 #include "marquet/buffer.hpp"
 #include "marquet/codes.hpp"
@@ -21,11 +19,8 @@ void encode_fixed(Encoding encoding, const std::uint8_t* values, std::size_t wid
 void encode_booleans(Encoding encoding, const std::uint8_t* bitmap, std::size_t bit_offset,
                      std::size_t count, BufferBuilder& out);
 
-/// Byte arrays, as PLAIN, DELTA_LENGTH_BYTE_ARRAY or DELTA_BYTE_ARRAY.
-void encode_byte_arrays(Encoding encoding, std::span<const std::string_view> values,
-                        BufferBuilder& out);
-
-/// The same for values in Arrow's layout: `count + 1` aligned positions in `bytes`.
+/// Byte arrays at `count + 1` aligned positions in `bytes`, as PLAIN, DELTA_LENGTH_BYTE_ARRAY or
+/// DELTA_BYTE_ARRAY.
 void encode_byte_arrays(Encoding encoding, const std::int32_t* offsets, const std::uint8_t* bytes,
                         std::size_t count, BufferBuilder& out);
 

@@ -165,17 +165,6 @@ std::unique_ptr<ByteArrayDecoder> make_plain_byte_array_decoder(ByteSpan bytes,
   return std::make_unique<PlainByteArrayDecoder>(bytes, max_count);
 }
 
-void encode_plain(std::span<const std::string_view> values, BufferBuilder& out) {
-  std::size_t size = values.size() * length_size;
-  for (const std::string_view value : values) size += value.size();
-  std::uint8_t* to = out.extend(size);
-  for (const std::string_view value : values) {
-    store(to, static_cast<std::uint32_t>(value.size()));
-    copy_padded(to + length_size, value.data(), value.size(), value.size());
-    to += length_size + value.size();
-  }
-}
-
 void encode_plain(OffsetValues values, BufferBuilder& out) {
   if (values.count == 0) return;
   auto left = static_cast<std::size_t>(values.offsets[values.count] - values.offsets[0]);

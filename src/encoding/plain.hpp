@@ -1,8 +1,5 @@
 #pragma once
 
-#include <span>
-#include <string_view>
-
 #include "encoding/byte_arrays.hpp"
 #include "encoding/decoder.hpp"
 
@@ -14,7 +11,6 @@ std::unique_ptr<FixedDecoder> make_plain_boolean_decoder(ByteSpan bytes);
 std::unique_ptr<ByteArrayDecoder> make_plain_byte_array_decoder(ByteSpan bytes,
                                                                 std::size_t max_count);
 
-void encode_plain(std::span<const std::string_view> values, BufferBuilder& out);
 void encode_plain(OffsetValues values, BufferBuilder& out);
 
 }  // namespace marquet

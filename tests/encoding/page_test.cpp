@@ -38,9 +38,6 @@ Bytes encoded(const Column& column, const Bytes& values) {
 }
 
 Bytes encoded(Encoding encoding, const Strings& values) {
-  BufferBuilder from_views;
-  encode_byte_arrays(encoding, std::vector<std::string_view>(values.begin(), values.end()),
-                     from_views);
   std::string bytes = "before the slice";
   std::vector offsets{static_cast<std::int32_t>(bytes.size())};
   for (const std::string& value : values) {
@@ -48,7 +45,6 @@ Bytes encoded(Encoding encoding, const Strings& values) {
   }
   BufferBuilder out;
   encode_byte_arrays(encoding, offsets.data(), Fenced(as_bytes(bytes)).data(), values.size(), out);
-  EXPECT_EQ(as_text(out.span()), as_text(from_views.span()));
   return {out.span().begin(), out.span().end()};
 }
 
