@@ -34,11 +34,6 @@ RowRange parse_range(Text text) {
   return range;
 }
 
-TimeUnit parse_unit(Text text) {
-  if (text != "ms" && text != "us" && text != "ns") refuse(text, "ms, us or ns");
-  return text == "ms" ? TimeUnit::milli : (text == "us" ? TimeUnit::micro : TimeUnit::nano);
-}
-
 template <typename T, typename Parse>
 auto add_to(Choice<T>& choice, Parse parse) {
   return [&choice, parse](Text list) {
@@ -54,6 +49,41 @@ auto set_for_all_or_one(WriteOptions& options, Text name) {
     if (equals == value.npos) return options.set(name, value);
     options.set(name + "." + value.substr(0, equals), value.substr(equals + 1));
   };
+}
+
+Flags text_flags(TextOptions& options) {
+  const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
+  const auto unset = [&](Text name) {
+    return [&options, name](Text v) { options.set(name, parse_switch(v) ? "false" : "true"); };
+  };
+  return in_group(
+      "Reading CSV and JSON (detected unless given)",
+      {{"--schema", "COLUMNS", "Types, such as 'zip string, at timestamp'", set("schema")},
+       {"--input-format",
+        "FORMAT",
+        "csv, tsv or jsonl",
+        set("input_format"),
+        {"csv", "tsv", "jsonl"}},
+       {"--encoding", "NAME", "Such as windows-1251 or shift_jis", set("encoding")},
+       {"--null", "TEXT", "A cell that means no value; repeat for more", set("nulls")},
+       {"--date-order",
+        "ORDER",
+        "day-first or month-first",
+        set("date_order"),
+        {"day-first", "month-first"}},
+       {"--decimal-mark", "CHAR", ". or ,", set("decimal_mark"), {".", ","}},
+       {"--separator", "CHAR", "One character, or tab", set("separator")},
+       {"--quote", "CHAR", "One character, or none (default \")", set("quote")},
+       {"--backslash-escapes", "", "Inside quotes, \\\" is a quote", set("backslash_escapes")},
+       {"--header", "", "The first row names the columns", set("header")},
+       {"--no-header", "", "The first row is data", unset("header")},
+       {"--trim", "", "Drop spaces round text that is not quoted", set("trim")},
+       {"--no-trim", "", "Keep them", unset("trim")},
+       {"--skip-lines", "N", "Lines above the table", set("skip_lines")},
+       {"--skip-after-header", "N", "Lines between the header and the rows",
+        set("skip_after_header")},
+       {"--skip-footer", "N", "Lines below the table", set("skip_footer")},
+       {"--line-bytes", "SIZE", "Refuse a longer record (default 128MiB)", set("line_bytes")}});
 }
 
 }  // namespace
@@ -124,26 +154,21 @@ Flags storage_flags(StorageOptions& options) {
 }
 
 Flags open_flags(OpenOptions& options) {
-  Limits& limits = options.limits;
+  const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
   return in_group(
       "Storage and limits",
       {{"--timeout", "SECONDS", "Give up on opening, or on reading rows, after this long",
-        [&](Text v) { options.timeout = parse_seconds(v); }},
-       {"--tail-bytes", "SIZE", "The length of the first read",
-        [&](Text v) { options.tail_bytes = parse_size(v); }},
+        set("timeout")},
+       {"--tail-bytes", "SIZE", "The length of the first read", set("tail_bytes")},
        {"--int96-unit",
         "UNIT",
         "Read INT96 timestamps as ms, us or ns",
-        [&](Text v) { options.int96_unit = parse_unit(v); },
+        set("int96_unit"),
         {"ms", "us", "ns"}},
        {"--max-footer-bytes", "SIZE", "Refuse a larger footer (default 512MiB)",
-        [&](Text v) { limits.max_footer_bytes = parse_size(v); }},
-       {"--max-page-bytes", "SIZE", "Refuse a larger page (default 1.5GiB)",
-        [&](Text v) { limits.max_page_bytes = parse_size(v); }},
-       {"--max-nesting", "N", "Refuse a deeper schema (default 128)", [&](Text v) {
-          if (parse_count(v) > 250) refuse(v, "at most 250");
-          limits.max_nesting = static_cast<std::uint32_t>(parse_count(v));
-        }}});
+        set("max_footer_bytes")},
+       {"--max-page-bytes", "SIZE", "Refuse a larger page (default 1.5GiB)", set("max_page_bytes")},
+       {"--max-nesting", "N", "Refuse a deeper schema (default 128)", set("max_nesting")}});
 }
 
 Flags selection_flags(ReadOptions& options) {
@@ -160,39 +185,17 @@ Flags selection_flags(ReadOptions& options) {
           {"--row-groups", "0,3", "Only these row groups", add_to(options.row_groups, parse_count)},
           {"--rows", "100:200", "Only these rows, from 0 and before any filter",
            add_to(options.rows, parse_range)},
-          {"-n,--limit", "N", "At most this many rows",
-           [&](Text v) { options.limit = parse_count(v); }}};
+          {"-n,--limit", "N", "At most this many rows", [&](Text v) { options.set("limit", v); }},
+          {"--read-ahead-bytes", "SIZE", "What reading may hold (default 256MiB)",
+           [&](Text v) { options.set("read_ahead_bytes", v); }}};
 }
 
-Flags text_flags(TextOptions& options) {
-  const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
-  const auto unset = [&](Text name) {
-    return [&options, name](Text v) { options.set(name, parse_switch(v) ? "false" : "true"); };
-  };
-  return in_group(
-      "Reading CSV and JSON (detected unless given)",
-      {{"--schema", "COLUMNS", "Types, such as 'zip string, at timestamp'", set("schema")},
-       {"--input-format", "FORMAT", "csv, tsv or jsonl", set("format"), {"csv", "tsv", "jsonl"}},
-       {"--encoding", "NAME", "Such as windows-1251 or shift_jis", set("encoding")},
-       {"--null", "TEXT", "A cell that means no value; repeat for more", set("nulls")},
-       {"--date-order",
-        "ORDER",
-        "day-first or month-first",
-        set("date_order"),
-        {"day-first", "month-first"}},
-       {"--decimal-mark", "CHAR", ". or ,", set("decimal_mark"), {".", ","}},
-       {"--separator", "CHAR", "One character, or tab", set("separator")},
-       {"--quote", "CHAR", "One character, or none (default \")", set("quote")},
-       {"--backslash-escapes", "", "Inside quotes, \\\" is a quote", set("backslash_escapes")},
-       {"--header", "", "The first row names the columns", set("header")},
-       {"--no-header", "", "The first row is data", unset("header")},
-       {"--trim", "", "Drop spaces round text that is not quoted", set("trim")},
-       {"--no-trim", "", "Keep them", unset("trim")},
-       {"--skip-lines", "N", "Lines above the table", set("skip_lines")},
-       {"--skip-after-header", "N", "Lines between the header and the rows",
-        set("skip_after_header")},
-       {"--skip-footer", "N", "Lines below the table", set("skip_footer")},
-       {"--line-bytes", "SIZE", "Refuse a longer record (default 128MiB)", set("line_bytes")}});
+Flags input_flags(InputOptions& options) {
+  Flags flags = {{"-c,--columns", "A,B", "The columns to keep, in this order",
+                  add_to(options.columns, [](Text name) { return name; })}};
+  for (Flag& flag : text_flags(options.text)) flags.push_back(std::move(flag));
+  for (Flag& flag : open_flags(options.open)) flags.push_back(std::move(flag));
+  return flags;
 }
 
 Flags write_flags(WriteOptions& options) {
@@ -212,6 +215,7 @@ Flags write_flags(WriteOptions& options) {
       "Writing Parquet",
       {{"-k,--key", "COL", "Lay the file out for lookups by this column", set_each("keys", false)},
        {"--sort-by", "COL", "Sort first, such as 'tenant, ts desc'", set_each("sort_by", true)},
+       {"--presorted", "", "The rows already come in that order, unchecked", set("presorted")},
        {"--compression",
         "[COL=]CODEC",
         "zstd (default), snappy, gzip, brotli, lz4 or none",
@@ -219,7 +223,8 @@ Flags write_flags(WriteOptions& options) {
         {"zstd", "snappy", "gzip", "brotli", "lz4", "none"}},
        {"--compression-level", "[COL=]N", "The codec's own level",
         set_for_all_or_one(options, "compression_level")},
-       {"--column-encoding", "COL=NAME", "Such as id=delta_binary_packed", set_item("encoding")},
+       {"--column-encoding", "COL=NAME", "Such as id=delta_binary_packed",
+        set_item("column_encoding")},
        {"--row-group-bytes", "SIZE", "A row group's size in the file", set("row_group_bytes")},
        {"--row-group-rows", "N", "The most rows in a row group", set("row_group_rows")},
        {"--row-group-buffer-bytes", "SIZE", "The most that a row group holds, uncompressed",

@@ -17,11 +17,11 @@ void set_storage(StorageOptions& options, const std::string& setting);
 /// The limits on a Parquet file that is read, and on the time to open it.
 Flags open_flags(OpenOptions& options);
 
-/// Columns, filter, rows and limit.
+/// Columns, filter, rows, limit and memory.
 Flags selection_flags(ReadOptions& options);
 
-/// How CSV and JSON are read.
-Flags text_flags(TextOptions& options);
+/// Which columns of the inputs are kept, and how CSV, JSON and Parquet are read.
+Flags input_flags(InputOptions& options);
 
 /// How Parquet is written.
 Flags write_flags(WriteOptions& options);

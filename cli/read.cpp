@@ -54,11 +54,8 @@ Command read_command() {
                    "marquet read 'logs/*.parquet' --columns ts,status --format jsonl",
                    "marquet read orders.parquet --where 'price > 100' -o dear.csv"},
       .run = [read](const Operands& operands) { return read->run(operands); }};
-  command.add(
-      {{"--take", "9,3,3", "The rows with these numbers, in this order",
-        [read](const std::string& list) { read->add_rows_to_take(list); }},
-       {"--read-ahead-bytes", "SIZE", "What reading may hold (default 256MiB)",
-        [read](const std::string& size) { read->options.read_ahead_bytes = parse_size(size); }}});
+  command.add({{"--take", "9,3,3", "The rows with these numbers, in this order",
+                [read](const std::string& list) { read->add_rows_to_take(list); }}});
   command.add(read->output.flags());
   command.add(storage_flags(read->storage));
   command.add(open_flags(read->open));

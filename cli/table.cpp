@@ -40,12 +40,6 @@ Flag sort_flag(Text help, std::vector<SortKey>& keys) {
           }};
 }
 
-bool holds_struct(const Field& field) {
-  const DataType& type = field.type;
-  const auto& members = type.id == TypeId::map ? type.children[0].type.children : type.children;
-  return type.id == TypeId::structure || std::any_of(members.begin(), members.end(), holds_struct);
-}
-
 void report(const Snapshot& snapshot, const char* count, const char* noun) {
   const auto found = snapshot.summary.find(count);
   say("snapshot " + std::to_string(snapshot.id) +
@@ -70,12 +64,6 @@ struct Tables {
 
   std::shared_ptr<Catalog> catalog() {
     if (uri.empty()) throw UsageError{"--catalog is needed, such as sqlite:///catalog.db"};
-    for (const auto& [property, variable] :
-         {std::pair{"token", "MARQUET_CATALOG_TOKEN"},
-          std::pair{"credential", "MARQUET_CATALOG_CREDENTIAL"}}) {
-      const std::string secret = environment(variable);
-      if (!secret.empty()) catalog_options.properties.emplace(property, secret);
-    }
     return open_catalog(uri, catalog_options);
   }
 
@@ -83,13 +71,14 @@ struct Tables {
     return Table::load(catalog(), TableName::parse(operands[0]), open);
   }
 
-  std::vector<Input> inputs(const Operands& operands) const {
-    return to_inputs(std::span(operands).subspan(1), catalog_options.storage);
+  std::unique_ptr<BatchReader> rows_of_inputs(const Operands& operands) {
+    if (!quiet) input.text.notice = say_note;
+    return read_inputs(to_inputs(std::span(operands).subspan(1), catalog_options.storage), input);
   }
 
   void create(const Operands& operands) {
     Schema schema = input.text.schema;
-    if (operands.size() > 1) schema = read_inputs(inputs(operands), input)->schema();
+    if (operands.size() > 1) schema = rows_of_inputs(operands)->schema();
     if (schema.fields.empty())
       throw UsageError{"give --schema, or an input to take the columns from"};
     Table::create(catalog(), TableName::parse(operands[0]), schema, definition);
@@ -97,24 +86,29 @@ struct Tables {
 
   void append(const Operands& operands) {
     Table table = load(operands);
-    if (input.text.schema.fields.empty()) {
-      input.text.schema = table.dataset().schema();
-      input.text.allow_missing_columns = true;
-      // Reading a struct as the table's would drop the fields that it lacks, which append refuses.
-      std::erase_if(input.text.schema.fields, holds_struct);
-    }
+    const TableVersion before = table.version();
+    input.text.table_schema = table.dataset().schema();
     const Snapshot snapshot = [&] {
       ProgressBar bar;
       if (!quiet) input.progress = [&bar](const Progress& progress) { bar.show(progress); };
-      return table.append(*read_inputs(inputs(operands), input), data, commit);
+      return table.append(*rows_of_inputs(operands), data, commit);
     }();
-    if (!quiet) report(snapshot, "added-records", "rows added");
+    report_rows(snapshot, *before.metadata);
   }
 
   void add_files(const Operands& operands) {
-    const Snapshot snapshot =
-        load(operands).add_files({operands.begin() + 1, operands.end()}, commit);
-    if (!quiet) report(snapshot, "added-records", "rows added");
+    Table table = load(operands);
+    const TableVersion before = table.version();
+    report_rows(table.add_files({operands.begin() + 1, operands.end()}, commit), *before.metadata);
+  }
+
+  void report_rows(const Snapshot& snapshot, const TableMetadata& before) const {
+    if (quiet) return;
+    if (std::ranges::count(before.snapshots, snapshot.id, &Snapshot::id) == 0) {
+      return report(snapshot, "added-records", "rows added");
+    }
+    say("nothing added: snapshot " + std::to_string(snapshot.id) + " already has the key " +
+        quote(commit.idempotency_key));
   }
 
   void compact(const Operands& operands) {
@@ -229,9 +223,10 @@ Command table_command() {
   const Flags selection =
       chosen(selection_flags(all.read), [](Text flag) { return flag != "--row-groups"; });
   add("create", "Create an empty table, with the columns of --schema or of inputs",
-      name + " [INPUT...]", &Tables::create, {all.definition_flags(), text_flags(all.input.text)});
+      name + " [INPUT...]", &Tables::create,
+      {all.definition_flags(), {all.quiet_flag()}, input_flags(all.input)});
   add("append", "Append Parquet, CSV, TSV or JSON Lines (- is stdin)", name + " INPUT...",
-      &Tables::append, {all.commit_flags(), all.data_flags(), text_flags(all.input.text)});
+      &Tables::append, {all.commit_flags(), all.data_flags(), input_flags(all.input)});
   add("add-files", "Register Parquet files where they are", name + " FILE...", &Tables::add_files,
       {all.commit_flags()});
   add("read", "Print or save rows", name, &Tables::read_rows,

@@ -115,6 +115,8 @@ void write_diagnostics(std::string_view text) {
 
 void say(std::string_view message) { write_diagnostics("marquet: " + printable(message) + "\n"); }
 
+void say_note(const std::string& note) { say("note: " + note); }
+
 ProgressBar::~ProgressBar() { erase_bar(); }
 
 void ProgressBar::show(const Progress& progress) {

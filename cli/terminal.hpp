@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "marquet/convert.hpp"
+#include "marquet/progress.hpp"
+#include "marquet/storage.hpp"
 
 // The process's standard streams and signals. Data goes to standard output, all else to error.
 namespace marquet::cli {
@@ -36,6 +37,7 @@ void write_diagnostics(std::string_view text);
 
 /// One line on standard error, after the program's name.
 void say(std::string_view message);
+void say_note(const std::string& note);
 
 /// Shows progress while it lives, if standard error is a terminal and the work takes a while.
 class ProgressBar {

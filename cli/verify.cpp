@@ -12,10 +12,17 @@ struct Verify {
   OpenOptions open_options;
   VerifyOptions options;
 
+  Verification check(const File& file) const {
+    ProgressBar bar;
+    VerifyOptions watched = options;
+    watched.progress = [&bar](const Progress& progress) { bar.show(progress); };
+    return verify(file, watched);
+  }
+
   int run(const Operands& operands) const {
     bool sound = true;
     for (const File& file : open_files({operands[0], storage}, open_options)) {
-      const Verification result = verify(file, options);
+      const Verification result = check(file);
       const auto list = [&](const std::string& line) {
         write_output(printable(file.name() + ": " + line) + "\n");
       };

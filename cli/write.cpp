@@ -17,22 +17,23 @@ void check_destination(const std::string& path) {
 struct Write {
   ConvertOptions options;
   StorageOptions storage;
-  std::optional<StorageOptions> destination_storage;
+  std::optional<StorageOptions> input_storage;
   bool quiet = false;
 
   int run(const Operands& operands) {
     const std::string& destination = operands.back();
     check_destination(destination);
-    const auto inputs = to_inputs(std::span(operands).first(operands.size() - 1), storage);
+    const auto inputs =
+        to_inputs(std::span(operands).first(operands.size() - 1), input_storage.value_or(storage));
     ProgressBar bar;
     if (!quiet) {
       options.input.progress = [&bar](const Progress& progress) { bar.show(progress); };
-      options.input.text.notice = [](const std::string& notice) { say("note: " + notice); };
+      options.input.text.notice = say_note;
     }
     if (destination == "-") {
       convert(inputs, binary_output(), options);
     } else {
-      convert(inputs, {destination, destination_storage.value_or(storage)}, options);
+      convert(inputs, {destination, storage}, options);
     }
     return 0;
   }
@@ -54,15 +55,15 @@ Command write_command() {
                    "cat zips.csv | marquet write - zips.parquet --schema 'zip string'"},
       .run = [write](const Operands& operands) { return write->run(operands); }};
   command.add(write_flags(write->options.write));
-  command.add(text_flags(write->options.input.text));
+  command.add(input_flags(write->options.input));
   command.add(storage_flags(write->storage));
-  command.add(in_group("Storage and limits",
-                       {{"--dest-storage", "NAME=VALUE", "For DEST, in place of every --storage",
-                         [write](const std::string& setting) {
-                           if (!write->destination_storage) write->destination_storage.emplace();
-                           set_storage(*write->destination_storage, setting);
-                         }}}));
-  command.add(open_flags(write->options.input.open));
+  command.add(in_group("Storage and limits", {{"--input-storage", "NAME=VALUE",
+                                               "For the inputs, in place of every --storage",
+                                               [write](const std::string& setting) {
+                                                 if (!write->input_storage)
+                                                   write->input_storage.emplace();
+                                                 set_storage(*write->input_storage, setting);
+                                               }}}));
   return command;
 }
 

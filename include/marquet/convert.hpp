@@ -1,28 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <memory>
-#include <optional>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "marquet/open.hpp"
+#include "marquet/progress.hpp"
 #include "marquet/text.hpp"
 
 namespace marquet {
 
 /// A file, folder, glob or stream of Parquet, CSV or JSON Lines. The contents tell which.
 using Input = std::variant<Location, std::shared_ptr<InputStream>>;
-
-struct Progress {
-  std::int64_t rows = 0;
-
-  /// How much of the inputs has been read, from 0 to 1. Nothing if their size is unknown. It
-  /// starts again if they have to be read again.
-  std::optional<double> fraction;
-};
 
 struct InputOptions {
   /// Its `schema` also casts the columns of Parquet inputs, and its `runtime` serves all inputs.
@@ -31,8 +22,13 @@ struct InputOptions {
   /// For Parquet inputs.
   OpenOptions open;
 
-  /// Called on the caller's thread after each batch. It may throw, to stop the work.
-  std::function<void(const Progress&)> progress;
+  /// The top-level columns to keep, in this order.
+  Choice<std::string> columns;
+
+  ProgressCallback progress;  ///< Told after each batch.
+
+  /// Adds one of `columns`, or sets the option of `TextOptions` or `OpenOptions` called `name`.
+  void set(std::string_view name, std::string_view value);
 };
 
 /// The rows of all the inputs in order, with their columns united by name. Files of text are read
@@ -45,7 +41,7 @@ struct ConvertOptions {
   WriteOptions write;
   CreateOptions create;
 
-  /// Sets `overwrite`, or the option of `TextOptions` or `WriteOptions` that is called `name`.
+  /// Sets `overwrite`, or the option of `InputOptions` or `WriteOptions` that is called `name`.
   void set(std::string_view name, std::string_view value);
 };
 

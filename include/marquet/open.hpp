@@ -66,6 +66,8 @@ Opened open_any(const std::vector<Location>& locations, const OpenOptions& optio
 /// Likewise without blocking, under the rules of `File::open_async`.
 void open_any_async(std::vector<Location> locations, OpenOptions options, const Call& call,
                     Callback<Opened> done);
+void open_dataset_async(std::vector<Location> locations, OpenOptions options, const Call& call,
+                        Callback<Listing> done);
 
 /// A one-shot read of a file, folder or glob. It blocks to open the files, except those that the
 /// filter rules out by their folders, and fetches no more than this read needs.

@@ -10,6 +10,9 @@ namespace marquet {
 /// At least one byte: `65536`, `512KiB` or `1.5MB`.
 std::uint64_t parse_size(std::string_view text);
 
+/// A size, or 0 for a store that is to keep nothing.
+std::uint64_t parse_budget(std::string_view text);
+
 /// A whole number from 0 up.
 std::int64_t parse_count(std::string_view text);
 

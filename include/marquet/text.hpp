@@ -50,6 +50,10 @@ struct TextOptions {
   /// Whether `schema` may name columns that the text lacks.
   bool allow_missing_columns = false;
 
+  /// The columns of a table that the rows are meant for. They give the types that `schema` does
+  /// not, and the spelling of names that a CSV header has in another letter case.
+  Schema table_schema;
+
   std::optional<DateOrder> date_order;
 
   // For CSV alone.
@@ -81,8 +85,8 @@ struct TextOptions {
 
   Runtime runtime;
 
-  /// Sets the option called `name` from text. `nulls` gains an item each time, and `schema` some
-  /// columns. Throws for a name or value that is wrong. Front ends all go through this.
+  /// Sets the option called `name` from text, where `format` is `input_format`. `nulls` gains an
+  /// item each time, and `schema` some columns. Throws for a name or value that is wrong.
   void set(std::string_view name, std::string_view value);
 };
 

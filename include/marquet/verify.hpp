@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "marquet/file.hpp"
+#include "marquet/progress.hpp"
 
 namespace marquet {
 
@@ -23,6 +24,7 @@ struct Fault {
 struct VerifyOptions {
   /// Checking stops once it has found this many.
   std::size_t max_faults = 1000;
+  ProgressCallback progress;  ///< Told after each column chunk.
   Runtime runtime;
 };
 

@@ -39,7 +39,7 @@ from marquet._metadata import (
     Statistics,
     Verification,
 )
-from marquet._native import Batch, Cache, Schema, __version__
+from marquet._native import Batch, Cache, Schema, __version__, release_unused_memory
 from marquet._polars import scan_polars
 from marquet._read import Dataset, File, open, open_async, open_dataset, read, verify
 from marquet._scan import Scan
@@ -53,8 +53,8 @@ __all__ = [
     "InvalidTypeError", "LimitExceededError", "Metadata", "NotFoundError", "OutOfMemoryError",
     "Page", "PageIndex", "PermissionDeniedError", "Progress", "RowGroup", "Scan", "Schema",
     "SortingColumn", "Statistics", "StorageError", "UnsupportedError", "Verification", "Writer",
-    "__version__", "convert", "open", "open_async", "open_dataset", "read", "scan_polars", "verify",
-    "write",
+    "__version__", "convert", "open", "open_async", "open_dataset", "read",
+    "release_unused_memory", "scan_polars", "verify", "write",
 ]  # fmt: skip
 
 

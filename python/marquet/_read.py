@@ -7,7 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from marquet import _native
-from marquet._errors import ClosedError, InvalidArgumentError, UnsupportedError, refuse_unknown
+from marquet._errors import (
+    ChangedError,
+    ClosedError,
+    InvalidArgumentError,
+    UnsupportedError,
+    refuse_unknown,
+)
 from marquet._metadata import Metadata, PageIndex, Verification
 from marquet._origin import Origin
 from marquet._scan import Scan
@@ -126,10 +132,30 @@ class File(_Readable):
         """What messages call it."""
         return self._rows().name()
 
-    @functools.cached_property
+    _footer: tuple[_native.File, Metadata] | None = None
+
+    @property
     def metadata(self) -> Metadata:
         """The footer."""
-        return Metadata(self._rows().metadata())
+        native, footer = self._rows(), self._footer
+        if footer is None or footer[0] is not native:
+            footer = self._footer = native, Metadata(native.metadata())
+        return footer[1]
+
+    def refresh(self) -> None:
+        """Move to the version that is there now. Scans that were made before keep theirs."""
+        self._rows()  # Raises if it is closed.
+        if self._origin is None:
+            raise UnsupportedError("this file belongs to a dataset: refresh that")
+        options = {**self._options, "metadata": None}
+        fresh = _native.open(self._origin.sources, self._origin.storage, options, False)
+        if not isinstance(fresh, _native.File):
+            raise ChangedError(f"{self.name}: it is no longer one file")
+        self._handle, self._options = fresh, options
+
+    def close(self) -> None:
+        super().close()
+        self._footer = None
 
     @property
     def num_rows(self) -> int:
@@ -213,7 +239,9 @@ async def open_async(
     from marquet import _async
 
     origin, future = Origin(source, storage), _async.new_future()
-    call = _native.open_async(origin.sources, storage, dict(options), _async.mailbox(), future)
+    call = _native.open_async(
+        origin.sources, storage, dict(options), is_many(source), _async.mailbox(), future
+    )
     try:
         deadline = _async.deadline_after(options.get("timeout"))
         return _wrap(await _async.until(deadline, future), origin, options)
@@ -258,10 +286,11 @@ def verify(
     *,
     storage: Storage | None = None,
     max_faults: int = 1000,
+    progress: ProgressCallback | None = None,
     **options: Unpack[OpenOptions],
 ) -> Verification:
     """Decode a whole file and check it against itself. Damage past the footer is listed."""
     file = source if isinstance(source, File) else open(source, storage=storage, **options)
     if not isinstance(file, File):
         raise InvalidArgumentError("verify takes one file: call it for each of a dataset's files")
-    return _native.verify(file._rows(), max_faults)
+    return _native.verify(file._rows(), max_faults, progress)

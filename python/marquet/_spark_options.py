@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from marquet._errors import InvalidArgumentError, refuse_unknown
+from marquet._origin import absolute
 from marquet.iceberg import Catalog, Table
 
 _PLACE = ("path", "paths", "catalog", "catalog_name", "warehouse", "table")
-_EMBEDDED = "sqlite:///"
 _GROUPS = ("storage.", "catalog.")
 _LISTS = ("columns", "keys", "sort_by", "partition_by")
-
-
-def _absolute(path: str) -> str:
-    """Executors have working folders of their own."""
-    return path if "://" in path or path.startswith("file:") else os.path.abspath(path)
 
 
 class Options:
@@ -30,12 +24,11 @@ class Options:
         self.storage = self.group("storage.")
         self.table = given.get("table")
         paths = json.loads(given.get("paths", "[]")) + ([given["path"]] if "path" in given else [])
-        self.paths = [_absolute(path) for path in paths]
+        self.paths = [absolute(path) for path in paths]
         if bool(self.paths) == bool(self.table) or bool(self.table) != ("catalog" in given):
             raise InvalidArgumentError('give a path, or else the options "catalog" and "table"')
-        uri = given.get("catalog", "")
-        if uri.startswith(_EMBEDDED):
-            self._given["catalog"] = _EMBEDDED + _absolute(uri.removeprefix(_EMBEDDED))
+        if "catalog" in given:  # Executors have working folders of their own.
+            self._given["catalog"] = absolute(given["catalog"])
 
     def group(self, prefix: str) -> dict[str, str]:
         return {k.removeprefix(prefix): v for k, v in self._given.items() if k.startswith(prefix)}

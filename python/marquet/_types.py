@@ -43,6 +43,7 @@ Storage: TypeAlias = Mapping[str, Any]
 SchemaLike: TypeAlias = str | dict[str, str] | ArrowSchema
 ArrowData: TypeAlias = ArrowStream | ArrowArray
 Row: TypeAlias = Mapping[str, Any] | Sequence[Any]
+TableData: TypeAlias = ArrowData | Iterable[Row] | Mapping[str, Any] | Path
 RowRange: TypeAlias = range | slice | tuple[int, int]
 ProgressCallback: TypeAlias = Callable[[Progress], object]
 
@@ -51,7 +52,7 @@ class BatchOptions(TypedDict, total=False):
     strings: Literal["stored", "plain", "view", "dictionary"]
     validate_utf8: bool
     batch_rows: int
-    memory_bytes: int
+    read_ahead_bytes: int | str
     timeout: float | None
     explain: bool
 
@@ -65,11 +66,11 @@ class ReadOptions(BatchOptions, total=False):
 class OpenOptions(TypedDict, total=False):
     cache: Cache | None
     metadata: bytes | None
-    index_bytes: int
-    tail_bytes: int | None
+    index_bytes: int | str
+    tail_bytes: int | str | None
     int96_unit: Literal["ms", "us", "ns"]
-    max_footer_bytes: int
-    max_page_bytes: int
+    max_footer_bytes: int | str
+    max_page_bytes: int | str
     max_nesting: int
     timeout: float | None
 
@@ -82,7 +83,7 @@ class WriteOptions(TypedDict, total=False):
     keys: str | Sequence[str]
     compression: str | Mapping[str, str]
     compression_level: int | Mapping[str, int] | None
-    encoding: Mapping[str, str]
+    column_encoding: Mapping[str, str]
     row_group_bytes: int | str | None
     row_group_rows: int | None
     row_group_buffer_bytes: int | str | None

@@ -189,6 +189,13 @@ def _rows_of_columns(columns: Mapping[str, Any]) -> Iterator[Row]:
     return (dict(zip(columns, row, strict=True)) for row in rows)
 
 
+def plain_rows(data: Any) -> Iterator[Row] | None:
+    """The rows of an iterable or of a dict of columns, or `None` for Arrow data."""
+    if _is_arrow(data):
+        return None
+    return _rows_of_columns(data) if isinstance(data, Mapping) else _iterate_rows(data)
+
+
 def write(
     data: ArrowData | Iterable[Row] | Mapping[str, Any],
     destination: Destination,
@@ -207,12 +214,11 @@ def write(
     settings: dict[str, Any] = {"storage": storage, "overwrite": overwrite, "progress": progress}
     if isinstance(data, str | os.PathLike):
         return convert(data, destination, schema=schema, **settings, **options)
-    if _is_arrow(data):
+    if (rows := plain_rows(data)) is None:
         batches = _native.Batches(data)
         schema = batches.schema() if schema is None else schema
         with Writer(destination, schema, **settings, **options) as writer:
             return writer._write(batches).close()
-    rows = _rows_of_columns(data) if isinstance(data, Mapping) else _iterate_rows(data)
     if schema is None:
         from marquet._infer import infer_schema
 
@@ -230,6 +236,35 @@ def _log_notice(text: str) -> None:
     logging.getLogger("marquet").warning("%s", text)
 
 
+def _native_inputs(
+    inputs: Sources,
+    schema: SchemaLike | None,
+    storage: Storage | None,
+    progress: ProgressCallback | None,
+) -> tuple[list[object], dict[str, Any]]:
+    sources: list[object] = [
+        StreamAdapter(source) if is_stream(source) else native_source(source)
+        for source in as_list(inputs)
+    ]
+    arguments = {"input_storage": storage, "schema": schema, "progress": progress}
+    return sources, {**arguments, "notice": _log_notice}
+
+
+def rows_for_table(
+    inputs: Sources,
+    table_schema: _native.Schema,
+    /,
+    *,
+    schema: SchemaLike | None = None,
+    input_storage: Storage | None = None,
+    progress: ProgressCallback | None = None,
+    **options: Any,
+) -> _native.Batches:
+    """The rows that `convert` would read, with text taken as the types of a table."""
+    sources, arguments = _native_inputs(inputs, schema, input_storage, progress)
+    return _native.rows_for_table(sources, table_schema, arguments, options)
+
+
 def convert(
     inputs: Sources,
     destination: Destination,
@@ -244,22 +279,14 @@ def convert(
     """Write the rows of CSV, JSON Lines or Parquet inputs, plain or compressed, to one file.
 
     Formats and types are detected; `schema` overrides the types of the columns that it names.
-    `options` are those of `Writer`, and those for text, such as `separator` and `nulls`. `storage`
-    also serves the inputs, unless there is `input_storage`. A guess that you might want to
-    overrule is a warning of the `marquet` logger.
+    `options` are `columns`, those of `Writer`, those for text, such as `separator` and `nulls`, and
+    the limits of `open`. `storage` also serves the inputs, unless there is `input_storage`. A guess
+    that you might want to overrule is a warning of the `marquet` logger.
     """
-    sources = [
-        StreamAdapter(source) if is_stream(source) else native_source(source)
-        for source in as_list(inputs)
-    ]
+    reach = storage if input_storage is None else input_storage
+    sources, arguments = _native_inputs(inputs, schema, reach, progress)
+    arguments["storage"] = storage
     target = native_destination(destination, overwrite)
-    arguments = {
-        "input_storage": storage if input_storage is None else input_storage,
-        "storage": storage,
-        "schema": schema,
-        "progress": progress,
-        "notice": _log_notice,
-    }
     try:
         settings = {**options, "overwrite": bool(overwrite)}
         return Metadata(_native.convert(sources, target, arguments, settings))

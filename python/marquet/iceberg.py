@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from marquet import _iceberg, _native
-from marquet._errors import UnsupportedError
+from marquet._errors import refuse_unknown
 from marquet._iceberg import DataFile, ManifestEntry
 from marquet._iceberg_manifests import (
     AvroWriter,
@@ -17,10 +18,12 @@ from marquet._iceberg_manifests import (
     read_manifest,
 )
 from marquet._iceberg_values import ManifestFile, PartitionSummary, Snapshot, as_properties
+from marquet._origin import absolute, public_catalog, public_storage
 from marquet._read import _Readable
+from marquet._write import plain_rows, rows_for_table
 
 if TYPE_CHECKING:
-    from marquet._types import ArrowData, OpenOptions, Path, Row, SchemaLike, Storage
+    from marquet._types import OpenOptions, Path, SchemaLike, Storage, TableData
 
 __all__ = [
     "AvroWriter", "Catalog", "DataFile", "ManifestEntry", "ManifestFile", "ManifestWriter",
@@ -40,12 +43,19 @@ def _commit_options(key: str | None, summary: Mapping[str, object] | None) -> di
 class TableView(_Readable):
     """One snapshot of a table. It reads like a `marquet.Dataset`, oldest commit first."""
 
-    def __init__(self, native: Any, snapshot_id: int | None) -> None:
-        super().__init__(native, None, {})
+    def __init__(
+        self,
+        native: Any,
+        catalog: Catalog,
+        options: Mapping[str, Any],
+        snapshot_id: int | None = None,
+    ) -> None:
+        super().__init__(native, None, options)
+        self._catalog = catalog
         self._snapshot_id = snapshot_id
 
     def _twin(self) -> Self:
-        return type(self)(self._live, self._snapshot_id)
+        return type(self)(self._live, self._catalog, self._options, self._snapshot_id)
 
     def _rows(self) -> _native.Dataset:
         dataset: _native.Dataset = self._live.dataset(self._snapshot_id)
@@ -70,8 +80,9 @@ class TableView(_Readable):
         """The data and delete files that a read with this filter would not rule out."""
         return list(self._live.files(self._snapshot_id, {"where": where, "params": params}))
 
-    def __reduce__(self) -> NoReturn:
-        raise UnsupportedError("a table cannot be pickled: load it in each process")
+    def __reduce__(self) -> tuple[Any, ...]:
+        name = self._live.describe()["name"]
+        return _load, (self._catalog, name, self._options, self._snapshot_id)
 
 
 class Table(TableView):
@@ -121,32 +132,37 @@ class Table(TableView):
 
     def at(self, snapshot_id: int) -> TableView:
         """An earlier snapshot, with the schema that it had."""
-        view = TableView(self._live, snapshot_id)
+        view = TableView(self._live, self._catalog, self._options, snapshot_id)
         view._rows()  # Raises if there is none.
         return view
 
-    def _batches(self, data: ArrowData | Sequence[Row]) -> object:
-        if isinstance(data, list | tuple):
-            return _native.batch_of_rows(data, self.schema, 0)
-        return data
+    def _batches(self, data: TableData, options: dict[str, Any]) -> object:
+        if isinstance(data, str | os.PathLike):
+            options.setdefault("input_storage", self._catalog._storage)
+            return rows_for_table(data, self.schema, **options)
+        if options:
+            refuse_unknown(options, ["idempotency_key", "summary", "sort_by", "memory_bytes"])
+        rows = plain_rows(data)
+        return data if rows is None else _native.batch_of_rows(list(rows), self.schema, 0)
 
     def append(
         self,
-        data: ArrowData | Sequence[Row],
+        data: TableData,
         *,
         idempotency_key: str | None = None,
         summary: Mapping[str, object] | None = None,
         sort_by: str | Sequence[str] | None = None,
         memory_bytes: int | str | None = None,
+        **options: Any,
     ) -> Snapshot:
-        """Append Arrow data or a list of rows in one commit.
+        """Append what `marquet.write` takes, in one commit. Plain rows are all held in memory.
 
         Columns are matched by name, and cast where no value changes. `sort_by` takes the place of
-        the table's sort order.
+        the table's sort order. A path or URL is read as by `marquet.convert`, with its `options`.
         """
         layout = {"sort_by": sort_by, "memory_bytes": memory_bytes}
         commit = _commit_options(idempotency_key, summary)
-        snapshot: Snapshot = self._live.append(self._batches(data), layout, commit)
+        snapshot: Snapshot = self._live.append(self._batches(data, options), layout, commit)
         return snapshot
 
     def add_files(
@@ -170,14 +186,15 @@ class Table(TableView):
 
     def stage(
         self,
-        data: ArrowData | Sequence[Row],
+        data: TableData,
         *,
         sort_by: str | Sequence[str] | None = None,
         memory_bytes: int | str | None = None,
+        **options: Any,
     ) -> list[ManifestFile]:
         """Write data files and manifests as `append` does, for any process to `commit` later."""
         layout = {"sort_by": sort_by, "memory_bytes": memory_bytes}
-        return list(self._live.stage(self._batches(data), layout))
+        return list(self._live.stage(self._batches(data, options), layout))
 
     def commit(
         self,
@@ -218,6 +235,27 @@ class Catalog:
     ) -> None:
         settings = as_properties(properties, "properties")
         self._native = _iceberg.connect(uri, name, _text(warehouse), storage, settings)
+        self._uri, self._name, self._storage, self._properties = (
+            absolute(uri),
+            name,
+            storage,
+            settings,
+        )
+        self._warehouse = None if warehouse is None else _text(warehouse)
+        if self._warehouse and not uri.startswith(
+            ("http://", "https://")
+        ):  # Else it may be a name.
+            self._warehouse = absolute(self._warehouse)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        connect = functools.partial(
+            Catalog,
+            name=self._name,
+            warehouse=self._warehouse,
+            storage=public_storage(self._storage),
+            properties=public_catalog(self._uri, self._properties),
+        )
+        return connect, (self._uri,)
 
     def create_table(
         self,
@@ -243,11 +281,11 @@ class Catalog:
             "location": _text(location),
         }
         layout = {"sort_by": sort_by, "keys": keys}
-        return Table(self._native.create(name, definition, layout, dict(options)), None)
+        return Table(self._native.create(name, definition, layout, dict(options)), self, options)
 
     def load_table(self, name: str, **options: Unpack[OpenOptions]) -> Table:
         """Load `namespace.table`. `options`, such as `cache`, are those of `marquet.open`."""
-        return Table(self._native.load(name, dict(options)), None)
+        return Table(self._native.load(name, dict(options)), self, options)
 
     def list_tables(self, namespace: str) -> list[str]:
         """The full names of a namespace's tables."""
@@ -256,6 +294,13 @@ class Catalog:
     def drop_table(self, name: str) -> None:
         """Forget a table, and leave its files."""
         self._native.drop(name)
+
+
+def _load(
+    catalog: Catalog, name: str, options: Mapping[str, Any], snapshot_id: int | None
+) -> TableView:
+    table = catalog.load_table(name, **options)
+    return table if snapshot_id is None else table.at(snapshot_id)
 
 
 def open_table(

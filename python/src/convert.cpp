@@ -32,21 +32,40 @@ class PythonStream final : public InputStream {
   std::string name_;
 };
 
-Metadata convert_inputs(nb::handle sources, nb::handle destination, const nb::dict& arguments,
-                        const nb::dict& keywords) {
-  const StorageOptions input_storage = to_storage_options(arguments["input_storage"]);
+std::vector<Input> to_inputs(nb::handle sources, const nb::dict& arguments) {
+  const StorageOptions storage = to_storage_options(arguments["input_storage"]);
   std::vector<Input> inputs;
   for (const nb::handle source : sources) {
     inputs.push_back(nb::hasattr(source, "read") ? Input(std::make_shared<PythonStream>(source))
-                                                 : Input(to_location(source, input_storage)));
+                                                 : Input(to_location(source, storage)));
   }
-  ConvertOptions options{.input = {.progress = to_progress_callback(arguments["progress"])}};
+  return inputs;
+}
+
+InputOptions to_input_options(const nb::dict& arguments) {
+  InputOptions options{.progress = to_progress_callback(arguments["progress"])};
   if (const nb::object schema = arguments["schema"]; !schema.is_none()) {
-    options.input.text.schema = to_schema(schema);
+    options.text.schema = to_schema(schema);
   }
-  options.input.text.notice = [notice = Reference(arguments["notice"])](const std::string& text) {
+  options.text.notice = [notice = Reference(arguments["notice"])](const std::string& text) {
     with_gil([&] { call(notice.get(), from_text(text)); });
   };
+  return options;
+}
+
+Batches rows_for_table(nb::handle sources, nb::handle table_schema, const nb::dict& arguments,
+                       const nb::dict& keywords) {
+  const std::vector<Input> inputs = to_inputs(sources, arguments);
+  InputOptions options = to_input_options(arguments);
+  options.text.table_schema = to_schema(table_schema);
+  for_each_setting(keywords, [&](auto name, auto value) { options.set(name, value); });
+  return {blocking([&] { return read_inputs(inputs, options); })};
+}
+
+Metadata convert_inputs(nb::handle sources, nb::handle destination, const nb::dict& arguments,
+                        const nb::dict& keywords) {
+  const std::vector<Input> inputs = to_inputs(sources, arguments);
+  ConvertOptions options{.input = to_input_options(arguments)};
   for_each_setting(keywords, [&](auto name, auto value) { options.set(name, value); });
   if (nb::isinstance<nb::str>(destination)) {
     const Location location = to_location(destination, to_storage_options(arguments["storage"]));
@@ -56,7 +75,10 @@ Metadata convert_inputs(nb::handle sources, nb::handle destination, const nb::di
   return blocking([&] { return convert(inputs, std::move(sink), options); });
 }
 
-const Registration registration([](nb::module_& module) { module.def("convert", convert_inputs); });
+const Registration registration([](nb::module_& module) {
+  module.def("convert", convert_inputs);
+  module.def("rows_for_table", rows_for_table);
+});
 
 }  // namespace
 }  // namespace marquet::python

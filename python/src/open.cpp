@@ -27,13 +27,21 @@ nb::object open_sources(nb::handle sources, nb::handle storage, const nb::dict& 
 }
 
 Call open_sources_async(nb::handle sources, nb::handle storage, const nb::dict& keywords,
-                        const Mailbox& mailbox, nb::handle future) {
+                        bool as_dataset, const Mailbox& mailbox, nb::handle future) {
   std::vector<Location> locations = to_locations(sources, storage);
   OpenOptions options = to_open_options(keywords);
-  Callback<Opened> done = mailbox.settling<Opened>(future, from_opened);
   const Call context({.caller = mailbox.caller(), .timeout = options.timeout});
-  blocking(
-      [&] { open_any_async(std::move(locations), std::move(options), context, std::move(done)); });
+  if (as_dataset) {
+    auto done = mailbox.settling<Listing>(future, from_opened);
+    blocking([&] {
+      open_dataset_async(std::move(locations), std::move(options), context, std::move(done));
+    });
+  } else {
+    auto done = mailbox.settling<Opened>(future, from_opened);
+    blocking([&] {
+      open_any_async(std::move(locations), std::move(options), context, std::move(done));
+    });
+  }
   return context;
 }
 
@@ -92,7 +100,7 @@ const Registration registration([](nb::module_& module) {
   module.def("open", open_sources, nb::arg("sources"), storage, nb::arg("options"),
              nb::arg("as_dataset"));
   module.def("open_async", open_sources_async, nb::arg("sources"), storage, nb::arg("options"),
-             nb::arg("mailbox"), nb::arg("future"));
+             nb::arg("as_dataset"), nb::arg("mailbox"), nb::arg("future"));
   module.def("read", read_sources, nb::arg("sources"), storage, nb::arg("options"),
              nb::arg("open_options"));
 });

@@ -1,15 +1,24 @@
 #include "options.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include "marquet/cache.hpp"
+#include "marquet/option_values.hpp"
 #include "values.hpp"
 
 namespace marquet::python {
 namespace {
 
 using Setter = std::function<void(std::string_view, std::string_view)>;
+
+void set_value(const std::string& name, nb::handle value, const Setter& set) {
+  PyObject* object = value.ptr();
+  if (value.is_none()) return;
+  if (PyBool_Check(object)) return set(name, object == Py_True ? "true" : "false");
+  if (PyBytes_Check(object)) return set(name, to_buffer(value, name).text());
+  if (PyUnicode_Check(object) || PyNumber_Check(object) != 0 || nb::hasattr(value, "__fspath__")) {
+    return set(name, to_text(nb::str(value), name));
+  }
+  refuse_type(name, "text or a number", value);
+}
 
 /// Reads keywords by name, and then refuses the others.
 class Keywords {
@@ -18,11 +27,17 @@ class Keywords {
 
   template <typename Target, typename Convert>
   void read(const char* name, Target& target, Convert&& convert) {
-    known_.append(name);
-    const nb::handle value = PyDict_GetItemString(given_.ptr(), name);
-    if (!value.is_valid()) return;
-    ++found_;
-    if (!value.is_none()) target = convert(value, name);
+    if (const nb::handle value = take(name); !value.is_none()) target = convert(value, name);
+  }
+
+  /// Leaves these to the options' own `set`.
+  template <typename Options>
+  void set(Options& options, std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      const nb::handle value = take(name);
+      if (value.is_none()) continue;
+      set_value(name, value, [&](auto option, auto text) { options.set(option, text); });
+    }
   }
 
   void refuse_others() const {
@@ -31,6 +46,14 @@ class Keywords {
   }
 
  private:
+  nb::handle take(const char* name) {
+    known_.append(name);
+    const nb::handle value = PyDict_GetItemString(given_.ptr(), name);
+    if (!value.is_valid()) return Py_None;
+    ++found_;
+    return value;
+  }
+
   nb::dict given_;
   nb::list known_;
   std::size_t found_ = 0;
@@ -53,29 +76,6 @@ std::vector<Value> to_parameter(nb::handle param, std::string_view what) {
   std::vector<Value> values;
   for (const nb::handle item : items_of(param, what)) values.push_back(to_value(item));
   return values;
-}
-
-bool to_flag(nb::handle flag, std::string_view what) {
-  if (!PyBool_Check(flag.ptr())) refuse_type(what, "a bool", flag);
-  return flag.ptr() == Py_True;
-}
-
-std::chrono::milliseconds to_timeout(nb::handle value, std::string_view what) {
-  double seconds = 0;
-  if (!nb::try_cast(value, seconds)) refuse_type(what, "a number of seconds", value);
-  if (!(seconds >= 0)) throw Error(ErrorKind::invalid_argument, "timeout cannot be negative");
-  return std::chrono::milliseconds(std::llround(std::ceil(std::min(seconds, 1e9) * 1000)));
-}
-
-// An enumeration whose values are in the order of `names`.
-template <typename Enum>
-Enum to_choice(nb::handle value, std::string_view what, std::initializer_list<const char*> names) {
-  const std::string text = to_text(value, what);
-  const auto* match = std::find(names.begin(), names.end(), text);
-  if (match != names.end()) return static_cast<Enum>(match - names.begin());
-  std::string message = std::string(what) + " cannot be " + quote(text) + ": choose from";
-  for (const char* name : names) message += ' ' + quote(name);
-  throw Error(ErrorKind::invalid_argument, message);
 }
 
 std::vector<RowRange> to_row_ranges(nb::handle rows, std::string_view what) {
@@ -103,13 +103,18 @@ nb::dict cache_stats(const NativeCache& self) {
 }
 
 const Registration registration([](nb::module_& module) {
+  module.def(
+      "release_unused_memory", [] { blocking([] { release_unused_memory(); }); },
+      "Give back the freed memory that is kept for the next read or write.");
   nb::class_<NativeCache>(module, "Cache",
                           "Decompressed pages, footers and indexes of any number of files, within "
                           "`memory_bytes`. Threads may share it. It pickles as an empty one.")
       .def(
           "__init__",
           [](NativeCache* self, nb::handle memory_bytes) {
-            const CacheOptions options{.memory_bytes = to_count(memory_bytes, "memory_bytes")};
+            CacheOptions options;
+            set_value("memory_bytes", memory_bytes,
+                      [&](auto, auto size) { options.memory_bytes = parse_budget(size); });
             new (self) NativeCache{std::make_shared<Cache>(options), options.memory_bytes};
           },
           nb::arg("memory_bytes") = CacheOptions{}.memory_bytes)
@@ -144,17 +149,6 @@ Credentials ask_for_credentials(nb::handle callback) {
   return credentials;
 }
 
-void set_value(const std::string& name, nb::handle value, const Setter& set) {
-  PyObject* object = value.ptr();
-  if (value.is_none()) return;
-  if (PyBool_Check(object)) return set(name, object == Py_True ? "true" : "false");
-  if (PyBytes_Check(object)) return set(name, to_buffer(value, name).text());
-  if (PyUnicode_Check(object) || PyNumber_Check(object) != 0 || nb::hasattr(value, "__fspath__")) {
-    return set(name, to_text(nb::str(value), name));
-  }
-  refuse_type(name, "text or a number", value);
-}
-
 void set_keyword(const std::string& name, nb::handle value, const Setter& set) {
   if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
     for (const nb::handle item : items_of(value, name)) set_value(name, item, set);
@@ -182,15 +176,8 @@ ReadOptions to_read_options(const nb::dict& keywords) {
   given.read("params", params, list_of<to_parameter>);
   given.read("row_groups", options.row_groups.items, list_of<to_count>);
   given.read("rows", options.rows.items, to_row_ranges);
-  given.read("limit", options.limit, to_count);
-  given.read("strings", options.strings, [](nb::handle value, std::string_view what) {
-    return to_choice<Strings>(value, what, {"stored", "plain", "view", "dictionary"});
-  });
-  given.read("validate_utf8", options.validate_utf8, to_flag);
-  given.read("batch_rows", options.batch_rows, to_count);
-  given.read("memory_bytes", options.read_ahead_bytes, to_count);
-  given.read("timeout", options.timeout, to_timeout);
-  given.read("explain", options.explain, to_flag);
+  given.set(options, {"limit", "strings", "validate_utf8", "batch_rows", "read_ahead_bytes",
+                      "timeout", "explain"});
   given.refuse_others();
   options.where = Expression::parse_with_lists(where, params);
   return options;
@@ -200,20 +187,9 @@ OpenOptions to_open_options(const nb::dict& keywords) {
   OpenOptions options;
   Keywords given(keywords);
   given.read("cache", options.cache, to_cache);
-  given.read("index_bytes", options.index_bytes, to_count);
-  given.read("tail_bytes", options.tail_bytes, to_count);
   given.read("metadata", options.metadata, to_buffer);
-  given.read("int96_unit", options.int96_unit, [](nb::handle value, std::string_view what) {
-    return static_cast<TimeUnit>(to_choice<int>(value, what, {"ms", "us", "ns"}) + 1);
-  });
-  given.read("max_footer_bytes", options.limits.max_footer_bytes, to_count);
-  given.read("max_page_bytes", options.limits.max_page_bytes, to_count);
-  given.read("max_nesting", options.limits.max_nesting,
-             [](nb::handle value, std::string_view what) {
-               return static_cast<std::uint32_t>(
-                   std::min<std::uint64_t>(to_count(value, what), UINT32_MAX));
-             });
-  given.read("timeout", options.timeout, to_timeout);
+  given.set(options, {"index_bytes", "tail_bytes", "int96_unit", "max_footer_bytes",
+                      "max_page_bytes", "max_nesting", "timeout"});
   given.refuse_others();
   return options;
 }

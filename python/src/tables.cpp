@@ -1,6 +1,7 @@
 #include "tables.hpp"
 
 #include "marquet/arrow.hpp"
+#include "marquet/scan.hpp"
 #include "rows.hpp"
 #include "values.hpp"
 
@@ -262,6 +263,11 @@ std::unique_ptr<BatchReader> to_reader(nb::handle data) {
   if (nb::isinstance<NativeBatch>(data)) {
     const auto& own = nb::cast<const NativeBatch&>(data);
     return read_batches(*own.schema, {own.batch});
+  }
+  if (nb::isinstance<Batches>(data)) {
+    auto& reader = nb::cast<Batches&>(data).reader;
+    if (!reader) throw Error(ErrorKind::closed, "the data was already written");
+    return std::move(reader);
   }
   // A scan of ours keeps its errors, and its dictionaries as they are, by not going through Arrow.
   if (nb::isinstance(data, imported("marquet._scan", "Scan"))) {

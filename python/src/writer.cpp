@@ -53,14 +53,8 @@ class NativeWriter {
   bool in_use_ = false;
 };
 
-/// Arrow data whose stream has been taken, since some can be read only once.
-struct Batches {
-  std::unique_ptr<BatchReader> reader;
-};
-
-void write(NativeWriter& self, Batches& batches, nb::handle progress) {
-  if (!batches.reader) throw Error(ErrorKind::closed, "the data was already written");
-  const auto reader = with_progress(std::move(batches.reader), to_progress_callback(progress));
+void write(NativeWriter& self, nb::handle batches, nb::handle progress) {
+  const auto reader = with_progress(to_reader(batches), to_progress_callback(progress));
   self.use([&](Writer& writer) { writer.write(*reader); });
 }
 

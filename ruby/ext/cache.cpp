@@ -1,10 +1,13 @@
 #include "classes.hpp"
+#include "marquet/option_values.hpp"
+#include "storage.hpp"
 
 namespace marquet::ruby {
 namespace {
 
-VALUE create(VALUE /*class*/, VALUE memory_bytes) {
-  const CacheOptions options{.memory_bytes = static_cast<std::uint64_t>(integer_of(memory_bytes))};
+VALUE create(VALUE /*class*/, VALUE settings) {
+  CacheOptions options;
+  apply_settings(settings, [&](auto, auto size) { options.memory_bytes = parse_budget(size); });
   return WrappedCache::wrap(
       std::make_unique<std::shared_ptr<Cache>>(std::make_shared<Cache>(options)));
 }
@@ -25,9 +28,15 @@ VALUE clear(VALUE self) {
   return Qnil;
 }
 
+VALUE release_memory(VALUE /*module*/) {
+  release_unused_memory();
+  return Qnil;
+}
+
 }  // namespace
 
 void define_cache(VALUE native) {
+  define<release_memory>(rb_singleton_class(native), "release_unused_memory");
   WrappedCache::define_class(native, "Cache");
   define<create>(rb_singleton_class(WrappedCache::ruby_class), "create");
   define<stats>(WrappedCache::ruby_class, "stats");

@@ -47,6 +47,11 @@ Expression filter_of(VALUE where, VALUE params) {
   return Expression::parse_with_lists(view_of(where), lists);
 }
 
+template <typename Options>
+void set_all(Options& options, VALUE settings) {
+  apply_settings(settings, [&](auto name, auto value) { options.set(name, value); });
+}
+
 ReadOptions read_options_of(VALUE options) {
   const auto range_of = [](VALUE pair) {
     return RowRange{integer_of(rb_ary_entry(pair, 0)), integer_of(rb_ary_entry(pair, 1))};
@@ -56,33 +61,42 @@ ReadOptions read_options_of(VALUE options) {
                    .row_groups = choice_of<std::size_t>(option(options, "row_groups"), integer_of),
                    .rows = choice_of<RowRange>(option(options, "rows"), range_of),
                    .strings = Strings::plain,
-                   .validate_utf8 = RTEST(option(options, "strict")),
                    .batch_rows = std::size_t{1} << 16,
-                   .read_ahead_bytes = std::uint64_t{64} << 20,
-                   .timeout = timeout_of(option(options, "timeout"))};
+                   .read_ahead_bytes = std::uint64_t{64} << 20};
+  set_all(read, option(options, "settings"));
   if (const VALUE where = option(options, "where"); !NIL_P(where)) {
     read.where = filter_of(where, option(options, "params"));
   }
-  if (const VALUE limit = option(options, "limit"); !NIL_P(limit)) read.limit = integer_of(limit);
   return read;
 }
 
 OpenOptions open_options_of(VALUE options) {
-  OpenOptions open{.one_shot = RTEST(option(options, "one_shot")),
-                   .timeout = timeout_of(option(options, "timeout"))};
+  OpenOptions open{.one_shot = RTEST(option(options, "one_shot"))};
+  set_all(open, option(options, "settings"));
   if (const VALUE cache = option(options, "cache"); !NIL_P(cache)) {
     open.cache = WrappedCache::get(cache);
-  }
-  if (const VALUE bytes = option(options, "tail_bytes"); !NIL_P(bytes)) {
-    open.tail_bytes = integer_of(bytes);
   }
   if (const VALUE blob = option(options, "metadata"); !NIL_P(blob)) {
     open.metadata = Buffer::copy_of(as_bytes(view_of(blob)));
   }
-  if (const VALUE unit = option(options, "int96_unit"); !NIL_P(unit)) {
-    open.int96_unit = parse_type("timestamp(" + std::string(view_of(unit)) + ")").unit;
-  }
   return open;
+}
+
+/// Raises what the settings would when they are used.
+template <typename Options>
+VALUE check_settings(VALUE /*class*/, VALUE settings) {
+  Options options;
+  set_all(options, settings);
+  return settings;
+}
+
+VALUE read_once(VALUE /*class*/, VALUE input, VALUE open_options, VALUE read_options) {
+  const OpenOptions open = open_options_of(open_options);
+  const ReadOptions read = read_options_of(read_options);
+  const std::vector<Location> locations = locations_of(input);
+  std::optional<Scan> scan;
+  run_blocking(input, [&] { scan = read_many(locations, read, open); });
+  return make_cursor(std::move(scan).value());
 }
 
 VALUE open_handle(VALUE /*class*/, VALUE input, VALUE options) {
@@ -121,13 +135,6 @@ VALUE metadata(VALUE self) {
   return wrap_metadata(file->metadata());
 }
 
-VALUE refresh(VALUE self, VALUE host) {
-  Opened opened = opened_of(self);
-  if (auto* listing = std::get_if<Listing>(&opened))
-    run_blocking(host, [&] { listing->refresh(); });
-  return Qnil;
-}
-
 VALUE close_handle(VALUE self) {
   Wrapped<Handle>::get(self).reset();
   return Qnil;
@@ -140,11 +147,13 @@ void define_handle(VALUE native) {
   Wrapped<Handle>::define_class(native, "Handle");
   const VALUE owner = Wrapped<Handle>::ruby_class;
   define<open_handle>(rb_singleton_class(owner), "open");
+  define<read_once>(rb_singleton_class(owner), "read_once");
+  define<check_settings<OpenOptions>>(rb_singleton_class(owner), "check_open_settings");
+  define<check_settings<ReadOptions>>(rb_singleton_class(owner), "check_read_settings");
   define<start_read>(owner, "read");
   define<start_take>(owner, "take");
   define<has_column>(owner, "column?");
   define<metadata>(owner, "metadata");
-  define<refresh>(owner, "refresh");
   define<close_handle>(owner, "close");
 }
 

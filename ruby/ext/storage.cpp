@@ -1,7 +1,6 @@
 #include "storage.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "blocking.hpp"
 
@@ -147,13 +146,6 @@ void apply_settings(VALUE pairs,
   } catch (const Error& error) {
     throw Refusal{rb_eArgError, error.what()};
   }
-}
-
-std::optional<std::chrono::milliseconds> timeout_of(VALUE seconds) {
-  if (!RB_FLOAT_TYPE_P(seconds)) return std::nullopt;
-  constexpr double a_century = 3e9;
-  return std::chrono::milliseconds(
-      std::llround(std::ceil(1000 * std::min(RFLOAT_VALUE(seconds), a_century))));
 }
 
 }  // namespace marquet::ruby

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "bridge.hpp"
@@ -22,8 +20,5 @@ std::unique_ptr<Sink> make_host_sink();
 /// Calls `set(name, value)` for each pair of Strings. What it refuses becomes an ArgumentError.
 void apply_settings(VALUE pairs,
                     const std::function<void(std::string_view, std::string_view)>& set);
-
-/// From a Float of seconds, or nil.
-std::optional<std::chrono::milliseconds> timeout_of(VALUE seconds);
 
 }  // namespace marquet::ruby

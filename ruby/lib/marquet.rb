@@ -16,6 +16,7 @@ require_relative "marquet/io_sink"
 require_relative "marquet/io_source"
 require_relative "marquet/leaf_types"
 require_relative "marquet/location"
+require_relative "marquet/one_shot"
 require_relative "marquet/opening"
 require_relative "marquet/options"
 require_relative "marquet/query"
@@ -31,8 +32,8 @@ module Parquet
   VERSION = Native::VERSION
 
   private_constant :Coercions, :Field, :FieldParser, :Footer, :IOSink, :IOSource, :LeafTypes,
-                   :Location, :Native, :Opening, :Options, :Query, :RangeSource, :Selection, :Turns,
-                   :WholeFile
+                   :Location, :Native, :OneShot, :Opening, :Options, :Query, :RangeSource,
+                   :Selection, :Turns, :WholeFile
 
   class << self
     # Keeps the file's footer and indexes, so that each later lookup takes one round trip. With a
@@ -68,18 +69,17 @@ module Parquet
       WholeFile.new(**options).write_columns(batches)
     end
 
+    # Gives back the freed memory that is kept for the next read or write.
+    def release_unused_memory = Native.release_unused_memory
+
     private
 
     # Mistakes in the arguments are raised now, and the source is opened when rows are first wanted.
     def read_once(name, source, options, &block)
       opening = Opening.new(source, **options.slice(*Opening::OPTIONS))
       query = Query.new(**options.except(*Opening::OPTIONS), timeout: options[:timeout])
-      read = lambda do |receiver|
-        opening.once do |handle|
-          query.drop_missing_columns(handle)
-          query.public_send(name, handle, opening.input, &receiver)
-        end
-      end
+      handle = OneShot.new(opening, options[:logger])
+      read = ->(receiver) { query.public_send(name, handle, opening.input, &receiver) }
       # The `inspect` of one from `enum_for` would show the secrets among the arguments.
       block ? read.call(block) : Enumerator.new(&read)
     end

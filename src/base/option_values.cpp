@@ -33,6 +33,10 @@ std::uint64_t parse_size(std::string_view text) {
   return static_cast<std::uint64_t>(std::llround(bytes));
 }
 
+std::uint64_t parse_budget(std::string_view text) {
+  return trim(text) == "0" ? 0 : parse_size(text);
+}
+
 std::int64_t parse_count(std::string_view text) {
   text = trim(text);
   std::int64_t count = 0;

@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "iceberg/catalogs.hpp"
@@ -30,6 +32,19 @@ class MetadataFile final : public Catalog {
   std::string location_;
   std::shared_ptr<Store> store_;
 };
+
+/// Secrets that were given come first, whichever kind they are.
+CatalogOptions with_secrets_from_environment(CatalogOptions options) {
+  if (options.properties.contains("token") || options.properties.contains("credential")) {
+    return options;
+  }
+  for (const auto& [property, variable] : {std::pair{"token", "MARQUET_CATALOG_TOKEN"},
+                                           std::pair{"credential", "MARQUET_CATALOG_CREDENTIAL"}}) {
+    const char* secret = std::getenv(variable);
+    if (secret != nullptr && *secret != '\0') options.properties.emplace(property, secret);
+  }
+  return options;
+}
 
 }  // namespace
 
@@ -68,7 +83,7 @@ std::shared_ptr<Catalog> open_catalog(const std::string& uri, const CatalogOptio
   if (path.ends_with(".json") || path.ends_with(".json.gz")) {
     return std::make_shared<MetadataFile>(absolute_location(uri), options);
   }
-  if (is_http) return rest_catalog(uri, options);
+  if (is_http) return rest_catalog(uri, with_secrets_from_environment(options));
   // The text is left out, since a database's URI often holds a password.
   fail(ErrorKind::invalid_argument,
        "a catalog is sqlite:///FILE, the URL of a REST catalog, or a *.metadata.json file");

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "marquet/option_values.hpp"
 #include "operations/inputs.hpp"
+#include "read/options.hpp"
 #include "text/options.hpp"
 
 namespace marquet {
@@ -19,16 +20,37 @@ Metadata write_all(BatchReader& rows, std::unique_ptr<Sink> sink, const WriteOpt
   return writer.close();
 }
 
+std::vector<std::string> input_option_names() {
+  std::vector<std::string> names = text::option_names();
+  for (std::string& name : open_option_names()) names.push_back(std::move(name));
+  names.emplace_back("columns");
+  return names;
+}
+
+bool is_among(const std::vector<std::string>& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
 }  // namespace
+
+void InputOptions::set(std::string_view name, std::string_view value) {
+  if (is_among(text::option_names(), name)) return text.set(name, value);
+  if (is_among(open_option_names(), name)) return open.set(name, value);
+  if (name != "columns") {
+    fail(ErrorKind::invalid_argument, "no option {}{}", quote(name),
+         suggestion(name, input_option_names()));
+  }
+  if (!columns.items) columns.items.emplace();
+  columns.items->emplace_back(value);
+}
 
 void ConvertOptions::set(std::string_view name, std::string_view value) {
   if (name == "overwrite") {
     create.overwrite = parse_switch(value);
     return;
   }
-  const std::vector<std::string> names = text::option_names();
-  if (std::find(names.begin(), names.end(), name) != names.end())
-    return input.text.set(name, value);
+  const std::vector<std::string> names = input_option_names();
+  if (is_among(names, name)) return input.set(name, value);
   try {
     write.set(name, value);
   } catch (const Error& error) {

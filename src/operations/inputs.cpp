@@ -3,14 +3,18 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "marquet/loop.hpp"
+#include "operations/open/gathering.hpp"
 #include "operations/open/search.hpp"
 #include "storage/local.hpp"
 #include "storage/posix.hpp"
+#include "text/column_plan.hpp"
 #include "write/temporary_file.hpp"
 
 namespace marquet {
@@ -86,24 +90,86 @@ bool ends_like_parquet(const Tail& tail) {
   return load<std::uint32_t>(&end[end.size() - 8]) < tail.object_bytes;
 }
 
+/// The writer has a memory cap of its own, and reading far ahead of it gains nothing.
+ReadOptions whole_read() { return {.batch_rows = 1 << 16, .read_ahead_bytes = 32 << 20}; }
+
 Schema united(Schema schema, const Schema& other, const std::string& other_name) {
   const auto both = unite(DataType::structure(schema.fields), DataType::structure(other.fields));
   if (both) return {both->children, std::move(schema.metadata)};
   for (const Field& field : other.fields) {
     const auto place = schema.find(field.name);
     if (!place || unite(schema.at(*place).type, field.type)) continue;
-    fail(ErrorKind::invalid_argument, "{}: column {} is {}, but {} in the inputs before it",
-         other_name, quote(field.name), to_string(field.type), to_string(schema.at(*place).type));
+    const DataType& before = schema.at(*place).type;
+    const bool may_be_double = before.is_floating() || field.type.is_floating();
+    const bool has_text = before.is_text() || field.type.is_text();
+    fail(ErrorKind::invalid_argument,
+         "{}: column {} is {}, but {} in the inputs before it (try {})", other_name,
+         quote(field.name), to_string(field.type), to_string(before),
+         text::schema_flag(field.name, may_be_double && !has_text ? "double" : "string"));
   }
   fail(ErrorKind::invalid_argument, "{}: its columns do not suit the inputs before it", other_name);
 }
 
-Batch conformed(const Batch& batch, const Schema& from, const Schema& to) {
-  if (from.fields == to.fields) return batch;
-  Array rows = cast({.length = batch.num_rows, .children = batch.columns},
-                    DataType::structure(from.fields), DataType::structure(to.fields));
-  return {batch.num_rows, std::move(rows.children)};
+std::optional<std::size_t> place_of(const Schema& schema, const std::string& name) {
+  const auto found = std::ranges::find(schema.fields, name, &Field::name);
+  if (found == schema.fields.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - schema.fields.begin());
 }
+
+text::NameIndex index_of_names(const Schema& schema) {
+  text::NameIndex names;
+  for (const Field& field : schema.fields) {
+    if (!names.find(field.name)) names.add(field.name);
+  }
+  return names;
+}
+
+/// Whether a cast to text has to spell the values out.
+bool needs_spelling(const DataType& type) {
+  return !type.is_nested() && !type.is_variable_length() && type.id != TypeId::fixed_binary;
+}
+
+Array spelled_out(const Array& values, const DataType& type) {
+  ArrayBuilder texts({.id = TypeId::string});
+  for (std::size_t row = 0; row < values.length; ++row) {
+    const Value value = value_at(values, type, row);
+    value.is_null() ? texts.append_null() : texts.append_bytes(to_string(value, type));
+  }
+  return texts.finish();
+}
+
+/// Some of the columns of one input.
+struct Picked {
+  Picked() = default;
+  Picked(const Schema& all, const Choice<std::string>& columns) {
+    if (!columns.items) schema.metadata = all.metadata;  // It may describe the others.
+    for (std::size_t place = 0; place < all.fields.size(); ++place) {
+      const Field& field = all.fields[place];
+      if (columns.items && std::ranges::count(*columns.items, field.name) == 0) continue;
+      schema.fields.push_back(field);
+      places.push_back(place);
+    }
+  }
+
+  Batch conform(const Batch& batch, const Schema& to, const Schema& declared) const {
+    Array rows{.length = batch.num_rows};
+    for (const std::size_t place : places) rows.children.push_back(batch.columns[place]);
+    if (schema.fields == to.fields) return {batch.num_rows, std::move(rows.children)};
+    std::vector<Field> from = schema.fields;
+    for (const Field& wanted : declared.fields) {
+      const auto place =
+          wanted.type.id == TypeId::string ? place_of(schema, wanted.name) : std::nullopt;
+      if (!place || !needs_spelling(from[*place].type)) continue;
+      rows.children[*place] = spelled_out(rows.children[*place], from[*place].type);
+      from[*place].type = {.id = TypeId::string};
+    }
+    rows = cast(rows, DataType::structure(std::move(from)), DataType::structure(to.fields));
+    return {batch.num_rows, std::move(rows.children)};
+  }
+
+  Schema schema;
+  std::vector<std::size_t> places;
+};
 
 }  // namespace
 
@@ -117,8 +183,10 @@ class InputSet::Reader final : public BatchReader {
   std::optional<Batch> next() override {
     for (; index_ < inputs_->parts_.size(); ++index_, rows_ = nullptr, part_rows_ = 0) {
       const Part& part = inputs_->parts_[index_];
-      if (!rows_ && part.parquet) rows_ = part.parquet->start();
-      if (!rows_) rows_ = inputs_->text_->read(part.text_input);
+      if (!rows_) {
+        rows_ = part.parquet ? part.parquet->start() : inputs_->text_->read(part.text_input);
+        picked_ = Picked(rows_->schema(), inputs_->options_.columns);
+      }
       const std::optional<Batch> batch = rows_->next();
       if (!batch) continue;
       inputs_->rows_ += static_cast<std::int64_t>(batch->num_rows);
@@ -126,7 +194,7 @@ class InputSet::Reader final : public BatchReader {
       if (part.parquet) inputs_->share_ = part_rows_ / static_cast<double>(part.rows);
       inputs_->report(index_);
       try {
-        return conformed(*batch, rows_->schema(), schema_);
+        return picked_.conform(*batch, schema_, inputs_->options_.text.schema);
       } catch (const Error& error) {
         throw error.within(part.name);
       }
@@ -139,6 +207,7 @@ class InputSet::Reader final : public BatchReader {
   Schema schema_;
   std::size_t index_ = 0;
   std::unique_ptr<BatchReader> rows_;
+  Picked picked_;
   double part_rows_ = 0;
 };
 
@@ -146,6 +215,9 @@ InputSet::InputSet(const std::vector<Input>& inputs, InputOptions options,
                    text::TextTable::Extent extent)
     : options_(std::move(options)) {
   if (inputs.empty()) fail(ErrorKind::invalid_argument, "there is no input");
+  if (options_.columns.items && options_.columns.items->empty()) {
+    fail(ErrorKind::invalid_argument, "columns must name at least one");
+  }
   const Runtime& runtime = options_.text.runtime;
   if (runtime.executor || runtime.memory != nullptr) options_.open.runtime = runtime;
   for (const Input& input : inputs) {
@@ -165,8 +237,7 @@ void InputSet::add_location(const Location& location) {
   if (location.source)
     return add_source(location.source, read_tail(location.source, options_.open));
   if (const auto pipe = open_pipe(location.path)) return add_stream(pipe);
-  const auto add_all_as_parquet = [&] { add_parquet(open_any({location}, options_.open)); };
-  if (to_lower(location.path).ends_with(".parquet")) return add_all_as_parquet();
+  if (to_lower(location.path).ends_with(".parquet")) return add_parquet_files(location);
 
   if (!location.path.ends_with('/') && local_entry(location.path) != LocalEntry::folder) {
     // A search would open an object of this very name as Parquet.
@@ -182,7 +253,8 @@ void InputSet::add_location(const Location& location) {
       {.runtime = options_.open.runtime, .timeout = options_.open.timeout});
   for (const FoundFile& file : found.files) {
     const Tail tail = read_tail(file.source, options_.open);
-    if (&file == &found.files.front() && ends_like_parquet(tail)) return add_all_as_parquet();
+    if (&file == &found.files.front() && ends_like_parquet(tail))
+      return add_parquet_files(location);
     add_source(file.source, tail);
   }
 }
@@ -209,14 +281,33 @@ void InputSet::add_stream(const std::shared_ptr<InputStream>& stream) {
   add_text({stream->name(), [bytes] { return std::move(*bytes); }}, std::nullopt);
 }
 
-void InputSet::add_parquet(const Opened& opened) {
-  const File* file = std::get_if<File>(&opened);
-  const Listing* listing = std::get_if<Listing>(&opened);
-  // The writer has a memory cap of its own, and reading far ahead of it gains nothing.
-  const ReadOptions whole{.batch_rows = 1 << 16, .read_ahead_bytes = 32 << 20};
-  const std::vector<File> files = file != nullptr ? std::vector{*file} : listing->files();
-  Part part{files.front().name(),
-            file != nullptr ? file->read(whole) : listing->dataset().read(whole)};
+void InputSet::add_parquet_files(const Location& location) {
+  const auto gathered = [&](bool apart) {
+    return wait_for<Gathered>(
+        [&](const Call& call, Callback<Gathered> done) {
+          gather({location}, {.open = options_.open, .always_dataset = apart, .apart = apart}, call,
+                 std::move(done));
+        },
+        {.runtime = options_.open.runtime, .timeout = options_.open.timeout});
+  };
+  try {
+    const Gathered all = gathered(false);
+    if (!all.dataset) return add_parquet(all.files.front());
+    return add_parquet(all.dataset->read(whole_read()), all.files);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid_argument) throw;
+  }
+  // The files disagree on a type. One by one they read more slowly, but the options may settle it.
+  const Gathered each = gathered(true);
+  for (std::size_t index = 0; index < each.files.size(); ++index) {
+    add_parquet(each.apart[index].read(whole_read()), {each.files[index]});
+  }
+}
+
+void InputSet::add_parquet(const File& file) { add_parquet(file.read(whole_read()), {file}); }
+
+void InputSet::add_parquet(Scan scan, const std::vector<File>& files) {
+  Part part{files.front().name(), std::move(scan)};
   part.bytes_before = total_bytes_;
   for (const File& each : files) {
     part.bytes += each.metadata().file_bytes();
@@ -245,10 +336,14 @@ void InputSet::add_text(text::RawInput input, std::optional<std::uint64_t> bytes
   raw_text_.push_back(std::move(input));
 }
 
-Schema InputSet::united_schema() const {
+Schema InputSet::united_schema() {
   std::optional<Schema> all;
+  std::set<std::string> names;
   for (const Part& part : parts_) {
-    Schema schema = part.parquet ? part.parquet->schema() : text_->schema();
+    const Schema& stored = part.parquet ? part.parquet->schema() : text_->schema();
+    for (const Field& field : stored.fields) names.insert(field.name);
+    Schema schema = Picked(stored, options_.columns).schema;
+    check_against_table(schema, part.name);
     for (const Field& declared : options_.text.schema.fields) {
       for (Field& field : schema.fields) {
         if (field.name == declared.name) field.type = declared.type;
@@ -257,10 +352,57 @@ Schema InputSet::united_schema() const {
     all = !all || all->fields == schema.fields ? all.value_or(schema)
                                                : united(std::move(*all), schema, part.name);
   }
+  const auto expect = [&](const std::string& name) {
+    if (names.contains(name)) return;
+    fail(ErrorKind::invalid_argument, "no column {}{}", quote(name),
+         suggestion(name, std::vector(names.begin(), names.end())));
+  };
   for (const Field& declared : options_.text.schema.fields) {
-    if (!options_.text.allow_missing_columns) all->resolve(declared.name);
+    if (!options_.text.allow_missing_columns) expect(declared.name);
   }
+  if (options_.columns.items) {
+    std::vector<Field> ordered;
+    for (const std::string& name : *options_.columns.items) {
+      expect(name);
+      if (std::ranges::count(ordered, name, &Field::name) != 0) continue;
+      ordered.push_back(all->fields[place_of(*all, name).value()]);
+    }
+    all->fields = std::move(ordered);
+  }
+  tell_of_doubtful_columns(*all);
   return std::move(*all);
+}
+
+void InputSet::check_against_table(const Schema& schema, const std::string& input) const {
+  const Schema& table = options_.text.table_schema;
+  if (table.fields.empty()) return;
+  const text::NameIndex known = index_of_names(table);
+  for (const Field& field : schema.fields) {
+    if (known.find(field.name)) continue;
+    fail(ErrorKind::invalid_argument,
+         "{}the table has no column {}{} (--columns names those to keep)",
+         parts_.size() == 1 ? input + ": " : "", quote(field.name),
+         suggestion(field.name, known.names()));
+  }
+}
+
+void InputSet::tell_of_doubtful_columns(const Schema& schema) {
+  const auto tell = [&](const std::string& notice) {
+    if (options_.text.notice && told_.insert(notice).second) options_.text.notice(notice);
+  };
+  std::map<std::string, std::string> spellings;
+  for (const Field& field : schema.fields) {
+    const auto [first, added] = spellings.try_emplace(to_lower(field.name), field.name);
+    if (added || first->second == field.name) continue;
+    tell(fmt::format("{} and {} are kept as two columns, though only their letter case differs",
+                     quote(first->second), quote(field.name)));
+  }
+  if (options_.columns.items) return;
+  const text::NameIndex given = index_of_names(schema);
+  for (const Field& field : options_.text.table_schema.fields) {
+    if (!field.nullable || given.find(field.name)) continue;
+    tell(fmt::format("the input has no column {}, so it is null", quote(field.name)));
+  }
 }
 
 void InputSet::report(std::size_t index) const {

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "marquet/convert.hpp"
@@ -37,16 +39,21 @@ class InputSet : public std::enable_shared_from_this<InputSet> {
 
   void add_location(const Location& location);
   void add_stream(const std::shared_ptr<InputStream>& stream);
-  void add_parquet(const Opened& opened);
+  void add_parquet_files(const Location& location);
+  void add_parquet(const File& file);
+  void add_parquet(Scan scan, const std::vector<File>& files);
   void add_source(const std::shared_ptr<Source>& source, const Tail& tail);
   void add_text(text::RawInput input, std::optional<std::uint64_t> bytes);
-  Schema united_schema() const;
+  Schema united_schema();
+  void check_against_table(const Schema& schema, const std::string& input) const;
+  void tell_of_doubtful_columns(const Schema& schema);
   void report(std::size_t index) const;
 
   InputOptions options_;
   std::vector<Part> parts_;
   std::vector<text::RawInput> raw_text_;
   std::shared_ptr<text::TextTable> text_;
+  std::set<std::string> told_;
   std::uint64_t total_bytes_ = 0;
   bool size_is_known_ = true;
   std::int64_t rows_ = 0;

@@ -78,6 +78,11 @@ std::string shell_word(std::string_view text) {
 
 }  // namespace
 
+bool labels_totals(std::string_view text) {
+  constexpr std::string_view words[] = {"total", "total:", "totals", "grand total", "sum"};
+  return std::ranges::any_of(words, [&](auto word) { return equal_ignoring_case(text, word); });
+}
+
 std::string schema_flag(std::string_view column, std::string_view type) {
   const bool plain = shell_word(column) == column && column.find_first_of("-./") == column.npos;
   return "--schema " + shell_word(fmt::format("{} {}", plain ? column : quote(column), type));
@@ -106,22 +111,27 @@ std::string ColumnPlan::misfit(std::string_view text, std::string_view column) c
       (type.id == TypeId::date || type.id == TypeId::timestamp) && seen.counts[Evidence::date] != 0;
   const bool punctuated = text.find_first_of(".,") != text.npos;
 
-  std::string hint = schema_flag(column, "string");
+  const auto retype = [&](std::string_view as) { return of_table ? "" : schema_flag(column, as); };
+  std::string hint = retype("string");
   if (is_number && punctuated && (decimal_mark == 0 || text.find(',') != text.npos)) {
-    hint = "--decimal-mark . or --decimal-mark , and " + schema_flag(column, "double");
+    hint = "--decimal-mark . or --decimal-mark ,";
+    if (!of_table) hint += " and " + retype("double");
   } else if (is_number && seen.with_point.fractional && !seen.with_point.beyond_double) {
-    hint = schema_flag(column, "double");
+    hint = retype("double");
   } else if (is_date && !choose(scan_date(text), *this)) {
     hint = "--date-order day-first or --date-order month-first";
   } else if (is_date && seen.dates.has_time) {
-    hint = schema_flag(column,
-                       fmt::format("timestamp({}{})", seen.dates.needs_nanoseconds ? "ns" : "us",
-                                   seen.dates.with_zone ? ", UTC" : ""));
+    hint = retype(fmt::format("timestamp({}{})", seen.dates.needs_nanoseconds ? "ns" : "us",
+                              seen.dates.with_zone ? ", UTC" : ""));
+  } else if (labels_totals(text)) {
+    hint = "--skip-footer 1";  // As a null, it would let the sums in as a row.
   } else if (seen.counts[Evidence::other] != 0 && text.size() <= longest_null) {
     hint = declared ? null_flag(text) : fmt::format("{}, or {}", null_flag(text), hint);
   }
-  return fmt::format("{} does not fit {}{} (try {})", quote(text), to_string(type),
-                     declared ? "" : ", the type of the values before it", hint);
+  std::string_view origin = declared ? "" : ", the type of the values before it";
+  if (of_table) origin = ", its type in the table";
+  return fmt::format("{} does not fit {}{}{}", quote(text), to_string(type), origin,
+                     hint.empty() ? "" : " (try " + hint + ")");
 }
 
 }  // namespace marquet::text

@@ -18,6 +18,9 @@ struct ColumnPlan {
   /// The type was given, so any spelling of one of its values will do.
   bool declared = false;
 
+  /// The type is a table's, which no option can change.
+  bool of_table = false;
+
   /// No value was seen, and any that comes calls for a new plan.
   bool unseen = false;
 
@@ -40,6 +43,9 @@ struct ColumnPlan {
   /// Why `text` does not fit, and the options that would help. `column` is the outermost one.
   std::string misfit(std::string_view text, std::string_view column) const;
 };
+
+/// Whether a cell is the word that a spreadsheet puts before its sums.
+bool labels_totals(std::string_view text);
 
 // Options for a message to suggest, as they would be typed.
 std::string schema_flag(std::string_view column, std::string_view type);

@@ -248,6 +248,22 @@ void name_columns(std::vector<std::string> given, std::size_t width, CsvLayout& 
   layout.names = names.names();
 }
 
+/// Gives the spelling of `known` to each name that differs from just one of them, in case alone.
+void match_letter_case(const Schema& known, CsvLayout& layout) {
+  std::map<std::string, std::size_t> rivals;
+  std::map<std::string, std::string> spellings;
+  for (const Field& field : known.fields) {
+    const std::string folded = to_lower(field.name);
+    if (!spellings.try_emplace(folded, field.name).second) ++rivals[folded];
+  }
+  if (spellings.empty()) return;
+  for (const std::string& name : layout.names) ++rivals[to_lower(name)];
+  for (std::string& name : layout.names) {
+    const auto spelling = spellings.find(to_lower(name));
+    if (spelling != spellings.end() && rivals[spelling->first] == 1) name = spelling->second;
+  }
+}
+
 /// Takes the line by which Excel is told the separator, if `text` starts with one.
 std::optional<char> take_separator_line(std::string_view& text) {
   std::string_view rest = text;
@@ -266,6 +282,8 @@ const Record* read_header(Records table, std::size_t commonest, const TextOption
   if (options.header ? *options.header : is_header(table)) {
     const std::size_t width = row_width(first, table.subspan(1), commonest);
     name_columns(first.cells, width, layout);
+    match_letter_case(options.schema, layout);
+    match_letter_case(options.table_schema, layout);
     for (std::size_t column = width - 1; column > 0; --column, ++layout.spare_columns) {
       if (column < first.width() && first.looks[column] != Look::empty) break;
     }
@@ -277,7 +295,10 @@ const Record* read_header(Records table, std::size_t commonest, const TextOption
   }
   // A schema of as many columns as the rows have can only be meant for them, in order.
   std::vector<std::string> names;
-  for (const Field& field : options.schema.fields) names.push_back(field.name);
+  const bool names_all = options.schema.fields.size() == first.width();
+  for (const Field& field : (names_all ? options.schema : options.table_schema).fields) {
+    names.push_back(field.name);
+  }
   if (names.size() != first.width()) names.clear();
   name_columns(std::move(names), first.width(), layout);
   if (!options.header) {

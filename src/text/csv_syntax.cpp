@@ -16,10 +16,7 @@ bool is_blank(std::span<const Cell> cells) {
 
 bool looks_like_totals(std::span<const Cell> row) {
   for (const Cell& cell : row) {
-    const std::string word = to_lower(trim(cell.text().substr(0, 32)));
-    if (word.empty()) continue;
-    return word == "total" || word == "total:" || word == "totals" || word == "grand total" ||
-           word == "sum";
+    if (const std::string_view text = trim(cell.text()); !text.empty()) return labels_totals(text);
   }
   return false;
 }

@@ -250,6 +250,13 @@ class Planner {
   bool shows_month_first_ = false;
 };
 
+std::string explain_empty(const std::vector<std::string>& columns) {
+  const std::string others =
+      columns.size() == 1 ? "" : fmt::format(" (and {} more)", columns.size() - 1);
+  return fmt::format("column {}{} has no value to tell its type by, and is text (or try {})",
+                     quote(columns[0]), others, schema_flag(columns[0], "double"));
+}
+
 void add_column(ColumnPlan& rows, Field field, ColumnPlan plan) {
   field.type = plan.type;
   field.nullable = true;
@@ -273,6 +280,9 @@ TablePlan plan_table(const Evidence& rows, const SurveyFacts& facts, const TextO
   ColumnPlan plan{.type = {.id = TypeId::structure}};
   NameIndex declared;
   for (const Field& field : options.schema.fields) declared.add(field.name);
+  NameIndex of_table;
+  for (const Field& field : options.table_schema.fields) of_table.add(field.name);
+  std::vector<std::string> empty_columns;
 
   for (std::size_t at = 0; at < rows.fields.size(); ++at) {
     const std::string& name = rows.names.names()[at];
@@ -280,10 +290,16 @@ TablePlan plan_table(const Evidence& rows, const SurveyFacts& facts, const TextO
     if (const auto place = declared.find(name, at)) {
       const Field& field = options.schema.fields[*place];
       add_column(plan, field, planner.declare(field.type, column, name));
+    } else if (const auto in_table = of_table.find(name, at)) {
+      const DataType& type = options.table_schema.fields[*in_table].type;
+      add_column(plan, {.name = name}, planner.declare(type, column, name));
+      plan.children.back().of_table = true;
     } else if (column.total() != 0 || !facts.spare_columns.find(name)) {
+      if (column.total() == 0) empty_columns.push_back(name);
       add_column(plan, {.name = name}, planner.infer(column, name));
     }
   }
+  if (!empty_columns.empty()) planner.notices.push_back(explain_empty(empty_columns));
   const bool expects_more = facts.may_have_more_keys && !facts.may_plan_again;
   if (!expects_more) check_declared_columns(rows, options);
   for (const Field& field : options.schema.fields) {

@@ -105,6 +105,13 @@ void JsonAppender::append_fields(const JsonValue& object, const ColumnPlan& plan
 
 void JsonAppender::append_entries(const JsonValue& object, const ColumnPlan& plan,
                                   ArrayBuilder& out) {
+  std::vector<std::string_view> keys;
+  for (const JsonValue& member : object) keys.push_back(member.key);
+  std::sort(keys.begin(), keys.end());
+  if (const auto twice = std::adjacent_find(keys.begin(), keys.end()); twice != keys.end()) {
+    path_.push_back(*twice);
+    refuse("one object has this key twice");
+  }
   ArrayBuilder& entries = out.child(0);
   for (const JsonValue& member : object) {
     if (plan.children[0].type.is_text()) {

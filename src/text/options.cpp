@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/setters.hpp"
 #include "base/text.hpp"
 #include "marquet/option_values.hpp"
 #include "text/name_index.hpp"
@@ -69,14 +70,8 @@ void add_columns(TextOptions& options, Text text) {
   }
 }
 
-template <typename Options>
-struct Setter {
-  Text name;
-  void (*set)(Options&, Text value);
-};
-
-constexpr Setter<TextOptions> text_setters[] = {
-    {"format", set_format},
+constexpr OptionSetter<TextOptions> text_setters[] = {
+    {"input_format", set_format},
     {"encoding", [](TextOptions& o, Text v) { o.encoding = v; }},
     {"schema", add_columns},
     {"date_order", [](TextOptions& o, Text v) { o.date_order = parse_date_order(v); }},
@@ -93,7 +88,7 @@ constexpr Setter<TextOptions> text_setters[] = {
     {"line_bytes", [](TextOptions& o, Text v) { o.line_bytes = parse_size(v); }},
 };
 
-constexpr Setter<PrintOptions> print_setters[] = {
+constexpr OptionSetter<PrintOptions> print_setters[] = {
     {"format", set_format},
     {"header", [](PrintOptions& o, Text v) { o.header = parse_switch(v); }},
     {"separator", [](PrintOptions& o, Text v) { o.separator = parse_character(v); }},
@@ -102,29 +97,9 @@ constexpr Setter<PrintOptions> print_setters[] = {
     {"cell_width", [](PrintOptions& o, Text v) { o.cell_width = parse_count(v); }},
 };
 
-template <typename Options>
-void set_by_name(Options& options, std::span<const Setter<Options>> setters, Text name,
-                 Text value) {
-  std::vector<std::string> names;
-  for (const Setter<Options>& setter : setters) {
-    names.emplace_back(setter.name);
-    if (setter.name != name) continue;
-    try {
-      return setter.set(options, value);
-    } catch (const Error& error) {
-      throw error.within("option " + quote(name));
-    }
-  }
-  fail(ErrorKind::invalid_argument, "no option {}{}", quote(name), suggestion(name, names));
-}
-
 }  // namespace
 
-std::vector<std::string> option_names() {
-  std::vector<std::string> names;
-  for (const auto& setter : text_setters) names.emplace_back(setter.name);
-  return names;
-}
+std::vector<std::string> option_names() { return setter_names<TextOptions>(text_setters); }
 
 void check_options(const TextOptions& options) {
   constexpr std::uint64_t longest_line = std::uint64_t{1} << 30;
@@ -150,11 +125,11 @@ void check_options(const TextOptions& options) {
 namespace marquet {
 
 void TextOptions::set(std::string_view name, std::string_view value) {
-  text::set_by_name<TextOptions>(*this, text::text_setters, name, value);
+  set_by_name<TextOptions>(*this, text::text_setters, name, value);
 }
 
 void PrintOptions::set(std::string_view name, std::string_view value) {
-  text::set_by_name<PrintOptions>(*this, text::print_setters, name, value);
+  set_by_name<PrintOptions>(*this, text::print_setters, name, value);
 }
 
 }  // namespace marquet

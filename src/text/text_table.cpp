@@ -192,6 +192,9 @@ void TextTable::plan() {
   }
   plan_ = std::make_shared<const ColumnPlan>(std::move(table.rows));
   plan_notices_ = std::move(table.notices);
+  // A guess may yet be replaced, so its notices wait for the end of the rows.
+  if (is_guess_) return;
+  for (const std::string& notice : plan_notices_) tell(notice);
 }
 
 std::uint64_t TextTable::record_bytes() const {

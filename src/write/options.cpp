@@ -55,8 +55,8 @@ struct ItemSetter {
 };
 
 constexpr ItemSetter item_setters[] = {
-    {"encoding", [](WriteOptions& o, const std::string& column,
-                    Text v) { o.columns[column].encoding = parse_encoding(v); }},
+    {"column_encoding", [](WriteOptions& o, const std::string& column,
+                           Text v) { o.columns[column].encoding = parse_encoding(v); }},
     {"compression", [](WriteOptions& o, const std::string& column,
                        Text v) { o.columns[column].compression = parse_codec(v); }},
     {"compression_level", [](WriteOptions& o, const std::string& column,
@@ -91,10 +91,12 @@ void WriteOptions::set(std::string_view name, std::string_view value) {
   } catch (const Error& error) {
     throw error.within(fmt::format("option {}", quote(name)));
   }
-  std::vector<std::string> names = {"encoding.COLUMN", "metadata.KEY"};
+  std::vector<std::string> names = {"column_encoding.COLUMN", "metadata.KEY"};
   for (const Setter& setter : setters) names.emplace_back(setter.name);
   const std::string hint =
-      name == "encoding" ? " (name the column: encoding.COLUMN)" : suggestion(name, names);
+      name == "column_encoding" || name == "encoding" || name.starts_with("encoding.")
+          ? " (try column_encoding.COLUMN)"
+          : suggestion(name, names);
   fail(ErrorKind::invalid_argument, "no write option {}{}", quote(name), hint);
 }
 

@@ -104,6 +104,14 @@ def test_a_snapshot_names_the_schema_that_the_table_has_when_it_lands(rest, lake
     assert table.at(table.append([(1,)]).id).read().to_pylist() == [{"n": 1, "s": None}]
 
 
+def test_a_token_comes_from_the_environment_unless_one_is_given(rest, monkeypatch):
+    rest.tokens = ["ambient", "given"]
+    monkeypatch.setenv("MARQUET_CATALOG_TOKEN", "ambient")
+    for properties, token in [({}, "ambient"), ({"token": "given"}, "given")]:
+        Catalog(rest.url, properties=properties)
+        assert rest.log[-1].headers["authorization"] == f"Bearer {token}"
+
+
 def test_tokens_are_sent_renewed_and_never_shown(rest):
     rest.tokens = ["fixed"]
     Catalog(rest.url, properties={"token": "fixed", "header.X-Team": "a"}).create_table(

@@ -63,3 +63,32 @@ def test_a_struct_field_that_the_table_lacks_is_refused_and_never_dropped(table,
     assert 'no column "y"' in table("append", "db.t", "wide.parquet", check=False).stderr
     table("append", "db.t", "-", input='{"p": {"x": 3}}\n')
     assert table.rows("read", "db.t") == [{"p": {"x": 3}}]
+
+
+def test_daily_exports_that_drift_arrive_as_the_tables_types(table, tmp_path):
+    def append(text, *flags, **options):
+        (tmp_path / "day.csv").write_text(text)
+        return table("append", "db.t", "day.csv", *flags, **options).stderr
+
+    (tmp_path / "first.csv").write_text("id,zip,price,note\n1,00501,9.5,\n")
+    assert 'column "note" has no value' in table("create", "db.t", "first.csv").stderr
+    append("PRICE,Id,Zip,note\n7,2,10001,\n")
+    append("id,zip,price,note\n3,10002,1.50,1.50\n", "--schema", "id int32")
+    notes = append("Export of Monday,,\n\nid,zip,price\n4,10003,2\n")
+    assert "below a title" in notes
+    assert 'no column "note", so it is null' in notes
+
+    wider = "id,zip,coupon\n5,10004,x\n"
+    assert 'day.csv: the table has no column "coupon" (--columns' in append(wider, check=False)
+    assert "1 rows added" in append(wider, "--columns", "id,zip", "--idempotency-key", "5")
+    assert "nothing added" in append(wider, "--columns", "id,zip", "--idempotency-key", "5")
+    assert append("id\n6.5\n", "-q", check=False).endswith(
+        'line 2, column "id": "6.5" does not fit int64, its type in the table\n'
+    )
+    assert 'no column "ID"' in append("id,ID\n6,7\n", check=False)
+    assert [tuple(row.values()) for row in table.rows("read", "db.t")] == [
+        (2, "10001", 7.0, None),
+        (3, "10002", 1.5, "1.50"),
+        (4, "10003", 2.0, None),
+        (5, "10004", None, None),
+    ]

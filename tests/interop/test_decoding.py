@@ -97,7 +97,7 @@ def test_deltas_skip_and_wrap(array, encoding, path):
     table = pa.table({"x": array})
     pq.write_table(table, path, use_dictionary=False, column_encoding=encoding)
     check_every_range(path, array.to_pylist())
-    assert pq.read_table(write(table, path, encoding={"x": encoding})) == table
+    assert pq.read_table(write(table, path, column_encoding={"x": encoding})) == table
 
 
 @pytest.mark.parametrize(("block", "miniblocks"), [(128, 4), (128, 1), (384, 4), (2048, 8)])

@@ -82,7 +82,7 @@ def is_widely_read(kind, encoding):
 def test_each_encoding_passes_both_ways(kind, encoding, path):
     table = sample(kind, 1500)
     encodings = dict.fromkeys(table.column_names, encoding)
-    write(table, path, encoding=encodings, page_rows=700)
+    write(table, path, column_encoding=encodings, page_rows=700)
     assert encoding in pq.read_metadata(path).row_group(0).column(0).encodings
     for peer, reader in READERS.items():
         if peer == "pyarrow" or is_widely_read(kind, encoding):

@@ -112,15 +112,16 @@ std::vector<Buffer> sample_files() {
                    "t struct<x: boolean, y: struct<z: binary>>",
                    {}),
       write_sample("s string, t string, i int32, f float64, u uuid, b boolean",
-                   {{"encoding.id", "delta_binary_packed"},
-                    {"encoding.s", "delta_byte_array"},
-                    {"encoding.t", "delta_length_byte_array"},
-                    {"encoding.i", "delta_binary_packed"},
-                    {"encoding.f", "byte_stream_split"},
-                    {"encoding.u", "delta_byte_array"},
-                    {"encoding.b", "rle"}}),
-      write_sample(
-          mixed, {{"encoding.id", "plain"}, {"encoding.s", "plain"}, {"encoding.f", "dictionary"}}),
+                   {{"column_encoding.id", "delta_binary_packed"},
+                    {"column_encoding.s", "delta_byte_array"},
+                    {"column_encoding.t", "delta_length_byte_array"},
+                    {"column_encoding.i", "delta_binary_packed"},
+                    {"column_encoding.f", "byte_stream_split"},
+                    {"column_encoding.u", "delta_byte_array"},
+                    {"column_encoding.b", "rle"}}),
+      write_sample(mixed, {{"column_encoding.id", "plain"},
+                           {"column_encoding.s", "plain"},
+                           {"column_encoding.f", "dictionary"}}),
   };
   for (const char* codec : {"snappy", "gzip", "brotli", "zstd", "lz4"}) {
     files.push_back(write_sample(mixed, {{"compression", codec}, {"keys", "s"}}));

@@ -90,7 +90,7 @@ def test_ctrl_c_is_not_lost_inside_another_librarys_loop(run, read_range):
             {read_range}
                 return self.data[offset : offset + length]
 
-        scan = marquet.open(Source()).read(memory_bytes=1, batch_rows=100)
+        scan = marquet.open(Source()).read(read_ahead_bytes=1, batch_rows=100)
         reader = pa.RecordBatchReader.from_stream(scan)
         try:
             Source.stalls = True
@@ -155,7 +155,7 @@ def test_duckdb_pulls_a_python_source_from_its_own_threads(run):
         import duckdb
 
         source = io.BytesIO(open("events.parquet", "rb").read())
-        scan = marquet.read(source, batch_rows=100, memory_bytes=1)
+        scan = marquet.read(source, batch_rows=100, read_ahead_bytes=1)
         duckdb.sql("set threads = 8")
         print(duckdb.sql("select sum(a.id) from scan a join scan b using (id)").fetchone()[0])
         unfinished = duckdb.sql("select * from scan")

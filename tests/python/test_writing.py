@@ -94,7 +94,7 @@ def test_rows_from_a_generator_leave_before_it_ends():
         schema=SCHEMA,
         row_group_rows=2000,
         compression="none",
-        encoding={"id": "plain"},
+        column_encoding={"id": "plain"},
     )
     assert pq.read_table(io.BytesIO(sink.data))["id"].to_pylist() == list(range(60_000))
     assert (sink.events, sink.threads) == (["commit"], {threading.get_ident()})

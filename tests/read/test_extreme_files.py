@@ -70,7 +70,7 @@ def test_a_long_text_that_is_stored_once_is_decoded_within_the_budget(path, opti
     texts = [str(number) for number in range(2000)]
     texts += ["x" * 10_000 + suffix.format(number) for number in range(2000)]
     pq.write_table(pa.table({"text": texts}), path, **options)
-    rows, largest = sizes(marquet.open(path).read(memory_bytes=BUDGET))
+    rows, largest = sizes(marquet.open(path).read(read_ahead_bytes=BUDGET))
     assert rows == len(texts)
     assert largest < BUDGET
 
@@ -78,7 +78,7 @@ def test_a_long_text_that_is_stored_once_is_decoded_within_the_budget(path, opti
 def test_columns_that_a_file_lacks_count_against_the_budget(tmp_path):
     pq.write_table(pa.table({"id": range(20_000)}), tmp_path / "a.parquet")
     pq.write_table(pa.table({f"c{at}": [at] for at in range(100)}), tmp_path / "b.parquet")
-    rows, largest = sizes(marquet.open(tmp_path).read(memory_bytes=BUDGET))
+    rows, largest = sizes(marquet.open(tmp_path).read(read_ahead_bytes=BUDGET))
     assert rows == 20_001
     assert largest < BUDGET
 
@@ -98,7 +98,7 @@ def test_rows_taken_out_of_order_come_in_batches_within_the_budget(path):
     table = pa.table({"text": [f"{row:010000}" for row in range(300)]})
     pq.write_table(table, path, row_group_size=70)
     rows = random.Random(3).choices(range(300), k=1000)
-    scan = marquet.open(path).take(rows, memory_bytes=BUDGET)
+    scan = marquet.open(path).take(rows, read_ahead_bytes=BUDGET)
     assert pa.table(scan) == table.take(rows)
     assert sizes(scan)[1] < BUDGET
 
@@ -108,7 +108,9 @@ def test_more_columns_of_one_page_do_not_cut_it_into_more_pieces(path):
     texts = pa.array(range(100_000)).cast("string")
     table = pa.table({f"c{at}": texts for at in range(16)})
     pq.write_table(table, path, use_dictionary=False, max_rows_per_page=len(texts))
-    batches = list(pa.RecordBatchReader.from_stream(marquet.open(path).read(memory_bytes=BUDGET)))
+    batches = list(
+        pa.RecordBatchReader.from_stream(marquet.open(path).read(read_ahead_bytes=BUDGET))
+    )
     assert pa.Table.from_batches(batches) == table
     assert len(batches) <= 8
 

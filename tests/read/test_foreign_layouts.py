@@ -69,15 +69,15 @@ FILTERS = {
 }
 
 
-@pytest.mark.parametrize("memory_bytes", [200_000, 256 << 20])
+@pytest.mark.parametrize("read_ahead_bytes", [200_000, 256 << 20])
 @pytest.mark.parametrize("writer", WRITERS)
-def test_a_filtered_read_equals_a_full_read_filtered(table, tmp_path, writer, memory_bytes):
+def test_a_filtered_read_equals_a_full_read_filtered(table, tmp_path, writer, read_ahead_bytes):
     path = tmp_path / "file.parquet"
     WRITERS[writer](table, path)
     file = marquet.open(path)
 
     def read(**options):
-        result = pa.table(file.read(memory_bytes=memory_bytes, **options))
+        result = pa.table(file.read(read_ahead_bytes=read_ahead_bytes, **options))
         result.validate(full=True)
         return result.cast(table.schema)
 
@@ -89,9 +89,9 @@ def test_a_filtered_read_equals_a_full_read_filtered(table, tmp_path, writer, me
         assert file.read(where=where).count() == expected.num_rows, where
 
     rows = random.Random(1).choices(range(ROWS), k=500)
-    assert pa.table(file.take(rows, memory_bytes=memory_bytes)).cast(table.schema) == table.take(
-        rows
-    )
+    assert pa.table(file.take(rows, read_ahead_bytes=read_ahead_bytes)).cast(
+        table.schema
+    ) == table.take(rows)
 
 
 def test_a_dictionary_is_fetched_only_for_the_pages_that_use_it(tmp_path):

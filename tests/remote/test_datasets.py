@@ -166,6 +166,7 @@ def test_schemas_are_united_by_name_and_a_conflict_names_both_files(disk, failur
     disk.put({"3": parquet(b=[1])})
     assert (
         failure(disk.read) == f'column "b" is string in {disk.root}/1, but int64 in {disk.root}/3'
+        " (marquet write with --schema can give it one type)"
     )
 
 

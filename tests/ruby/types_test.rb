@@ -131,13 +131,14 @@ class TypesTest < TestCase
       "int8" => [128, 1.5, "x", 2**64, true, [1]],
       "uint64" => [-1, 2**64],
       "float" => [1e300, Object.new],
+      "double" => [10**400, BigDecimal("1e400")],
       "boolean" => [1, "maybe"],
       "binary" => [1],
       "uuid" => ["0011"],
       "decimal(5,2)" => [1000, BigDecimal("0.001"), BigDecimal("NaN"), 1/3r],
-      "date32" => ["2023-02-30", "May", 5],
+      "date32" => ["2023-02-30", "May", 5, "01/02/2024", "03-04-05"],
       "time_millis" => [-1, 86_400_000],
-      "timestamp_nanos" => [Time.utc(9999), "soon", 5],
+      "timestamp_nanos" => [Time.utc(9999), "soon", 5, "1.2.2024 10:00"],
       "list<int8>" => ["a", [1, 128]],
       "map<string,int8>" => [{ nil => 1 }, []]
     }.each do |type, values|

@@ -116,7 +116,8 @@ class WritingTest < TestCase
   end
 
   def test_the_librarys_options_take_arrays_and_hashes
-    writer(sort_by: ["id desc"], encoding: { id: :byte_stream_split }).write_rows(pairs(1..3)).close
+    writer(sort_by: ["id desc"], column_encoding: { id: :byte_stream_split })
+      .write_rows(pairs(1..3)).close
     assert_equal [3, 2, 1], ids_of(path)
     assert_includes Parquet.metadata(path).dig("row_groups", 0, "columns", 0, "encodings"),
                     "BYTE_STREAM_SPLIT"

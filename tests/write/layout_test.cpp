@@ -205,9 +205,9 @@ TEST(Encodings, AreChosenByTheDataUnlessTheColumnNamesOne) {
   EXPECT_THAT(chosen.page_encodings(0, 3), Each(Encoding::delta_byte_array));
   EXPECT_FALSE(chosen.metadata.chunk(0, 0).dictionary_page_offset);
 
-  options.set("encoding.rising", "dictionary");
-  options.set("encoding.few", "plain");
-  options.set("encoding.noise", "byte_stream_split");
+  options.set("column_encoding.rising", "dictionary");
+  options.set("column_encoding.few", "plain");
+  options.set("column_encoding.noise", "byte_stream_split");
   options.set("compression.url", "gzip");
   const WrittenFile named = write_table(table, options);
   EXPECT_THAT(named.page_encodings(0, 0), Each(Encoding::rle_dictionary));

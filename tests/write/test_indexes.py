@@ -88,7 +88,7 @@ def test_duckdb_agrees_with_the_bloom_filters(tmp_path, kind, make, encoding):
     numbers = np.random.default_rng(0).permutation(900).tolist()
     path = tmp_path / "bloom.parquet"
     table = pa.table({"x": pa.array(map(make, numbers), kind)})
-    marquet.write(table, path, keys=["x"], row_group_rows=300, **{"encoding.x": encoding})
+    marquet.write(table, path, keys=["x"], row_group_rows=300, **{"column_encoding.x": encoding})
     wrong_groups = 0
     for row in range(0, 900, 30):
         groups = duckdb.execute(PROBE, [str(path), make(numbers[row])]).fetchall()

@@ -133,7 +133,7 @@ def test_every_codec(tmp_path, codec):
 def test_an_encoding_that_a_column_names(tmp_path, encoding, kinds):
     path = tmp_path / "encoded.parquet"
     table = table_of({kind: FLAT[kind] for kind in kinds}, "sparse")
-    options = {f"encoding.{name}": encoding for name in table.column_names}
+    options = {f"column_encoding.{name}": encoding for name in table.column_names}
     group = marquet.write(table, path, page_rows=600, **options).row_groups[0]
     assert all(encoding in chunk.encodings for chunk in group.columns)
     assert_all_read(path, table)

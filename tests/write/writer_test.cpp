@@ -348,7 +348,8 @@ TEST(Options, AreRefusedWithTheirCause) {
       {"keys", "nmae", "keys: no column \"nmae\""},
       {"keys", "tags", "column \"tags\" is a list<"},
       {"row_group_by", "tags", "row_group_by: column \"tags\""},
-      {"encoding.name", "delta_binary_packed", "BYTE_ARRAY values cannot be encoded as DELTA_BIN"},
+      {"column_encoding.name", "delta_binary_packed",
+       "BYTE_ARRAY values cannot be encoded as DELTA_BIN"},
   };
   for (const auto& test : cases) {
     const std::string error = error_of([&] {

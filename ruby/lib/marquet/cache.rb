@@ -4,8 +4,8 @@ module Parquet
   # Decompressed pages, footers and indexes of any number of files, under one budget. Give it to
   # reads as `cache:`. Safe from any thread, and across `fork`.
   class Cache
-    def initialize(memory_bytes: 256 << 20)
-      @native = Native::Cache.create(Options.count(:memory_bytes, memory_bytes, least: 0))
+    def initialize(memory_bytes: nil)
+      @native = Native::Cache.create(Options.settings({ memory_bytes: }))
     end
 
     # "hits", "misses", "evictions", "entries" and "bytes".

@@ -7,8 +7,17 @@ module Parquet
     NANOSECONDS = 1_000_000_000
     EPOCH = Date.new(1970)
 
+    # Such as 01/02/2024 or 03-04-05, for which Date._parse would guess an order.
+    UNORDERED_DATE = %r{(?<![\d:./-])\d{1,2}[./-]\d{1,2}[./-]\d}
+
     TEXT = :to_s.to_proc
-    FLOAT = ->(value) { value.is_a?(Numeric) && value.real? ? value.to_f : value }
+
+    FLOAT = lambda do |value|
+      next value unless value.is_a?(Numeric) && value.real?
+
+      number = value.to_f
+      number.infinite? && value.finite? ? value : number
+    end
 
     # A Float is taken by its digits, so that 0.1 suits a decimal.
     EXACT = lambda do |value|
@@ -77,6 +86,8 @@ module Parquet
 
     # Date.parse would take what is missing from today, and Time.parse would read 30 February.
     def parse(text, format)
+      raise ArgumentError if format.nil? && text.match?(UNORDERED_DATE)
+
       parts = format ? parse_in_format(text, format) : Date._parse(text)
       day = parts.values_at(:year, :mon, :mday)
       raise ArgumentError unless day.all? && Date.valid_date?(*day, Date::GREGORIAN)

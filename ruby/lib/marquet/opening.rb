@@ -3,22 +3,25 @@
 module Parquet
   # A source and the options for opening it, checked but not yet used.
   class Opening
-    OPTIONS = %i[storage cache metadata tail_bytes int96_unit timeout].freeze
+    SETTINGS = %i[index_bytes tail_bytes int96_unit max_footer_bytes max_page_bytes max_nesting
+                  timeout].freeze
+    OPTIONS = [:storage, :cache, :metadata, *SETTINGS].freeze
 
     # What the extension reads through.
     attr_reader :input
 
-    def initialize(source, storage: nil, cache: nil, metadata: nil, tail_bytes: nil,
-                   int96_unit: nil, timeout: nil)
+    def initialize(source, storage: nil, cache: nil, metadata: nil, **settings)
       raise ArgumentError, "cache: takes a Parquet::Cache" unless cache.nil? || cache.is_a?(Cache)
 
       @input = input_for(source, storage)
-      @options = { cache: cache&.send(:native), metadata:, int96_unit: int96_unit&.to_s,
-                   tail_bytes: Options.count(:tail_bytes, tail_bytes),
-                   timeout: Options.seconds(timeout) }
+      @options = { cache: cache&.send(:native), metadata:,
+                   settings: Native::Handle.check_open_settings(Options.settings(settings)) }
     end
 
-    def open(one_shot:) = Native::Handle.open(input, @options.merge(one_shot:))
+    def open(**changes) = Native::Handle.open(input, @options.merge(changes))
+
+    # A cursor for one read, which leaves alone the files that their folders rule out.
+    def read(selection) = Native::Handle.read_once(input, @options, selection)
 
     # Yields a handle that fetches nothing ahead for later reads.
     def once

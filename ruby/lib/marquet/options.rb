@@ -7,13 +7,13 @@ module Parquet
 
     module_function
 
-    def count(name, value, least: 1)
+    def count(name, value)
       return if value.nil?
 
       number = integer(value)
-      return number if number.between?(least, LARGEST)
+      return number if number.between?(1, LARGEST)
 
-      raise ArgumentError, "#{name} must be from #{least} to #{LARGEST}, not #{number}"
+      raise ArgumentError, "#{name} must be from 1 to #{LARGEST}, not #{number}"
     end
 
     # Positions from 0. The library knows where they end.
@@ -29,13 +29,6 @@ module Parquet
     end
 
     def integer(value) = value.is_a?(String) ? Integer(value, 10) : Integer(value)
-
-    def seconds(value)
-      return if value.nil?
-      raise ArgumentError, "timeout must be above 0, not #{value}" unless Float(value).positive?
-
-      Float(value)
-    end
 
     def logger(logger)
       missing = %i[debug info warn error].reject { |level| logger.respond_to?(level) }

@@ -3,8 +3,6 @@
 module Parquet
   # One read: what it selects, and the shape that it gives it in.
   class Query
-    VIRTUAL_COLUMNS = %w[_file _row].freeze
-
     # Few enough that other threads get their turn, and that most objects die young.
     CELLS_PER_STEP = 4096
 
@@ -17,16 +15,8 @@ module Parquet
       @batch_size = Options.count(:batch_size, batch_size) || 1024
       @logger = Options.logger(logger)
       @stats = stats
+      @limited = !selection[:limit].nil?
       @selection = Selection.of(**selection)
-    end
-
-    def drop_missing_columns(handle)
-      @selection[:columns]&.select! do |name|
-        next true if handle.column?(name) || VIRTUAL_COLUMNS.include?(name)
-
-        @logger&.warn("parquet: there is no column #{name.inspect}, so it is left out")
-        false
-      end
     end
 
     def each_row(handle, input, &)
@@ -57,7 +47,7 @@ module Parquet
 
     private
 
-    def wants_every_row? = @selection.values_at(:where, :row_groups, :rows, :limit).none?
+    def wants_every_row? = !@limited && @selection.values_at(:where, :row_groups, :rows).none?
 
     def run(cursor)
       @logger&.debug("parquet: reading #{cursor.names.size} columns")

@@ -5,9 +5,10 @@ module Parquet
   # across `fork`.
   class Reader
     def initialize(source, **options)
-      opening = Opening.new(source, **options)
-      @input = opening.input
-      @handle = opening.open(one_shot: false)
+      @opening = Opening.new(source, **options)
+      @input = @opening.input
+      @handle = @opening.open
+      @closed = false
     end
 
     def each_row(**options, &block)
@@ -33,14 +34,21 @@ module Parquet
       @handle.metadata.save(Options.positions("row group", row_groups))
     end
 
-    # Lists a folder or glob again.
+    # Moves to the version of the file that is there now, or lists a folder or glob again. Reads
+    # that are under way keep theirs.
     def refresh
-      @handle.refresh(@input)
+      raise Error.new("the reader is closed", :closed) if @closed
+
+      @handle = @opening.open(metadata: nil)
+      @handle.close if @closed
       self
     end
 
     # Reads that are under way go on to their end.
-    def close = @handle.close
+    def close
+      @closed = true
+      @handle.close
+    end
 
     def inspect = "#<#{self.class}>"
   end

@@ -5,13 +5,13 @@ module Parquet
   module Selection
     module_function
 
-    def of(columns: nil, where: nil, row_groups: nil, rows: nil, limit: nil, strict: nil,
-           timeout: nil)
+    def of(columns: nil, where: nil, row_groups: nil, rows: nil, strict: nil, limit: nil,
+           read_ahead_bytes: nil, timeout: nil)
+      settings = { validate_utf8: strict != false, limit:, read_ahead_bytes:, timeout: }
       { columns: columns && Array(columns).map { |name| Options.text(name) }.uniq,
         row_groups: Options.positions("row group", row_groups),
         rows: rows && [rows].flatten.map { |range| bounds(range) },
-        limit: Options.count(:limit, limit, least: 0),
-        strict: strict != false, timeout: Options.seconds(timeout), **filter(where) }
+        settings: Native::Handle.check_read_settings(Options.settings(settings)), **filter(where) }
     end
 
     def filter(where)

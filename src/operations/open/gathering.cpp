@@ -139,7 +139,7 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
     stats.file_bytes = handle.opening.file_bytes;
     stats.row_groups_total = handle.opening.row_groups_total;
     handle.opening = stats;
-    done_(Gathered{{File(std::make_shared<const File::Handle>(std::move(handle)))}, {}, stats});
+    done_(Gathered{{File(std::make_shared<const File::Handle>(std::move(handle)))}, {}, {}, stats});
   }
 
   void finish_dataset() {
@@ -151,19 +151,31 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
       gathered.stats.row_groups_total += found.file->stats().row_groups_total;
     }
     gathered.pruned = gathered.files.size() < found_.size();
-    Schema schema = unite_schemas(gathered.files);
+    std::vector<std::size_t> opened;
+    for (std::size_t index = 0; index < found_.size(); ++index) {
+      if (found_[index].file) opened.push_back(index);
+    }
+    DatasetOptions options{.runtime = options_.open.runtime};
+    if (options_.open.one_shot) options.opening = gathered.stats;
+    if (options_.apart) {
+      for (const std::size_t index : opened) {
+        gathered.apart.push_back(dataset_of({index}, found_[index].file->schema(), options));
+      }
+    } else {
+      gathered.dataset = dataset_of(opened, unite_schemas(gathered.files), options);
+    }
+    done_(std::move(gathered));
+  }
+
+  Dataset dataset_of(const std::vector<std::size_t>& indexes, Schema schema,
+                     const DatasetOptions& options) const {
     for (const Field& field : partitions_->schema().fields) {
       if (!column_named(schema, field.name)) schema.fields.push_back(field);
     }
     std::vector<DatasetFile> files;
-    for (std::size_t index = 0; index < found_.size(); ++index) {
-      if (found_[index].file) files.push_back(with_partitions(index, schema));
-    }
-    DatasetOptions options{.runtime = options_.open.runtime};
-    if (options_.open.one_shot) options.opening = gathered.stats;
-    gathered.dataset.emplace(std::move(schema), std::make_shared<ListedFiles>(std::move(files)),
-                             std::move(options));
-    done_(std::move(gathered));
+    files.reserve(indexes.size());
+    for (const std::size_t index : indexes) files.push_back(with_partitions(index, schema));
+    return {std::move(schema), std::make_shared<ListedFiles>(std::move(files)), options};
   }
 
   DatasetFile with_partitions(std::size_t index, const Schema& schema) const {

@@ -13,6 +13,9 @@ struct Gathered {
 
   /// Nothing if they are just one file that was named, and need not be a dataset.
   std::optional<Dataset> dataset;
+
+  /// With `GatherOptions::apart`, in place of `dataset`: each file with its partition columns.
+  std::vector<Dataset> apart;
   Stats stats;
 
   /// Whether some files were left unopened, so that the schema may lack their columns.
@@ -22,6 +25,9 @@ struct Gathered {
 struct GatherOptions {
   OpenOptions open;
   bool always_dataset = false;
+
+  /// Leaves the files' schemas as they are, so that they need not agree.
+  bool apart = false;
 
   /// Files whose folders rule this out are left out.
   Expression where;

@@ -148,6 +148,16 @@ void open_any_async(std::vector<Location> locations, OpenOptions options, const 
       });
 }
 
+void open_dataset_async(std::vector<Location> locations, OpenOptions options, const Call& call,
+                        Callback<Listing> done) {
+  gather(locations, {.open = options, .always_dataset = true}, call,
+         [locations, options, done = std::move(done)](Result<Gathered> gathered) {
+           done(attempt([&] {
+             return std::get<Listing>(opened_from(std::move(gathered).value(), locations, options));
+           }));
+         });
+}
+
 Scan read(const Location& location, ReadOptions options, OpenOptions open_options) {
   return read_many({location}, std::move(options), std::move(open_options));
 }

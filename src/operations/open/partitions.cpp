@@ -7,7 +7,7 @@
 #include "arrow/value_text.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "filter/node.hpp"
+#include "filter/relax.hpp"
 #include "marquet/filter.hpp"
 #include "remote/text.hpp"
 #include "remote/url.hpp"
@@ -35,23 +35,6 @@ DataType type_of(const std::vector<std::optional<std::string>>& texts) {
   }
   return {.id = std::all_of(distinct.begin(), distinct.end(), is_utf8) ? TypeId::string
                                                                        : TypeId::binary};
-}
-
-/// A condition on `schema`'s columns alone that is true wherever `node` gives `outcome`.
-Expression relax(const Expression::Node& node, bool outcome, const Schema& schema) {
-  if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
-    if (test->column.size() != 1 || !schema.find(test->column.front())) return {};
-    return outcome ? expression_of(*test) : !expression_of(*test);
-  }
-  if (std::holds_alternative<Constant>(node.content)) return {};
-  if (node.is(Connective::negation)) return relax(*node.operands.front(), !outcome, schema);
-  const bool needs_all = node.is(Connective::conjunction) == outcome;
-  Expression relaxed = expression_of(Constant{needs_all});
-  for (const Expression::Node* operand : node.chain()) {
-    const Expression next = relax(*operand, outcome, schema);
-    relaxed = needs_all ? relaxed && next : relaxed || next;
-  }
-  return relaxed;
 }
 
 }  // namespace
@@ -90,8 +73,7 @@ Value Partitions::value(std::size_t file, std::size_t column, const DataType& ty
 
 std::vector<bool> Partitions::may_match(const Expression& where) const {
   std::vector<bool> matches(files_, true);
-  Result<Filter> filter =
-      attempt([&] { return Filter(relax(where.node(), true, schema_), schema_); });
+  Result<Filter> filter = attempt([&] { return Filter(relax(where, schema_), schema_); });
   // The files may give a column another type, and if they do not, the read reports this error.
   if (!filter.ok()) return matches;
   for (std::size_t file = 0; file < files_; ++file) {

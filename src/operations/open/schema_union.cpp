@@ -20,8 +20,9 @@ namespace {
       type = &candidate.type;
     }
   }
-  fail(ErrorKind::invalid_argument, "column {} is {} in {}, but {} in {}", quote(field.name),
-       to_string(*type), culprit->name(), to_string(field.type), file.name());
+  fail(ErrorKind::invalid_argument,
+       "column {} is {} in {}, but {} in {} (marquet write with --schema can give it one type)",
+       quote(field.name), to_string(*type), culprit->name(), to_string(field.type), file.name());
 }
 
 class SchemaUnion {

@@ -45,6 +45,15 @@ bool marks_folder(const ObjectInfo& object, const std::vector<ObjectInfo>& objec
   return next != objects.end() && next->location.starts_with(folder);
 }
 
+/// The log in this folder says which of the files beside it still count.
+constexpr std::string_view delta_log = "_delta_log";
+
+bool is_in_delta_log(std::string_view path) {
+  const std::string_view folder = path.substr(0, path.rfind('/') + 1);
+  return folder == fmt::format("{}/", delta_log) ||
+         folder.ends_with(fmt::format("/{}/", delta_log));
+}
+
 class Search : public std::enable_shared_from_this<Search> {
  public:
   Search(const Location& location, OpenOptions options, Callback<SearchResult> done)
@@ -57,9 +66,9 @@ class Search : public std::enable_shared_from_this<Search> {
   void try_next(const Call& call) {
     const Meaning meaning = meanings_.front();
     meanings_.pop_front();
-    if (meaning == Meaning::pattern) return list(Glob::parse(path_), "no file matches", call);
+    if (meaning == Meaning::pattern) return list(Glob::parse(path_), meaning, call);
     if (meaning == Meaning::folder) {
-      return list(Glob::everything_under(path_), "the folder has no files", call);
+      return list(Glob::everything_under(path_), meaning, call);
     }
     Result<std::shared_ptr<Source>> source = attempt([&] { return store_->open(path_, {}); });
     if (!source.ok()) return done_(source.error());
@@ -75,31 +84,44 @@ class Search : public std::enable_shared_from_this<Search> {
   }
 
  private:
-  void list(const Glob& glob, std::string_view if_empty, const Call& call) {
-    store_->list(glob.folder(), glob.list_options(), call,
-                 [self = shared_from_this(), glob, if_empty, call](Result<FoundObjects> listed) {
+  void list(const Glob& glob, Meaning meaning, const Call& call) {
+    ListOptions options = glob.list_options();
+    if (meaning == Meaning::folder) {
+      options.enter = [may_match = options.enter](std::string_view folder) {
+        return folder.ends_with(delta_log) || may_match(folder);
+      };
+    }
+    store_->list(glob.folder(), options, call,
+                 [self = shared_from_this(), glob, meaning, call](Result<FoundObjects> listed) {
                    Result<SearchResult> found =
-                       attempt([&] { return self->choose(glob, listed.value(), if_empty); });
+                       attempt([&] { return self->choose(glob, listed.value(), meaning); });
                    if (found.ok()) return self->done_(std::move(found));
                    self->give_up_meaning(found.error(), listed.ok() ? listed.value().call : call);
                  });
   }
 
-  SearchResult choose(const Glob& glob, const FoundObjects& listed,
-                      std::string_view if_empty) const {
+  SearchResult choose(const Glob& glob, const FoundObjects& listed, Meaning meaning) const {
     SearchResult result;
     for (const ObjectInfo& object : listed.objects) {
       if (marks_folder(object, listed.objects)) continue;
       const bool named = object.location == path_;
-      if (!named && !glob.matches(std::string_view(object.location).substr(glob.folder().size()))) {
-        continue;
+      const std::string_view below = std::string_view(object.location).substr(glob.folder().size());
+      if (meaning == Meaning::folder && is_in_delta_log(below)) {
+        fail(ErrorKind::unsupported,
+             "{}: it holds a Delta Lake table, whose files include rows that were deleted or "
+             "replaced (to read them all the same, give the pattern {})",
+             printable(path_), quote(glob.folder() + "**/*.parquet"));
       }
+      if (!named && !glob.matches(below)) continue;
       FoundFile found{object.location, store_->open(object.location, object.size), std::nullopt,
                       listed.call.next_round()};
       if (named) return {{std::move(found)}, true};
       result.files.push_back(std::move(found));
     }
-    if (result.files.empty()) fail(ErrorKind::not_found, "{}: {}", printable(path_), if_empty);
+    if (result.files.empty()) {
+      fail(ErrorKind::not_found, "{}: {}", printable(path_),
+           meaning == Meaning::folder ? "the folder has no files" : "no file matches");
+    }
     return result;
   }
 

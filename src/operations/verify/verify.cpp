@@ -103,8 +103,10 @@ class Verifier {
     if (has_enough()) return;
     complete_bloom_filter(chunk);
     while (tasks_.full()) collect(tasks_.pop());
+    // A task does not hold `progress`, which is bound to the caller.
     tasks_.push(
-        [chunk = std::move(chunk), metadata = metadata_, shapes = shapes_, options = options_] {
+        [chunk = std::move(chunk), metadata = metadata_, shapes = shapes_,
+         options = VerifyOptions{.max_faults = options_.max_faults, .runtime = options_.runtime}] {
           return verify_chunk(chunk, metadata, (*shapes)[chunk.column], options);
         });
   }
@@ -125,7 +127,19 @@ class Verifier {
           fmt::format("it disagrees with {} on the nulls or lengths of a group that holds both",
                       quote(metadata_.columns()[previous_.column].name))));
     }
+    report(chunk);
     previous_ = std::move(chunk);
+  }
+
+  /// Chunks are collected in the order of the footer.
+  void report(const ChunkVerification& chunk) const {
+    if (!options_.progress) return;
+    const RowGroupMetadata& group = metadata_.row_groups()[chunk.row_group];
+    const std::size_t columns = metadata_.columns().size();
+    const bool ends_group = chunk.column + 1 == columns;
+    const auto chunks_done = static_cast<double>(chunk.row_group * columns + chunk.column + 1);
+    options_.progress({group.first_row + (ends_group ? group.num_rows : 0),
+                       chunks_done / static_cast<double>(metadata_.row_groups().size() * columns)});
   }
 
   void check_overlaps() {

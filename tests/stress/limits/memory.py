@@ -53,7 +53,7 @@ def test_a_scan(stored):
 def test_a_cache(stored):
     def read():
         file = marquet.open(stored, cache=marquet.Cache())
-        return read_slowly(file.read(memory_bytes=16 * MIB))
+        return read_slowly(file.read(read_ahead_bytes=16 * MIB))
 
     outcome = measured(read)
     assert outcome.value == ROWS

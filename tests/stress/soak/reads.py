@@ -53,7 +53,7 @@ def scan(client, draw, store):
 
 def abandoned_scan(client, draw, store):
     file, ids = client.fixed_file(draw, store)
-    first = pa.table(next(iter(file.read(batch_rows=100, memory_bytes=2 << 20))))
+    first = pa.table(next(iter(file.read(batch_rows=100, read_ahead_bytes=2 << 20))))
     rows.check(first, ids[: max(len(first), 1)])
 
 

@@ -1,0 +1,31 @@
+#include "filter/relax.hpp"
+
+#include "filter/node.hpp"
+
+namespace marquet {
+namespace {
+
+/// A condition on `schema`'s columns alone that is true wherever `node` gives `outcome`.
+Expression relax_node(const Expression::Node& node, bool outcome, const Schema& schema) {
+  if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
+    if (test->column.size() != 1 || !schema.find(test->column.front())) return {};
+    return outcome ? expression_of(*test) : !expression_of(*test);
+  }
+  if (std::holds_alternative<Constant>(node.content)) return {};
+  if (node.is(Connective::negation)) return relax_node(*node.operands.front(), !outcome, schema);
+  const bool needs_all = node.is(Connective::conjunction) == outcome;
+  Expression relaxed = expression_of(Constant{needs_all});
+  for (const Expression::Node* operand : node.chain()) {
+    const Expression next = relax_node(*operand, outcome, schema);
+    relaxed = needs_all ? relaxed && next : relaxed || next;
+  }
+  return relaxed;
+}
+
+}  // namespace
+
+Expression relax(const Expression& where, const Schema& schema) {
+  return relax_node(where.node(), true, schema);
+}
+
+}  // namespace marquet
