@@ -86,6 +86,10 @@ void add_rle(const std::string& name, const std::vector<T>& values, unsigned bit
   const Buffer runs =
       add_encoder("encode/" + name, [=](BufferBuilder& out) { encode_rle(values, bits, out); });
   add("decode/" + name, [=] { RleDecoder(runs.span(), bits).read(output<T>(count), count); });
+  std::vector<std::uint32_t> places;
+  for (std::uint32_t place = 0; place < count; place += 50) places.push_back(place);
+  add("pick_one_in_50/" + name,
+      [=] { RleDecoder(runs.span(), bits).pick(output<std::uint32_t>(count), {places, count}); });
   if (sizeof(T) != 1) return;
   add("match/" + name,
       [=] { RleDecoder(runs.span(), bits).read_matches(1, output(count), 0, count); });
@@ -113,6 +117,12 @@ void add_dictionary_cases() {
     add("gather/width:" + std::to_string(width),
         [=, values = random_below<std::uint8_t>(256, 1000 * width)] {
           gather(values.data(), width, indices.data(), count, output(count * width));
+        });
+  }
+  for (const std::size_t length : {1, 3, 36}) {
+    add("gather/strings_of_one_length:" + std::to_string(length),
+        [=, bytes = random_below<std::uint8_t>(256, 1000 * length + BufferBuilder::padding)] {
+          gather(bytes.data(), length, indices.data(), count, empty_byte_arrays());
         });
   }
   for (const std::size_t longest : {3, 14, 30, 200}) {

@@ -19,7 +19,8 @@ from inputs import Inputs
 from link import Link, start_link
 from report import Comparison, Report, check_agreement, milliseconds, size, verdict
 from servers import Minio, start_minio
-from whole_files import expected_result, read_jobs, take_turns
+from turns import take_turns
+from whole_files import expected_result, read_jobs
 from worker import Cost, Fingerprint, Worker, fingerprint, start_workers, usable_cores
 
 _LATENCY = 0.02
@@ -97,7 +98,7 @@ class _Lookups:
         for worker in workers:
             jobs = read_jobs(worker, self._urls[worker.name], query)
             jobs[""]()
-            self._settings[worker.name] = take_turns({"": jobs}, 0)[""].setting
+            _, self._settings[worker.name] = min((job().seconds, s) for s, job in jobs.items())
 
     def measure(self, workers: Sequence[Worker], case: str) -> dict[str, Sample]:
         query, expected = self._draw()

@@ -48,6 +48,14 @@ def _run_suite(command: list[str], inputs: Inputs, report: Report) -> None:
     report.add_text(Path(command[-1]).stem, output.stdout)
 
 
+def _kernels(inputs: Inputs, report: Report) -> None:
+    programs.build("kernel_bench")
+    options = ("--benchmark_format=json", "--benchmark_min_time=0.05")
+    for case in programs.run_bench("kernel_bench", *options)["benchmarks"]:
+        rate = f"{case['items_per_second'] / 1e6:,.0f}"
+        report.add("Kernels", {"kernel": case["name"], "million values a second": rate})
+
+
 def _benchmarks(arguments: argparse.Namespace) -> dict[str, Benchmark]:
     core_counts = arguments.cores or sorted({usable_cores(), 1}, reverse=True)
     return {
@@ -58,6 +66,7 @@ def _benchmarks(arguments: argparse.Namespace) -> dict[str, Benchmark]:
             name: functools.partial(case.run, core_counts=core_counts, seconds=arguments.seconds)
             for name, case in whole_files.CASES.items()
         },
+        "kernels": _kernels,
         "cache-cpu": caching.cpu,
         "cache-memory": caching.memory,
     }

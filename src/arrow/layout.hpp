@@ -5,6 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "base/padded_copy.hpp"
 #include "marquet/batch.hpp"
 
 // What the operations on arrays share: the shapes that an array takes, and their buffers.
@@ -92,12 +93,7 @@ Buffer make_bitmap(std::size_t count, Test&& test) {
 
 /// Copies `size` bytes from `from[begin]` to a builder's memory, and may overwrite its padding.
 inline void copy_value(const Buffer& from, std::size_t begin, std::size_t size, std::uint8_t* to) {
-  constexpr std::size_t stride = 32;
-  if (size <= stride && begin + stride <= from.size()) {
-    std::memcpy(to, from.data() + begin, stride);
-  } else if (size != 0) {
-    std::memcpy(to, from.data() + begin, size);
-  }
+  copy_padded(to, from.data() + begin, size, from.size() - begin);
 }
 
 }  // namespace marquet

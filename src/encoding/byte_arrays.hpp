@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/padded_copy.hpp"
 #include "encoding/decoder.hpp"
 
 // What the encodings of byte arrays share.
@@ -27,18 +28,6 @@ inline void append_byte_array(ByteArrays& out, ByteSpan value) {
   if (out.bytes.size() + value.size() > greatest_offset) throw OffsetOverflow();
   out.bytes.append(value);
   out.offsets.append_value(static_cast<std::int32_t>(out.bytes.size()));
-}
-
-/// Copies `size` bytes into a builder. A short value takes one fixed-size move instead of a call,
-/// provided that `readable`, the bytes known to exist at `from`, allows it.
-[[gnu::always_inline]] inline void copy_padded(std::uint8_t* to, const void* from, std::size_t size,
-                                               std::size_t readable) {
-  constexpr std::size_t block = 32;
-  if (size <= block && readable >= block) {
-    std::memcpy(to, from, block);
-  } else if (size != 0) {
-    std::memcpy(to, from, size);
-  }
 }
 
 /// Byte arrays in Arrow's layout, to be encoded. Indexes like a span of `std::string_view`.
