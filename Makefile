@@ -52,7 +52,7 @@ fuzz:
 
 stress: build
 	scripts/setup test
-	pytest -q -o python_files='*.py' tests/stress/limits
+	pytest -q -o python_files='*.py' -o tmp_path_retention_policy=failed tests/stress/limits
 	PYTHONPATH=$(PYTHONPATH):tests:bench python -m stress.soak $(STRESS_SECONDS) $(STRESS_SEED)
 	$(MAKE) fuzz FUZZ_SECONDS=$(FUZZ_SECONDS)
 

@@ -51,7 +51,7 @@ def test_a_page(path):
     write_page_of_zeros(path, 1536 * MIB)
     assert works(last_row, memory=2 * GIB) == [{"x": 0}]
     write_page_of_zeros(path, 1536 * MIB + 8)
-    refused(last_row, r'column "x".*limit of 1610612736.*page_bytes')
+    refused(last_row, r'column "x".*limit of 1610612736.*max_page_bytes')
     assert works(lambda: last_row(max_page_bytes=2 * GIB), memory=2 * GIB) == [{"x": 0}]
 
 
