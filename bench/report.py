@@ -57,6 +57,7 @@ class Report:
 
     def add(self, title: str, row: Mapping[str, str]) -> None:
         """Add a row, as cells by column, to the table with this title."""
+        progress(" | ".join(row.values()))
         self._tables.setdefault(title, []).append(row)
 
     def add_text(self, title: str, markdown: str) -> None:

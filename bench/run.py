@@ -80,11 +80,12 @@ def _suites() -> dict[str, Benchmark]:
     return {name: functools.partial(_run_suite, command) for name, command in commands.items()}
 
 
-def _choose(names: list[str], known: Mapping[str, Benchmark]) -> dict[str, Benchmark]:
+def _choose(names: list[str], usual: Mapping[str, Benchmark]) -> dict[str, Benchmark]:
+    suites = {name: run for name, run in _suites().items() if name in names}
     for name in names:
-        if not any(candidate.startswith(name) for candidate in known):
+        if name not in suites and not any(candidate.startswith(name) for candidate in usual):
             raise SystemExit(f'no benchmark "{name}" (try --list)')
-    return {name: run for name, run in known.items() if name.startswith(tuple(names))}
+    return {name: run for name, run in usual.items() if name.startswith(tuple(names))} | suites
 
 
 def _conditions(scale: float) -> str:
@@ -101,7 +102,7 @@ def main() -> None:
         print("\n".join([*chosen, *_suites()]))
         return
     if arguments.names:
-        chosen = _choose(arguments.names, chosen | _suites())
+        chosen = _choose(arguments.names, chosen)
     isolate_environment()
     programs.build("marquet_python", "cache_bench", "codec_bench")
     sys.path.insert(0, str(programs.PYTHON_PACKAGES))

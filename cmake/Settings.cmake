@@ -45,6 +45,8 @@ function(marquet_unite_folders target)
   endif()
   set(folders "base|arrow|encoding|storage|write|read|remote|text|operations|iceberg")
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes the included sources for headers.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   foreach(source IN LISTS ARGN)
     file(STRINGS ${source} is_kernel REGEX "hwy/foreach_target.h")
     if(NOT is_kernel AND source MATCHES ".*/src/(${folders})/")
