@@ -148,7 +148,7 @@ def draw_marquet_settings(random, schema):
         "page_bytes": random.choice([100, None]),
         "dictionary_bytes": random.choice([40, None]),
         "keys": [name for name in flat if random.random() < 0.4],
-        "encoding": draw_encodings(random, schema) if random.random() < 0.4 else {},
+        "column_encoding": draw_encodings(random, schema) if random.random() < 0.4 else {},
     }
 
 
