@@ -151,7 +151,7 @@ class Write(Case):
         report.add("Sizes of the files written", row)
 
         peers = [worker for worker in workers if worker.name != "marquet"]
-        ratios = {peer.name: _scan_ratio(peer, written, seconds / len(peers)) for peer in peers}
+        ratios = {peer.name: _scan_ratio(peer, written, seconds) for peer in peers}
         row = {"work": self.title, **{name: f"{ratio:.2f}x" for name, ratio in ratios.items()}}
         met = max(ratios.values()) <= _SLOWEST_PEER_SCAN_RATIO
         row["target"] = f"{_SLOWEST_PEER_SCAN_RATIO}x, {verdict(met)}"

@@ -49,7 +49,7 @@ def measure(work: Callable[[], Any]) -> tuple[Any, Cost]:
     before = _status_bytes("VmRSS")
     start = time.perf_counter()
     result = work()
-    return result, Cost(time.perf_counter() - start, _status_bytes("VmHWM") - before)
+    return result, Cost(time.perf_counter() - start, max(_status_bytes("VmHWM") - before, 0))
 
 
 class Session:
