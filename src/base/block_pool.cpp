@@ -31,8 +31,8 @@ constexpr std::size_t most_idle = std::size_t{2} << 30;
 constexpr std::size_t most_idle_for_good = std::size_t{256} << 20;
 constexpr std::chrono::seconds longest_idle{10};
 
-// Below this much in use, rounding up to a huge page would cost more than its faults save.
-constexpr std::size_t least_for_huge_pages = std::size_t{8} << 20;
+// A huge page makes the unused end of each block resident too, which small budgets cannot spare.
+constexpr std::size_t least_for_huge_pages = std::size_t{32} << 20;
 
 bool is_pooled(std::size_t size) {
   return pooling && size > smallest_pooled && size <= largest_pooled;
