@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "base/setters.hpp"
 #include "base/text.hpp"
 #include "marquet/option_values.hpp"
 #include "remote/http.hpp"
@@ -12,11 +13,7 @@ namespace marquet {
 namespace {
 
 using Text = std::string_view;
-
-struct Setter {
-  Text name;
-  void (*set)(StorageOptions& options, Text text);
-};
+using Setter = OptionSetter<StorageOptions>;
 
 template <auto Member>
 void set_text(StorageOptions& options, Text text) {

@@ -1,6 +1,7 @@
 #include <charconv>
 
 #include "base/fail.hpp"
+#include "base/setters.hpp"
 #include "base/text.hpp"
 #include "marquet/option_values.hpp"
 #include "marquet/writer.hpp"
@@ -25,11 +26,7 @@ std::int64_t parse_rows(std::string_view text) {
 }
 
 using Text = std::string_view;
-
-struct Setter {
-  std::string_view name;
-  void (*set)(WriteOptions&, Text value);
-};
+using Setter = OptionSetter<WriteOptions>;
 
 constexpr Setter setters[] = {
     {"keys", [](WriteOptions& o, Text v) { o.keys.emplace_back(v); }},
