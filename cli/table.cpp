@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "flags.hpp"
 #include "marquet/option_values.hpp"
 #include "output.hpp"
+#include "table_command.hpp"
 #include "table_rows.hpp"
 #include "terminal.hpp"
 
@@ -51,10 +53,7 @@ void report(const Snapshot& snapshot, const char* count, const char* noun) {
 }
 
 /// The options of all the subcommands, of which one runs.
-struct Tables {
-  std::string uri = environment("MARQUET_CATALOG");
-  CatalogOptions catalog_options;
-  OpenOptions open;
+struct Tables : TableAccess {
   CreateTableOptions definition;
   InputOptions input;
   DataOptions data;
@@ -62,16 +61,6 @@ struct Tables {
   ReadOptions read;
   std::optional<std::int64_t> snapshot_id;
   RowOutput output;
-  bool quiet = false;
-
-  std::shared_ptr<Catalog> catalog() {
-    if (uri.empty()) throw UsageError{"--catalog is needed, such as sqlite:///catalog.db"};
-    return open_catalog(uri, catalog_options);
-  }
-
-  Table load(const Operands& operands) {
-    return Table::load(catalog(), TableName::parse(operands[0]), open);
-  }
 
   std::unique_ptr<BatchReader> rows_of_inputs(const Operands& operands) {
     if (!quiet) input.text.notice = say_note;
@@ -143,18 +132,6 @@ struct Tables {
 
   void drop(const Operands& operands) { catalog()->drop(TableName::parse(operands[0])); }
 
-  Flags catalog_flags() {
-    return in_group(
-        "Catalog",
-        {text_flag("--catalog", "URI",
-                   "sqlite:///FILE, a REST URL or a metadata file ($MARQUET_CATALOG)", uri),
-         text_flag("--catalog-name", "NAME", "Within a SQLite file (default: default)",
-                   catalog_options.name),
-         text_flag("--warehouse", "FOLDER", "Where new tables go", catalog_options.warehouse),
-         property_flag("--catalog-property", "Such as rest.sigv4-enabled=true",
-                       catalog_options.properties)});
-  }
-
   Flags definition_flags() {
     return {
         option_flag("--partition-by", "TERM",
@@ -174,8 +151,6 @@ struct Tables {
                         "memory_bytes")};
   }
 
-  Flag quiet_flag() { return switch_flag("-q,--quiet", "Say nothing but errors", quiet); }
-
   Flags commit_flags() {
     return {text_flag("--idempotency-key", "KEY", "Add nothing if a snapshot has this key",
                       commit.idempotency_key),
@@ -194,6 +169,11 @@ Flags chosen(Flags flags, const std::function<bool(Text)>& is_wanted) {
   return flags;
 }
 
+std::multimap<int, Command (*)()>& more_subcommands() {
+  static std::multimap<int, Command (*)()> all;
+  return all;
+}
+
 Command table_command() {
   const auto tables = std::make_shared<Tables>();
   Tables& all = *tables;
@@ -210,8 +190,7 @@ Command table_command() {
     Command command{name, summary, operands, operands.ends_with("...") ? 2U : 1U,
                     has_more ? std::nullopt : std::optional<std::size_t>(1)};
     for (const Flags& group : groups) command.add(group);
-    command.add(all.catalog_flags());
-    command.add(storage_flags(all.catalog_options.storage));
+    command.add(all.flags());
     command.run = [tables, run](const Operands& given) { return ((*tables).*run)(given), 0; };
     table.subcommands.push_back(std::move(command));
   };
@@ -239,10 +218,45 @@ Command table_command() {
   add("compact", "Merge small manifests", name, &Tables::compact, {{all.quiet_flag()}});
   add("list", "List the tables of a namespace", "NAMESPACE", &Tables::list, {listing});
   add("drop", "Forget a table, and leave its files", name, &Tables::drop, {});
+  for (const auto& [rank, make] : more_subcommands()) table.subcommands.push_back(make());
   return table;
 }
 
 const Registration table_registration(50, table_command);
 
 }  // namespace
+
+TableAccess::TableAccess() : uri(environment("MARQUET_CATALOG")) { open.notice = say_note; }
+
+std::shared_ptr<Catalog> TableAccess::catalog() const {
+  if (uri.empty()) throw UsageError{"--catalog is needed, such as sqlite:///catalog.db"};
+  return open_catalog(uri, catalog_options);
+}
+
+Table TableAccess::load(const Operands& operands) const {
+  return Table::load(catalog(), TableName::parse(operands[0]), open);
+}
+
+Flags TableAccess::flags() {
+  Flags all = in_group(
+      "Catalog",
+      {text_flag("--catalog", "URI",
+                 "sqlite:///FILE, a REST URL or a metadata file ($MARQUET_CATALOG)", uri),
+       text_flag("--catalog-name", "NAME", "Within a SQLite file (default: default)",
+                 catalog_options.name),
+       text_flag("--warehouse", "FOLDER", "Where new tables go", catalog_options.warehouse),
+       property_flag("--catalog-property", "Such as rest.sigv4-enabled=true",
+                     catalog_options.properties)});
+  for (Flag& flag : storage_flags(catalog_options.storage)) all.push_back(std::move(flag));
+  return all;
+}
+
+Flag TableAccess::quiet_flag() {
+  return switch_flag("-q,--quiet", "Say nothing but errors", quiet);
+}
+
+TableRegistration::TableRegistration(int rank, Command (*make)()) {
+  more_subcommands().emplace(rank, make);
+}
+
 }  // namespace marquet::cli

@@ -55,6 +55,8 @@ struct Stats {
   std::uint64_t cache_hits = 0;
   std::uint64_t retries = 0;
   std::uint64_t hedges = 0;
+  /// The files that a read by `=` or `IN` searched without a key index.
+  std::uint64_t files_unindexed = 0;
 
   using Counter = std::uint64_t Stats::*;
 
@@ -116,6 +118,10 @@ class Call {
   /// Takes over what an earlier operation cost, as if this one had begun with it, and returns the
   /// call for the round after that operation's last.
   Call continuing(const Stats& earlier) const;
+
+  /// A call for work that may be given up: cancelling it leaves this one running. It shares all
+  /// else, and is cancelled with this one.
+  Call branch() const;
 
   Stats stats() const;
 

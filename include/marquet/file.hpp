@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -49,6 +50,13 @@ struct OpenOptions {
 
   /// A limit on opening.
   std::optional<std::chrono::milliseconds> timeout;
+
+  /// The folder of the key index, if it does not lie beside the data.
+  std::string index_location;
+
+  /// Told, once for each handle, that its key index is stale or cannot be used. It runs where a
+  /// source that is bound to the caller does. May be null.
+  std::function<void(const std::string&)> notice;
 
   /// Sets the option called `name` from text, with sizes such as `4MiB`, `timeout` in seconds and
   /// the limits as `max_footer_bytes` and so on. Throws for a name or value that is wrong.

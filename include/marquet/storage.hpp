@@ -166,6 +166,10 @@ struct ListOptions {
 
   /// Everything in a folder for whose path this is false. Called from any thread; may be null.
   std::function<bool(std::string_view)> enter;
+
+  /// Gives sorted paths that likely cut the listing into pages. A store whose first page was not
+  /// the last may call it, and then ask for the others at once. May be null.
+  std::function<void(Callback<std::vector<std::string>>)> landmarks;
 };
 
 /// A place that keeps objects, each named by its full path or URL. Safe from any thread.

@@ -73,6 +73,7 @@ class OpenOptions(TypedDict, total=False):
     max_footer_bytes: int | str
     max_page_bytes: int | str
     max_nesting: int
+    index_location: Path | None
     timeout: float | None
 
 

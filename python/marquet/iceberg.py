@@ -17,7 +17,9 @@ from marquet._iceberg_manifests import (
     read_avro,
     read_manifest,
 )
+from marquet._iceberg_upkeep import _Upkeep
 from marquet._iceberg_values import ManifestFile, PartitionSummary, Snapshot, as_properties
+from marquet._index import _Indexed
 from marquet._origin import absolute, public_catalog, public_storage
 from marquet._read import _Readable
 from marquet._write import read_data, rows_for_table
@@ -91,7 +93,7 @@ class TableView(_Readable):
         return _load, (self._catalog, name, self._options, self._snapshot_id)
 
 
-class Table(TableView):
+class Table(TableView, _Indexed, _Upkeep):
     """An Iceberg table. It stays on its snapshot until `refresh` or a commit of its own.
 
     A commit is retried when another writer comes first. With an `idempotency_key` that a snapshot

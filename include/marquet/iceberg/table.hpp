@@ -10,6 +10,8 @@
 #include "marquet/dataset.hpp"
 #include "marquet/iceberg/catalog.hpp"
 #include "marquet/iceberg/manifest.hpp"
+#include "marquet/iceberg/upkeep.hpp"
+#include "marquet/key_index.hpp"
 #include "marquet/writer.hpp"
 
 namespace marquet::iceberg {
@@ -94,6 +96,19 @@ class Table {
 
   /// Rewrites the small manifests, grouped by partition. Nothing if there are none to merge.
   std::optional<Snapshot> compact();
+
+  /// Makes the table's key index, or brings it up to date, and names it in the property
+  /// `marquet.index`. Commits then keep it current. With no keys, a new one takes `marquet.keys`.
+  IndexStatus index(const IndexOptions& options = {});
+  IndexStatus index_status() const;
+  void drop_index();
+
+  // Upkeep, which upkeep.hpp describes.
+
+  UpkeepReport rewrite_files(const UpkeepOptions& options = {});
+  UpkeepReport expire_snapshots(const UpkeepOptions& options = {});
+  UpkeepReport remove_orphans(const UpkeepOptions& options = {});
+  UpkeepReport maintain(const UpkeepOptions& options = {});
 
   // An append in two steps, so that many tasks can write and one can commit.
 

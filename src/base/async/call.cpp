@@ -10,7 +10,7 @@
 namespace marquet {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Stats::Counter>, 12> named_counters = {{
+constexpr std::array<std::pair<std::string_view, Stats::Counter>, 13> named_counters = {{
     {"rows", &Stats::rows},
     {"requests", &Stats::requests},
     {"rounds", &Stats::rounds},
@@ -23,6 +23,7 @@ constexpr std::array<std::pair<std::string_view, Stats::Counter>, 12> named_coun
     {"cache_hits", &Stats::cache_hits},
     {"retries", &Stats::retries},
     {"hedges", &Stats::hedges},
+    {"files_unindexed", &Stats::files_unindexed},
 }};
 
 std::function<void()> in_scope(MemoryResource* memory, std::function<void()> task) {
@@ -49,8 +50,12 @@ struct Call::Shared {
   std::mutex mutex;
   std::list<std::function<void()>> handlers;
 
+  // Of a branch: the call that keeps its counters, and its place among that one's handlers.
+  std::shared_ptr<Shared> trunk;
+  std::shared_ptr<void> follows_trunk;
+
   std::atomic_ref<std::uint64_t> counter(Stats::Counter member) {
-    return std::atomic_ref(stats.*member);
+    return trunk ? trunk->counter(member) : std::atomic_ref(stats.*member);
   }
 };
 
@@ -148,6 +153,18 @@ Call Call::continuing(const Stats& earlier) const {
   const Call last(shared_, round_->number - 1 + earlier.rounds);
   last.count_requests(earlier.requests, earlier.bytes_fetched);
   return {shared_, round_->number + earlier.rounds};
+}
+
+Call Call::branch() const {
+  const auto shared = std::make_shared<Shared>();
+  shared->runtime = shared_->runtime;
+  shared->caller = shared_->caller;
+  shared->deadline = shared_->deadline;
+  shared->trunk = shared_;
+  shared->follows_trunk = on_cancel([weak = std::weak_ptr(shared)] {
+    if (const std::shared_ptr<Shared> branch = weak.lock()) Call(branch, 1).cancel();
+  });
+  return {shared, round_->number};
 }
 
 Stats Call::stats() const {

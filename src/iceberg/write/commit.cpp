@@ -9,6 +9,7 @@
 #include "iceberg/manifest/list.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
+#include "iceberg/write/indexing.hpp"
 #include "iceberg/write/summary.hpp"
 #include "table/unique.hpp"
 #include "table/waiting.hpp"
@@ -295,6 +296,7 @@ class Committer {
 Snapshot commit_snapshot(TableState& table, const PendingSnapshot& pending, WrittenFiles& written) {
   const Snapshot snapshot = Committer(table, pending, written).run();
   written.remove();
+  index_commit(table, snapshot);
   return snapshot;
 }
 

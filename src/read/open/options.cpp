@@ -32,6 +32,7 @@ constexpr OptionSetter<OpenOptions> open_setters[] = {
     {"max_page_bytes", [](auto& o, auto v) { o.limits.max_page_bytes = parse_size(v); }},
     {"max_nesting", [](auto& o, auto v) { o.limits.max_nesting = parse_nesting(v); }},
     {"timeout", [](auto& o, auto v) { o.timeout = parse_seconds(v); }},
+    {"index_location", [](auto& o, auto v) { o.index_location = v; }},
 };
 
 }  // namespace

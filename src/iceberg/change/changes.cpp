@@ -1,0 +1,1 @@
+#include "marquet/iceberg/changes.hpp"
