@@ -47,6 +47,7 @@ class Saver {
     put_varint(static_cast<std::uint64_t>(wide) << 1 ^ static_cast<std::uint64_t>(wide >> 63));
   }
   void save(const std::string& text) { put_bytes(text); }
+  void save(const std::string_view& text) { put_bytes(text); }
   void save(const Buffer& bytes) { put_bytes(bytes.text()); }
 
   template <typename First, typename Second>
@@ -133,6 +134,7 @@ class Loader {
   }
 
   void load(std::string& text) { text = take_bytes(); }
+  void load(std::string_view& borrowed) { borrowed = take_bytes(); }
   void load(Buffer& bytes) { bytes = Buffer::from_string(std::string(take_bytes())); }
 
   template <typename First, typename Second>

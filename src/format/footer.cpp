@@ -239,6 +239,21 @@ std::shared_ptr<const Footer> parse_partial_footer(Buffer thrift, const FooterCo
   return parse(std::move(thrift), context, footer_bytes, true);
 }
 
+std::shared_ptr<const Footer> with_int96_unit(
+    std::optional<TimeUnit> unit,
+    const std::function<std::shared_ptr<const Footer>(TimeUnit)>& parse_in) {
+  const std::shared_ptr<const Footer> footer = parse_in(unit.value_or(TimeUnit::nano));
+  const auto is_sparks = [](const auto& entry) {
+    return entry.first.starts_with("org.apache.spark.");
+  };
+  const auto is_int96 = [](const LeafColumn& column) {
+    return column.physical_type == PhysicalType::int96;
+  };
+  const bool micros = !unit && std::ranges::any_of(footer->key_values, is_sparks) &&
+                      std::ranges::any_of(footer->columns, is_int96);
+  return micros ? parse_in(TimeUnit::micro) : footer;
+}
+
 std::size_t Footer::memory_bytes() const {
   std::size_t bytes = sizeof(Footer) + thrift.size() + context.object_version.size() +
                       created_by.size() + heap_bytes(key_values) + heap_bytes(schema.fields) +

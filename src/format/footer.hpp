@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include <functional>
+#include <optional>
 
 #include "format/statistics.hpp"
 #include "marquet/limits.hpp"
@@ -48,6 +50,11 @@ std::shared_ptr<const Footer> load_saved_footer(const Buffer& blob, const Limits
 std::shared_ptr<const Footer> parse_partial_footer(Buffer thrift, const FooterContext& context,
                                                    std::uint64_t footer_bytes);
 
+/// Parses a footer, and again if its INT96 columns are Spark's and no unit was asked for.
+std::shared_ptr<const Footer> with_int96_unit(
+    std::optional<TimeUnit> unit,
+    const std::function<std::shared_ptr<const Footer>(TimeUnit)>& parse_in);
+
 /// What `Metadata` is a view of: the schema, the row groups, and where in `thrift` each chunk's
 /// metadata starts.
 class Footer {
@@ -87,6 +94,9 @@ class Footer {
 
   /// Where in `thrift` the list of row groups is.
   ByteRange row_group_list;
+
+  /// Only of an outline, which has no chunks to ask: see `Outline::marks`.
+  std::string marks;
 
   /// Where in the file the footer starts: every page and index lies before it.
   std::uint64_t data_end() const noexcept {

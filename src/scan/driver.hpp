@@ -32,6 +32,9 @@ struct RunContext {
   Call call;
   std::shared_ptr<Explanation> explanation;  ///< May be null.
   Resume resume;
+
+  /// Called on the strand when a file's planner `has_to_search`. May be null.
+  std::function<void()> on_search;
 };
 
 /// Gives items in order. Only for use on the run's strand.

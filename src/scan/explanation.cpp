@@ -10,6 +10,15 @@ namespace {
 
 constexpr std::size_t most_requests_listed = 8;
 
+/// What was fetched between two readings of the counters. Empty for nothing.
+std::string describe_rounds(const Stats& before, const Stats& after, std::string_view purpose) {
+  if (after.requests == before.requests) return {};
+  const std::uint64_t first = std::min(before.rounds + 1, after.rounds);
+  return fmt::format("{}: {}, {} ({})\n",
+                  after.rounds == first ? fmt::format("round {}", first) : fmt::format("rounds {}-{}", first, after.rounds),
+                  counted(after.requests - before.requests, "request"), format_bytes(after.bytes_fetched - before.bytes_fetched), purpose);
+}
+
 std::string describe_stages(std::span<const GroupPlan> groups) {
   bool dictionaries_first = false;
   bool filter_first = false;
@@ -62,12 +71,23 @@ std::shared_ptr<const File::Handle> Explanation::watch(const File::Handle& file)
 }
 
 void Explanation::opened(const Stats& opening) {
-  if (opening.requests == 0) return;
   const auto lock = lock_against_fork();
-  opening_ =
-      fmt::format("{}: {}, {} (opening)\n",
-                  opening.rounds == 1 ? "round 1" : fmt::format("rounds 1-{}", opening.rounds),
-                  counted(opening.requests, "request"), format_bytes(opening.bytes_fetched));
+  opening_ = describe_rounds({}, opening, "opening");
+}
+
+void Explanation::found(const std::string& how, const Stats& before, const Stats& after) {
+  const auto lock = lock_against_fork();
+  if (!how.empty()) finder_ = how + '\n';
+  opening_ += describe_rounds(before, after, how.empty() ? "finding files" : "the key index");
+}
+
+void Explanation::mapped(const File::Handle& file, std::span<const GroupPlan> groups) {
+  std::int64_t rows = 0;
+  for (const GroupPlan& group : groups) rows += group.rows.count();
+  std::string text = fmt::format("{}: {} left in {}; fetching their pages with no footer\n", file.name,
+                                 counted(rows, "row"), counted(groups.size(), "row group"));
+  const auto lock = lock_against_fork();
+  plans_[file.name] = std::move(text);
 }
 
 void Explanation::planned(const File::Handle& file, const Pruning& pruning,
@@ -101,7 +121,7 @@ void Explanation::filtered(std::int64_t rows_tested, std::int64_t rows_kept) {
 
 std::string Explanation::text(const Stats& stats) const {
   const auto lock = lock_against_fork();
-  std::string text;
+  std::string text = finder_;
   for (const auto& [name, plan] : plans_) text += plan;
   if (rows_tested_ != 0)
     text += fmt::format("the filter kept {} of {}\n", rows_kept_, counted(rows_tested_, "row"));

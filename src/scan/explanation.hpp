@@ -16,6 +16,9 @@ class Explanation : public std::enable_shared_from_this<Explanation> {
   std::shared_ptr<const File::Handle> watch(const File::Handle& file);
 
   void opened(const Stats& opening);
+  /// The finder has answered, between two readings of the counters.
+  void found(const std::string& how, const Stats& before, const Stats& after);
+  void mapped(const File::Handle& file, std::span<const GroupPlan> groups);
   void planned(const File::Handle& file, const Pruning& pruning, std::span<const GroupPlan> groups);
   void filtered(std::int64_t rows_tested, std::int64_t rows_kept);
   std::string text(const Stats& stats) const;
@@ -26,6 +29,7 @@ class Explanation : public std::enable_shared_from_this<Explanation> {
     std::vector<std::pair<std::string, ByteRange>> requests;
   };
 
+  std::string finder_;
   std::string opening_;
   std::map<std::string, std::string> plans_;
   std::map<std::uint64_t, Round> rounds_;

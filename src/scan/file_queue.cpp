@@ -38,6 +38,7 @@ std::uint64_t bytes_a_file(const Filter& filter) {
 
 FileQueue::FileQueue(RunContext run)
     : run_(std::move(run)),
+      is_lookup_(is_lookup(run_.query->filter)),
       most_files_(files_within_budget(*run_.query)),
       files_at_once_(wants_first_rows(*run_.query) ? 1 : most_files_) {}
 
@@ -63,12 +64,18 @@ std::optional<PlannedFile> FileQueue::pop() {
 void FileQueue::find() {
   search_ = Search::running;
   const Dataset::State& dataset = *run_.query->dataset;
-  if (dataset.single_file) return add({{{LazyFile(*dataset.single_file)}}, run_.call});
-  dataset.finder->find(
-      run_.query->for_finder(), run_.call,
-      [this, resume = run_.resume, query = run_.query](Result<FoundTasks> found) {
-        resume([this, found = std::move(found)]() mutable { add(std::move(found).value()); });
-      });
+  const std::optional<File>& file = dataset.single_file;
+  Shortcut* const shortcut = file && is_lookup_ ? file->handle()->shortcut.get() : nullptr;
+  if (file && (shortcut == nullptr || shortcut->exists() != true)) return add({{{LazyFile(*file)}}, run_.call});
+
+  const auto on_found = [this, resume = run_.resume, query = run_.query, before = run_.call.stats()](Result<FoundTasks> found) {
+        resume([this, before, found = std::move(found)]() mutable {
+          if (run_.explanation) run_.explanation->found(found.value().explanation, before, run_.call.stats());
+          add(std::move(found).value());
+        });
+      };
+  if (file) return shortcut->find(*file, for_finder(run_.query), run_.call, on_found);
+  dataset.finder->find(for_finder(run_.query), run_.call, on_found);
 }
 
 void FileQueue::add(FoundTasks found) {
@@ -93,6 +100,7 @@ void FileQueue::open(const std::shared_ptr<Entry>& entry) {
   entry->state = Entry::State::opening;
   const FileTask& task = entry->result.task;
   const Call call = entry->result.call;
+  if (is_lookup_ && !task.is_indexed) call.count(&Stats::files_unindexed);
   const auto opened = [entry, resume = run_.resume](std::optional<Error> error) {
     resume([entry, error = std::move(error)] {
       if (error) throw Error(*error);
@@ -150,6 +158,7 @@ void FileQueue::plan(const std::shared_ptr<Entry>& entry) {
     resume([this, entry, handle, error, planner, wanted] {
       if (error) throw error->within(handle->name);
       if (planner) return drive(entry, planner, wanted);
+      if (run_.explanation) run_.explanation->mapped(*handle, entry->result.groups);
       entry->state = Entry::State::planned;
     });
   });
@@ -160,6 +169,7 @@ void FileQueue::drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr
                       std::vector<ByteRange> wanted) {
   PlannedFile& planned = entry->result;
   const std::shared_ptr<const File::Handle> handle = planned.query->file;
+  if (run_.on_search && planner->has_to_search()) run_.on_search();
   const bool only_ahead = planner->done();
   if (only_ahead) {
     planned.groups = planner->take_groups();

@@ -68,6 +68,7 @@ class FileQueue final : public Stage<PlannedFile> {
   std::deque<std::shared_ptr<Entry>> files_;
   std::size_t past_listed_ = 0;  // How many of `files_` have left that state.
   std::size_t past_opened_ = 0;
+  const bool is_lookup_;
   const std::size_t most_files_;
   std::size_t files_at_once_;
   const std::shared_ptr<BloomProbes> probes_ = std::make_shared<BloomProbes>();

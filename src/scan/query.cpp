@@ -267,14 +267,7 @@ FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const FileTa
   return query;
 }
 
-TaskQuery Query::for_finder() const {
-  // Rows are numbered through every file, so with row numbers none may be left out.
-  TaskQuery query = rows ? TaskQuery() : TaskQuery{.filter = filter, .limit = options.limit};
-  for (const OutputColumn& column : columns) {
-    if (column.origin == Origin::field) query.columns.push_back(column.path);
-  }
-  return query;
-}
+
 
 std::optional<Query> Query::with_pandas_index(Scan::Purpose purpose) const {
   using Purpose = Scan::Purpose;
@@ -310,6 +303,20 @@ Query Query::without_columns() const {
   query.columns.clear();
   query.schema.fields.clear();
   return query;
+}
+
+TaskQuery for_finder(const std::shared_ptr<const Query>& query) {
+  // Rows are numbered through every file, so with row numbers none may be left out.
+  TaskQuery told = query->rows ? TaskQuery() : TaskQuery{.filter = query->filter, .limit = query->options.limit};
+  for (const OutputColumn& column : query->columns) {
+    if (column.origin == Origin::field) told.columns.push_back(column.path);
+  }
+  if (query->needs_footers) return told;
+  told.leaves = [query](const File& file, const FileTask& task) {
+    const FileQuery own = query->for_file(file.handle(), task, 0);
+    return own.leaves_for(own.filter);
+  };
+  return told;
 }
 
 }  // namespace marquet

@@ -59,8 +59,7 @@ struct Query {
   FileQuery for_file(std::shared_ptr<const File::Handle> file, const FileTask& task,
                      std::int64_t first_row) const;
 
-  /// What a finder is told of it.
-  TaskQuery for_finder() const;
+  
 
   /// The same rows with no columns.
   Query without_columns() const;
@@ -81,7 +80,13 @@ struct Query {
   /// For each row to give, its place among `rows`. Empty if they are wanted in file order.
   std::vector<std::uint32_t> order;
   std::vector<std::string> notes;
+
+  /// Whether every file must have its own footer, as a split's do.
+  bool needs_footers = false;
 };
+
+/// What a finder is told of a query.
+TaskQuery for_finder(const std::shared_ptr<const Query>& query);
 
 struct Scan::Plan {
   explicit Plan(Query resolved) : query(std::make_shared<const Query>(std::move(resolved))) {}

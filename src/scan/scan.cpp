@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "marquet/loop.hpp"
 #include "scan/output.hpp"
-#include "scan/pipeline.hpp"
+#include "scan/looking.hpp"
 
 namespace marquet {
 
@@ -36,7 +36,7 @@ std::unique_ptr<ScanReader> start_run(Scan::Plan& plan, std::shared_ptr<const Qu
   const auto run =
       std::make_shared<ScanReader::Run>(std::move(query), std::move(loop), std::move(caller));
   run->start(plan, [](const RunContext& context) {
-    return with_output_stages(std::make_unique<Pipeline>(context), context);
+    return with_output_stages(pipeline_for(context), context);
   });
   return std::make_unique<ScanReader>(run);
 }

@@ -91,6 +91,10 @@ std::function<void(const Call&, Callback<DeletedRows>)> known_deletes(DeletedRow
   return [rows = std::move(rows)](const Call&, const Callback<DeletedRows>& done) { done(rows); };
 }
 
+bool is_lookup(const Filter& filter) {
+  return !filter.may_match([](const Predicate& predicate) { return !predicate.points(); });
+}
+
 std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks) {
   return std::make_shared<ListedTasks>(std::move(tasks));
 }

@@ -4,10 +4,12 @@
 #include <memory>
 #include <optional>
 #include <vector>
+#include <string>
 
 #include "marquet/dataset.hpp"
 #include "marquet/sort_key.hpp"
 #include "read/plan/group_plan.hpp"
+#include "base/async/join.hpp"
 
 namespace marquet {
 
@@ -38,6 +40,9 @@ struct FileTask {
   /// If set, these are read and nothing is planned, so the footer need describe no row group.
   std::optional<std::vector<ReadyGroup>> ready_groups;
 
+  /// Whether a key index chose its rows.
+  bool is_indexed = false;
+
   /// False only if `bounds` show that no row can match.
   bool may_match(const Filter& filter) const;
 };
@@ -51,12 +56,18 @@ struct TaskQuery {
   std::vector<FieldPath> columns;
   std::vector<SortKey> order;  ///< Empty for the dataset's own.
   std::optional<std::int64_t> limit;
+
+  /// The leaves that it would read of a task's file, in order. Null if it takes no `ready_groups`.
+  std::function<std::vector<std::size_t>(const File&, const FileTask&)> leaves;
 };
 
 struct FoundTasks {
   std::vector<FileTask> tasks;
   /// The call for requests that had to wait for the finder's own: see `Call::next_round`.
   Call call;
+
+  /// A line for `Scan::explain` on how they were found. May be empty.
+  std::string explanation;
 };
 
 /// Called from any thread, and never blocks.
@@ -67,6 +78,25 @@ class TaskFinder {
   /// The tasks that may hold a match, in the dataset's order.
   virtual void find(const TaskQuery& query, const Call& call, Callback<FoundTasks> done) = 0;
 };
+
+/// A finder that a single file may turn out to have. Called from any thread, and never blocks.
+class Shortcut {
+ public:
+  virtual ~Shortcut() = default;
+
+  /// Whether there is one. Nothing until a `look` has ended.
+  virtual std::optional<bool> exists() const = 0;
+  virtual void look(const Call& call, Done done) = 0;
+
+  /// Whether to wait for a `look` before anything else is fetched.
+  virtual bool is_worth_waiting_for() const = 0;
+
+  /// Only if it exists.
+  virtual void find(const File& file, const TaskQuery& query, const Call& call, Callback<FoundTasks> done) = 0;
+};
+
+/// Whether every row that matches has one of some listed values, as by `=` and `IN`.
+bool is_lookup(const Filter& filter);
 
 /// Finds those of `tasks` that `may_match`.
 std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks);

@@ -161,6 +161,7 @@ std::vector<Split> plan_splits(const Scan& scan, const SplitOptions& options) {
   // The other columns' indexes are of use only to whoever reads them.
   Query pruning = query.without_columns();
   pruning.options.explain = false;
+  pruning.needs_footers = true;
   const auto run = std::make_shared<Driver<PlannedFile>>(
       std::make_shared<const Query>(std::move(pruning)), std::make_shared<Loop>());
   splits::Packer packer(plan.query, options.target_bytes);

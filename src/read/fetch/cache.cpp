@@ -51,6 +51,8 @@ CacheStats Cache::stats() const {
           .bytes = usage.bytes};
 }
 
+bool Cache::admits(std::uint64_t bytes) const { return state_->store->admits(bytes); }
+
 void Cache::clear() { state_->store->clear(); }
 
 void Cache::read(const std::shared_ptr<const Object>& object, std::vector<ChunkRequest> requests,

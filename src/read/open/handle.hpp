@@ -34,6 +34,8 @@ class HandleMemory final : public StoredArtifacts {
   std::set<std::pair<ArtifactKind, std::size_t>> fetched_ahead_;
 };
 
+class Shortcut;
+
 struct File::Handle {
   std::string name;
   std::shared_ptr<const Object> object;
@@ -50,6 +52,17 @@ struct File::Handle {
   bool from_saved_metadata = false;
   Runtime runtime;
   Stats opening;
+
+  /// Where a file that is read alone may have a key index. May be null.
+  std::shared_ptr<Shortcut> shortcut;
 };
+
+/// The cache that the options name for artifacts. May be null.
+std::shared_ptr<ArtifactCache> artifacts_of(const OpenOptions& options);
+
+/// A handle from `outlined_file`, with no request. Unless it `is_versioned`, the metadata's version
+/// only tells its contents apart in a cache, and is no condition of its reads.
+File open_outlined(std::shared_ptr<Source> source, Metadata metadata, bool is_versioned,
+                   const OpenOptions& options);
 
 }  // namespace marquet

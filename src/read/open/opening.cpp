@@ -26,20 +26,26 @@ std::string key_of(const Source& source, const std::string& version, std::uint64
   return fmt::format("{}:{}{}:{}{}", identity.size(), identity, version.size(), version, size);
 }
 
-/// Parses a footer, and again if its INT96 columns are Spark's and no unit was asked for.
-std::shared_ptr<const Footer> with_int96_unit(
-    std::optional<TimeUnit> unit,
-    const std::function<std::shared_ptr<const Footer>(TimeUnit)>& parse) {
-  const std::shared_ptr<const Footer> footer = parse(unit.value_or(TimeUnit::nano));
-  const auto is_sparks = [](const auto& entry) {
-    return entry.first.starts_with("org.apache.spark.");
-  };
-  const auto is_int96 = [](const LeafColumn& column) {
-    return column.physical_type == PhysicalType::int96;
-  };
-  const bool micros = !unit && std::ranges::any_of(footer->key_values, is_sparks) &&
-                      std::ranges::any_of(footer->columns, is_int96);
-  return micros ? parse(TimeUnit::micro) : footer;
+
+
+File file_of(std::shared_ptr<const Object> object, Metadata metadata, const OpenOptions& options, Stats cost) {
+  const auto memory = std::make_shared<HandleMemory>(options.index_bytes);
+  const std::shared_ptr<RowGroupReader> reader = options.reader ? options.reader : options.cache;
+  const std::shared_ptr<ArtifactCache> artifacts = artifacts_of(options);
+  cost.file_bytes = object->size;
+  cost.row_groups_total = metadata.row_groups().size();
+  return File(std::make_shared<const File::Handle>(File::Handle{
+        .name = object->source->name(),
+        .object = std::move(object),
+        .metadata = std::move(metadata),
+        .reader = reader ? reader : default_row_group_reader(),
+        .memory = memory,
+        .artifacts = artifacts || options.one_shot ? artifacts : memory,
+        .ahead_bytes = options.index_bytes / 2,
+        .one_shot = options.one_shot,
+        .from_saved_metadata = !options.metadata.empty(),
+        .runtime = options.runtime,
+        .opening = cost}));
 }
 
 /// From a source to a handle: the tail, then the rest of the footer if the tail lacks some.
@@ -52,8 +58,7 @@ class Opening : public std::enable_shared_from_this<Opening> {
         done_(std::move(done)) {
     object_->source = std::move(source);
     object_->limits = options_.limits;
-    if (!options_.reader) options_.reader = options_.cache;
-    if (!options_.artifacts) options_.artifacts = options_.cache;
+    options_.artifacts = artifacts_of(options_);
   }
 
   void start() {
@@ -160,21 +165,7 @@ class Opening : public std::enable_shared_from_this<Opening> {
   }
 
   void finish(std::shared_ptr<const Footer> footer) {
-    const auto memory = std::make_shared<HandleMemory>(options_.index_bytes);
-    cost_.file_bytes = object_->size;
-    cost_.row_groups_total = footer->row_groups.size();
-    end(File(std::make_shared<const File::Handle>(File::Handle{
-        .name = name_,
-        .object = object_,
-        .metadata = Metadata(std::move(footer)),
-        .reader = options_.reader ? options_.reader : default_row_group_reader(),
-        .memory = memory,
-        .artifacts = options_.artifacts || options_.one_shot ? options_.artifacts : memory,
-        .ahead_bytes = options_.index_bytes / 2,
-        .one_shot = options_.one_shot,
-        .from_saved_metadata = !options_.metadata.empty(),
-        .runtime = options_.runtime,
-        .opening = cost_})));
+    end(file_of(object_, Metadata(std::move(footer)), options_, cost_));
   }
 
   const std::string name_;
@@ -187,6 +178,22 @@ class Opening : public std::enable_shared_from_this<Opening> {
 };
 
 }  // namespace
+
+std::shared_ptr<ArtifactCache> artifacts_of(const OpenOptions& options) {
+  return options.artifacts ? options.artifacts : options.cache;
+}
+
+File open_outlined(std::shared_ptr<Source> source, Metadata metadata, bool is_versioned,
+                   const OpenOptions& options) {
+  const std::string& version = metadata.object_version();
+  std::string key = key_of(*source, version, metadata.file_bytes());
+  auto object = std::make_shared<const Object>(Object{.source = std::move(source),
+                                                      .version = is_versioned ? version : "",
+                                                      .key = std::move(key),
+                                                      .size = metadata.file_bytes(),
+                                                      .limits = options.limits});
+  return file_of(std::move(object), std::move(metadata), options, {});
+}
 
 void File::open_async(std::shared_ptr<Source> source, OpenOptions options, const Call& call,
                       Callback<File> done) {

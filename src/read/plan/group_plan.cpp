@@ -20,6 +20,14 @@ std::vector<std::size_t> FileQuery::leaves_for(const FileFilter& left_to_test) c
   return needed;
 }
 
+bool has_one_data_page(const ChunkMetadata& chunk) {
+  std::int64_t pages = 0;
+  for (const EncodingCount& count : chunk.encoding_counts) {
+    if (count.page_type != PageType::dictionary) pages += count.count;
+  }
+  return pages == 1;
+}
+
 ChunkPlan::ChunkPlan(std::size_t leaf_index, const ChunkMetadata& chunk,
                      std::shared_ptr<const OffsetIndexArtifact> offset_index)
     : leaf(leaf_index),
@@ -92,6 +100,7 @@ std::vector<GroupPlan> plan_ready_groups(const FileQuery& query,
                                          std::span<const ReadyGroup> groups) {
   std::vector<GroupPlan> plans;
   for (const ReadyGroup& group : groups) {
+    if (query.row_groups && !std::ranges::binary_search(*query.row_groups, group.row_group)) continue;
     GroupPlan plan{group.row_group, group.extent,
                    group.rows.intersect(query.rows_within(group.extent)), query.filter};
     if (plan.rows.empty() || plan.filter.never()) continue;

@@ -33,7 +33,11 @@ struct FileQuery {
   std::vector<std::size_t> leaves_for(const FileFilter& left_to_test) const;
 };
 
+/// Whether its writer said so. Its page index is then of no use.
+bool has_one_data_page(const ChunkMetadata& chunk);
+
 struct ChunkPlan {
+  ChunkPlan() = default;
   ChunkPlan(std::size_t leaf_index, const ChunkMetadata& chunk,
             std::shared_ptr<const OffsetIndexArtifact> offset_index);
 
@@ -43,14 +47,14 @@ struct ChunkPlan {
   /// The bytes of the data pages that `rows` needs.
   std::uint64_t bytes_for(const RowSelection& rows) const;
 
-  std::size_t leaf;
-  Codec codec;
-  std::int64_t value_count;
+  std::size_t leaf = 0;
+  Codec codec = Codec::none;
+  std::int64_t value_count = 0;
 
   /// How many times larger its pages are once decompressed.
-  double expansion;
+  double expansion = 1;
   /// The mean size of its byte arrays, or 0 if the writer did not say.
-  std::size_t mean_value_bytes;
+  std::size_t mean_value_bytes = 0;
 
   /// Null where the pages' places are not known, so that all are fetched.
   std::shared_ptr<const OffsetIndexArtifact> index;

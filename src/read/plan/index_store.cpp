@@ -7,13 +7,7 @@ namespace {
 
 constexpr std::size_t allocation_overhead = 16;
 
-struct BytesArtifact final : Artifact {
-  explicit BytesArtifact(ByteSpan from) : bytes(Buffer::copy_of(from)) {}
-  std::size_t memory_bytes() const override {
-    return sizeof(*this) + bytes.size() + 6 * allocation_overhead;
-  }
-  Buffer bytes;
-};
+
 
 std::size_t heap_bytes(const std::optional<Value>& bound) {
   if (!bound) return 0;
@@ -42,6 +36,10 @@ bool lie_end_to_end(std::span<const PageLocation> pages, ByteRange chunk) {
 }
 
 }  // namespace
+
+std::size_t BytesArtifact::memory_bytes() const {
+  return sizeof(*this) + bytes.size() + 6 * allocation_overhead;
+}
 
 std::size_t OffsetIndexArtifact::memory_bytes() const {
   return sizeof(*this) + pages.capacity() * sizeof(PageLocation) + 3 * allocation_overhead;

@@ -10,6 +10,12 @@
 
 namespace marquet {
 
+struct BytesArtifact final : Artifact {
+  explicit BytesArtifact(ByteSpan from) : bytes(Buffer::copy_of(from)) {}
+  Buffer bytes;
+  std::size_t memory_bytes() const override;
+};
+
 struct OffsetIndexArtifact final : Artifact {
   std::vector<PageLocation> pages;  ///< None if the index is damaged.
   std::size_t memory_bytes() const override;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "format/chunk_reader.hpp"
 #include "format/keys/footer_keys.hpp"
+#include "format/outline.hpp"
 
 namespace marquet {
 namespace {
@@ -24,13 +24,7 @@ FieldLevels levels_of_child(const DataType& parent, FieldLevels levels, const Fi
 
 }  // namespace
 
-bool holds_only_nulls(const Metadata& file, std::size_t leaf) {
-  return std::ranges::all_of(file.row_groups(), [&](const RowGroupMetadata& group) {
-    if (!group.described || group.num_rows == 0) return true;
-    const ChunkMetadata chunk = usable_chunk(file, group.ordinal, leaf);
-    return chunk.statistics.null_count == chunk.value_count;
-  });
-}
+
 
 Mapping::Mapping(const Metadata& file) : file_(file), wanted_(file.schema()) {}
 

@@ -58,7 +58,6 @@ class Mapping {
   bool constants_win_ = false;
 };
 
-/// Whether no row group that `file` describes may have a value in the leaf.
-bool holds_only_nulls(const Metadata& file, std::size_t leaf);
+
 
 }  // namespace marquet

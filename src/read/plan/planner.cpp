@@ -15,13 +15,7 @@ namespace {
 // A row group larger than this is read in parts even when all of it is wanted.
 constexpr std::uint64_t largest_whole_local_group = std::uint64_t{16} << 20;
 
-bool has_one_data_page(const ChunkMetadata& chunk) {
-  std::int64_t pages = 0;
-  for (const EncodingCount& count : chunk.encoding_counts) {
-    if (count.page_type != PageType::dictionary) pages += count.count;
-  }
-  return pages == 1;
-}
+
 
 std::optional<ByteRange> place_in(const ChunkMetadata& chunk, ArtifactKind kind) {
   if (kind == ArtifactKind::bloom_filter) return chunk.bloom_filter;
@@ -163,12 +157,14 @@ Planner::Standing Planner::settle(Candidate& candidate) {
   // Where the page index has left little, a Bloom filter cannot repay a round.
   if (rows.count() > candidate.rows.count() / 4 || !candidate.lacking.empty()) {
     for (const IndexRange& range : bloom_bytes) want(candidate, range);
+    has_to_search_ |= !bloom_bytes.empty() && candidates_.size() > 1;
   }
   std::vector<ChunkPlan> chunks = plan_chunks(candidate, rows);
   if (!candidate.lacking.empty()) return Standing::waiting;
 
   pruning_.rows_by_page_index += candidate.rows.count() - rows.count();
   pruning_.rows_left += rows.count();
+  has_to_search_ |= !ordered && !candidate.filter.always();
   const RowGroupMetadata& group = file_.metadata.row_groups()[candidate.row_group];
   GroupPlan plan{candidate.row_group,
                  {group.first_row, group.first_row + group.num_rows},

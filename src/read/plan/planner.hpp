@@ -42,6 +42,10 @@ class Planner {
   std::vector<GroupPlan> take_groups();
   const Pruning& pruning() const noexcept { return pruning_; }
 
+  /// Whether the order of the rows does not lead to the matches, so that it needs Bloom filters or
+  /// reads on until it meets them.
+  bool has_to_search() const noexcept { return has_to_search_; }
+
  private:
   /// Where a candidate stands after a pass.
   enum class Standing : std::uint8_t {
@@ -89,6 +93,7 @@ class Planner {
   std::vector<Planned> planned_;
   Pruning pruning_;
   bool may_fetch_indexes_ = true;
+  bool has_to_search_ = false;
 
   std::vector<IndexRange> wanted_;
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "marquet/batch.hpp"
+#include "marquet/filter.hpp"
+
+namespace marquet::key_index {
+
+// From values to hashes of 48 bits. Building and probing both go through `hash_values`, and stored
+// runs rest on it, so it never changes.
+
+inline constexpr unsigned hash_bits = 48;
+
+struct Key {
+  std::string name;                      ///< With dots, for a struct's field.
+  std::optional<std::int32_t> field_id;  ///< Of a table's key, which is known by this alone.
+
+  /// What its values are hashed with, and what runs know it by.
+  std::uint64_t seed() const;
+};
+
+/// A column's type without what only says how Arrow lays it out.
+DataType hashed_type(DataType type);
+
+/// Appends the hash of each value that is not null, and its row counted from `first_row`.
+void hash_values(const Array& values, const DataType& type, std::uint64_t seed, std::int64_t first_row,
+                 std::vector<std::uint64_t>& hashes, std::vector<std::int64_t>& rows);
+
+/// The hashes of all that `predicate` matches in a column stored as `type`. Nothing if they are not
+/// a list.
+std::optional<std::vector<std::uint64_t>> hashes_to_probe(const Predicate& predicate, const DataType& type,
+                                                          std::uint64_t seed);
+
+}  // namespace marquet::key_index

@@ -1,0 +1,93 @@
+#include "scan/looking.hpp"
+
+#include "scan/pipeline.hpp"
+
+namespace marquet {
+namespace {
+
+class Looking final : public Stage<Batch> {
+ public:
+  Looking(RunContext run, std::shared_ptr<Shortcut> shortcut)
+      : run_(std::move(run)), shortcut_(std::move(shortcut)) {
+    RunContext ordinary = run_;
+    ordinary.call = ordinary_;
+    ordinary.on_search = [this] { look(); };
+    ordinary.resume = [this, resume = run_.resume](std::function<void()> event) {
+      resume([this, event = std::move(event)] {
+        if (state_ != State::replaced) event();
+      });
+    };
+    pipeline_ = std::make_unique<Pipeline>(ordinary);
+  }
+
+  void advance() override {
+    if (state_ != State::looking || !shortcut_->is_worth_waiting_for()) pipeline_->advance();
+  }
+
+  std::optional<Batch> pop() override {
+    // A read that has all it needs at hand would wait for the look alone.
+    if (state_ == State::looking && !shortcut_->is_worth_waiting_for() &&
+        run_.call.stats().requests == requests_at_look_) {
+      state_ = State::kept;
+    }
+    if (state_ == State::looking) return std::nullopt;
+    return pipeline_->pop();
+  }
+
+  bool finished() const override { return state_ != State::looking && pipeline_->finished(); }
+
+ private:
+  enum class State : std::uint8_t {
+    ordinary,  ///< The planner has not had to search so far.
+    looking,   ///< The look is under way.
+    kept,      ///< The ordinary read goes on to its end.
+    replaced,  ///< The shortcut's read has taken its place.
+  };
+
+  void look() {
+    if (state_ != State::ordinary) return;
+    state_ = State::looking;
+    const Call round = run_.call.continuing({.rounds = run_.call.stats().rounds + 1 - run_.call.round()});
+    shortcut_->look(round, [this, round, resume = run_.resume](const std::optional<Error>& error) {
+      resume([this, round, error] {
+        if (error) throw Error(*error);
+        if (state_ != State::looking) return;
+        state_ = shortcut_->exists() == true ? State::replaced : State::kept;
+        if (state_ == State::replaced) replace(round.next_round());
+      });
+    });
+    requests_at_look_ = run_.call.stats().requests;
+  }
+
+  void replace(const Call& call) {
+    ordinary_.cancel();
+    // The file is about to be counted again.
+    const Stats counted = call.stats();
+    for (const Stats::Counter counter : {&Stats::file_bytes, &Stats::row_groups_total, &Stats::files_unindexed}) {
+      call.count(counter, -(counted.*counter));
+    }
+    RunContext other = run_;
+    other.call = call;
+    pipeline_ = std::make_unique<Pipeline>(other);
+  }
+
+  const RunContext run_;
+  const std::shared_ptr<Shortcut> shortcut_;
+  const Call ordinary_ = run_.call.branch();
+  State state_ = State::ordinary;
+  std::uint64_t requests_at_look_ = 0;
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage<Batch>> pipeline_for(const RunContext& run) {
+  const std::optional<File>& file = run.query->dataset->single_file;
+  const std::shared_ptr<Shortcut> shortcut = file ? file->handle()->shortcut : nullptr;
+  if (shortcut && !shortcut->exists() && !run.query->rows && is_lookup(run.query->filter)) {
+    return std::make_unique<Looking>(run, shortcut);
+  }
+  return std::make_unique<Pipeline>(run);
+}
+
+}  // namespace marquet
