@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "iceberg/scan/deletes.hpp"
+
+namespace marquet::iceberg {
+
+// Telling whether work that was done on one snapshot is still right for a later one.
+//
+// The two are compared by their live files, not by the snapshots between them, so the answer holds
+// through rollbacks and expiry, and whatever another engine calls its commits. Only manifests that
+// one of them lacks are read. What cannot be read any more is a conflict.
+
+/// An entry as the scan's planning has it.
+LiveFile live_file_of(const ManifestFile& manifest, const ManifestEntry& entry);
+
+/// A data or delete file that only one of two snapshots has.
+struct DifferentFile {
+  std::int32_t spec_id = 0;
+  ManifestEntry entry;
+};
+
+struct Difference {
+  std::vector<DifferentFile> gained;
+  std::vector<DifferentFile> lost;
+};
+
+/// Among the files of one content. Blocks.
+Difference difference_of(const SnapshotView& base, const SnapshotView& now,
+                         ManifestContent content);
+
+/// For each of `files`, the rows that `deletes` name. Blocks.
+DeletesByFile rows_named_by(const SnapshotView& view, std::span<const DifferentFile> deletes,
+                            std::span<const LiveFile> files);
+
+/// Throws `ErrorKind::conflict` if one of the data `files` has gained or lost a delete since
+/// `base`, so that a copy made from `base` would bring a row back, or lose one. It is for
+/// `PendingSnapshot::prepare`, whose view is `now`. Blocks.
+void check_deletes_unchanged(const SnapshotView& base, const SnapshotView& now,
+                             std::span<const LiveFile> files);
+
+}  // namespace marquet::iceberg
