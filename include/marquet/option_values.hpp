@@ -18,7 +18,11 @@ std::uint64_t parse_budget(std::string_view text);
 /// A whole number from 0 up.
 std::int64_t parse_count(std::string_view text);
 
-/// Above 0 and up to a million, such as `30` or `0.25`. It is rounded up.
+/// A length of time from 0 up: seconds, such as `90` or `1.5`, or a number with one of the units
+/// `ms`, `s`, `m`, `h`, `d` and `w`. It is rounded up.
+std::chrono::milliseconds parse_time_span(std::string_view text);
+
+/// Likewise for a time limit, which is above 0 and up to a million seconds.
 std::chrono::milliseconds parse_seconds(std::string_view text);
 
 /// `true`, `yes`, `on` or `1`, or their opposites.

@@ -19,6 +19,23 @@ double unit_bytes(std::string_view unit) {
   return rest.empty() || rest == "i" || rest == "ib" ? std::pow(1024, power + 1) : 0;
 }
 
+/// Below 0 for text that is no length of time.
+double seconds_in(std::string_view text) {
+  constexpr std::pair<std::string_view, double> units[] = {
+      {"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}};
+  const char* last = text.data() + text.size();
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  for (const auto& [unit, seconds] : units) {
+    if (error == std::errc() && unit == std::string_view(end, last)) return number * seconds;
+  }
+  return -1;
+}
+
+std::chrono::milliseconds rounded_up(double seconds) {
+  return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
+}
+
 }  // namespace
 
 std::uint64_t parse_size(std::string_view text) {
@@ -47,14 +64,22 @@ std::int64_t parse_count(std::string_view text) {
   return count;
 }
 
+std::chrono::milliseconds parse_time_span(std::string_view text) {
+  const double seconds = seconds_in(text);
+  if (!(seconds >= 0 && seconds <= 1e12)) {
+    fail(ErrorKind::invalid_argument, "{} is not a length of time such as 90, 30s, 5m, 12h or 3d",
+         quote(text));
+  }
+  return rounded_up(seconds);
+}
+
 std::chrono::milliseconds parse_seconds(std::string_view text) {
-  double seconds = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0 && seconds <= 1e6)) {
+  const double seconds = seconds_in(text);
+  if (!(seconds > 0 && seconds <= 1e6)) {
     fail(ErrorKind::invalid_argument, "{} is not a number of seconds above 0 and up to a million",
          quote(text));
   }
-  return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
+  return rounded_up(seconds);
 }
 
 bool parse_switch(std::string_view text) {

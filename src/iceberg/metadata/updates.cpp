@@ -1,10 +1,13 @@
 #include "iceberg/metadata/updates.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "base/fail.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/schema_json.hpp"
+#include "iceberg/metadata/types.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -22,7 +25,7 @@ std::optional<std::int64_t> head_of(const TableMetadata& table, const std::strin
   return found == table.refs.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool holds(const Json& requirement, const TableMetadata& table) {
+bool holds(const Json& requirement, const TableMetadata& table, const Json& document) {
   const std::string& type = text_member(requirement, "type");
   if (type == "assert-table-uuid") return text_member(requirement, "uuid") == table.uuid;
   if (type == "assert-ref-snapshot-id") {
@@ -34,6 +37,13 @@ bool holds(const Json& requirement, const TableMetadata& table) {
   }
   if (type == "assert-default-spec-id") {
     return int_member(requirement, "default-spec-id") == table.default_spec_id;
+  }
+  if (type == "assert-default-sort-order-id") {
+    return int_member(requirement, "default-sort-order-id") == table.sort_order.id;
+  }
+  if (type == "assert-last-assigned-field-id") {
+    return int_member(requirement, "last-assigned-field-id") ==
+           int_member(document, "last-column-id");
   }
   fail(ErrorKind::unsupported, "the requirement {} is not supported", quote(type));
 }
@@ -75,6 +85,71 @@ void remove_properties(const Json& update, Json& document) {
   }
 }
 
+/// Takes the items that pass `test` out of the array `list`, if the document has it.
+template <typename Test>
+void erase_from(Json& document, const char* list, const Test& test) {
+  if (!array_member(document, list).empty())
+    std::erase_if(document[list].get_ref<Json::array_t&>(), test);
+}
+
+void add_schema(const Json& update, Json& document) {
+  const Json& schema = member(update, "schema");
+  const TableSchema parsed = parse_table_schema(schema);
+  for (const Json& other : array_member(document, "schemas")) {
+    if (optional_int(other, "schema-id") != parsed.id) continue;
+    throw Error(ErrorKind::conflict, fmt::format("the table has a schema {} already", parsed.id),
+                true);
+  }
+  document["schemas"].push_back(schema);
+  document["last-column-id"] =
+      std::max({int_member(document, "last-column-id"), highest_field_id(parsed.columns.fields),
+                optional_int(update, "last-column-id").value_or(0)});
+}
+
+/// An id of -1 stands for the schema that was added last.
+void set_current_schema(const Json& update, Json& document) {
+  const std::int32_t id = int_member(update, "schema-id");
+  for (const Json& schema : std::views::reverse(array_member(document, "schemas"))) {
+    if (id != -1 && int_member(schema, "schema-id") != id) continue;
+    document["current-schema-id"] = int_member(schema, "schema-id");
+    return;
+  }
+  fail(ErrorKind::invalid_argument, "the table has no schema {}", id);
+}
+
+void remove_snapshot_ref(const Json& update, Json& document) {
+  const std::string& name = text_member(update, "ref-name");
+  if (!object_member(document, "refs").empty()) document["refs"].erase(name);
+  if (name == "main") document.erase("current-snapshot-id");
+}
+
+/// It is a conflict if a branch or tag names one of them, where a REST catalog would drop that.
+void remove_snapshots(const Json& update, Json& document) {
+  std::set<std::int64_t> ids;
+  for (const Json& id : array_member(update, "snapshot-ids")) ids.insert(integer_of(id, "an id"));
+  const auto leaves = [&](const Json& item) {
+    return ids.contains(long_member(item, "snapshot-id"));
+  };
+  if (ids.contains(optional_long(document, "current-snapshot-id").value_or(-1)) ||
+      std::ranges::any_of(std::views::values(object_member(document, "refs")), leaves)) {
+    throw Error(ErrorKind::conflict, "a branch or tag names a snapshot that was to expire", true);
+  }
+  for (const char* list : {"snapshots", "statistics", "partition-statistics"})
+    erase_from(document, list, leaves);
+  // A gap in the log would give a time the wrong snapshot, so all before it goes too.
+  if (array_member(document, "snapshot-log").empty()) return;
+  auto& log = document["snapshot-log"].get_ref<Json::array_t&>();
+  log.erase(log.begin(), std::find_if(log.rbegin(), log.rend(), leaves).base());
+}
+
+void remove_statistics(const Json& update, Json& document) {
+  const bool is_of_partitions = text_member(update, "action") == "remove-partition-statistics";
+  erase_from(document, is_of_partitions ? "partition-statistics" : "statistics",
+             [id = long_member(update, "snapshot-id")](const Json& file) {
+               return long_member(file, "snapshot-id") == id;
+             });
+}
+
 struct Action {
   std::string_view name;
   void (*apply)(const Json& update, Json& document);
@@ -83,6 +158,12 @@ struct Action {
 constexpr Action actions[] = {
     {"add-snapshot", add_snapshot},
     {"set-snapshot-ref", set_snapshot_ref},
+    {"remove-snapshots", remove_snapshots},
+    {"remove-snapshot-ref", remove_snapshot_ref},
+    {"remove-statistics", remove_statistics},
+    {"remove-partition-statistics", remove_statistics},
+    {"add-schema", add_schema},
+    {"set-current-schema", set_current_schema},
     {"set-properties", set_properties},
     {"remove-properties", remove_properties},
 };
@@ -128,11 +209,11 @@ TableMetadata TableMetadata::after(const TableChange& change,
 
 TableMetadata TableMetadata::updated(const TableUpdate& update,
                                      const std::string& metadata_location) const {
+  Json document = parse_json(json);
   for (const Json& requirement : parse_array(update.requirements)) {
-    if (holds(requirement, *this)) continue;
+    if (holds(requirement, *this, document)) continue;
     throw Error(ErrorKind::conflict, "another writer committed first", true);
   }
-  Json document = parse_json(json);
   document["last-updated-ms"] = std::max(now_ms(), last_updated_ms);
   for (const Json& step : parse_array(update.updates)) {
     const std::string& name = text_member(step, "action");
