@@ -154,11 +154,14 @@ Flags storage_flags(StorageOptions& options) {
 }
 
 Flags open_flags(OpenOptions& options) {
+  options.notice = say_note;
   const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
   return in_group(
       "Storage and limits",
       {{"--timeout", "SECONDS", "Give up on opening, or on reading rows, after this long",
         set("timeout")},
+       {"--index-location", "URL", "The key index's folder, if it is not beside the data",
+        set("index_location")},
        {"--tail-bytes", "SIZE", "The length of the first read", set("tail_bytes")},
        {"--int96-unit",
         "UNIT",

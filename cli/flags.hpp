@@ -14,7 +14,7 @@ namespace marquet::cli {
 Flags storage_flags(StorageOptions& options);
 void set_storage(StorageOptions& options, const std::string& setting);
 
-/// The limits on a Parquet file that is read, and on the time to open it.
+/// The limits on a Parquet file that is read, and the place of a key index, whose notices are said.
 Flags open_flags(OpenOptions& options);
 
 /// Columns, filter, rows, limit and memory.

@@ -59,8 +59,10 @@ IndexStatus index_status(const Location& source, const OpenOptions& open_options
 /// Removes the index, whole or damaged, and no other file. It is no error if there is none.
 void drop_index(const Location& source, const OpenOptions& open_options = {});
 
-/// Does one task of `IndexOptions::distribute`, reaching the files and the index through `store`.
-Buffer run_index_task(const Buffer& task, const std::shared_ptr<Store>& store,
-                      const OpenOptions& open_options = {});
+/// Does one task of `IndexOptions::distribute`.
+Buffer run_index_task(const Buffer& task, const StorageOptions& storage = {});
+
+/// Likewise through a given store, such as an Iceberg table's.
+Buffer run_index_task(const Buffer& task, const std::shared_ptr<Store>& store);
 
 }  // namespace marquet

@@ -35,6 +35,7 @@ class Listing {
  public:
   /// The files as they were last listed.
   Dataset dataset() const;
+  /// Likewise. It blocks to open those for which a key index has stood in so far.
   std::vector<File> files() const;
 
   /// What the last listing, with its footers, cost.
@@ -46,6 +47,7 @@ class Listing {
   // Internal: not part of the interface.
   struct State;
   explicit Listing(std::shared_ptr<State> state);
+  std::vector<ObjectVersion> versions() const;
 
  private:
   std::shared_ptr<State> state_;
@@ -57,7 +59,7 @@ using Opened = std::variant<File, Listing>;
 /// Opens one file. Blocks.
 File open(const Location& location, const OpenOptions& options = {});
 
-/// Lists files, folders and globs, and opens every file in them. Blocks.
+/// Lists files, folders and globs, and opens every file that no key index covers. Blocks.
 Listing open_dataset(const std::vector<Location>& locations, const OpenOptions& options = {});
 
 /// As `open` or `open_dataset`, whichever suits what the locations turn out to be. Blocks.

@@ -26,6 +26,7 @@ from marquet._errors import (
     StorageError,
     UnsupportedError,
 )
+from marquet._index import IndexStatus, drop_index, index, index_status
 from marquet._metadata import (
     ByteRange,
     Column,
@@ -49,12 +50,13 @@ from marquet._write import Writer, convert, write
 __all__ = [
     "AlreadyExistsError", "Batch", "ByteRange", "Cache", "CancelledError", "ChangedError",
     "ClosedError", "Column", "ColumnChunk", "ConflictError", "CorruptError", "Dataset",
-    "DeadlineError", "Error", "ExternalError", "Fault", "Field", "File", "InvalidArgumentError",
-    "InvalidTypeError", "LimitExceededError", "Metadata", "NotFoundError", "OutOfMemoryError",
-    "Page", "PageIndex", "PermissionDeniedError", "Progress", "RowGroup", "Scan", "Schema",
-    "SortingColumn", "Statistics", "StorageError", "UnsupportedError", "Verification", "Writer",
-    "__version__", "convert", "open", "open_async", "open_dataset", "read",
-    "release_unused_memory", "scan_polars", "verify", "write",
+    "DeadlineError", "Error", "ExternalError", "Fault", "Field", "File", "IndexStatus",
+    "InvalidArgumentError", "InvalidTypeError", "LimitExceededError", "Metadata", "NotFoundError",
+    "OutOfMemoryError", "Page", "PageIndex", "PermissionDeniedError", "Progress", "RowGroup",
+    "Scan", "Schema", "SortingColumn", "Statistics", "StorageError", "UnsupportedError",
+    "Verification", "Writer", "__version__", "convert", "drop_index", "index", "index_status",
+    "open", "open_async", "open_dataset", "read", "release_unused_memory", "scan_polars", "verify",
+    "write",
 ]  # fmt: skip
 
 

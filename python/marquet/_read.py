@@ -223,7 +223,7 @@ class Dataset(_Readable):
     def __repr__(self) -> str:
         if self._handle is None:
             return "<Dataset, closed>"
-        return f"<Dataset of {len(self.files)} files, {self.schema!r}>"
+        return f"<Dataset of {len(self._live.versions())} files, {self.schema!r}>"
 
 
 def _wrap(native: object, origin: Origin, options: Mapping[str, Any]) -> Any:
@@ -238,13 +238,12 @@ def _open(origin: Origin, options: Mapping[str, Any], as_dataset: bool) -> Any:
 def _listed_files(listing: _native.Listing, origin: Any) -> list[tuple[str, int, str]]:
     """The location, size and version of each file."""
     listed = []
-    for file in listing.files():
-        metadata, location = file.metadata(), origin.locate(file.name())
-        version = metadata.object_version()
+    for name, size, version in listing.versions():
+        location = origin.locate(name)
         if "://" not in location:
             # Only the time of the last change is the same on each machine that mounts a disk.
             version = version.rpartition("-")[2]
-        listed.append((location, metadata.file_bytes(), version))
+        listed.append((location, size, version))
     return listed
 
 

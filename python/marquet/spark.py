@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -27,18 +27,29 @@ from marquet._spark_writers import FolderWriter, TableWriter
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-__all__ = ["MarquetDataSource", "register"]
+__all__ = ["MarquetDataSource", "index", "register"]
 
-_READ_OPTIONS = ("columns", "where", "split_bytes", "snapshot_id", "pushdown")
+_READ_OPTIONS = ("columns", "where", "split_bytes", "snapshot_id", "pushdown", "index_location")
 
 
 def _open(options: Options) -> tuple[Any, str | None]:
     """What to read, and the location of its metadata if it is a table."""
     if options.table is None:
         paths = options.paths
-        return marquet.open(paths[0] if len(paths) == 1 else paths, storage=options.storage), None
+        return marquet.open(
+            paths[0] if len(paths) == 1 else paths,
+            storage=options.storage,
+            index_location=options.rest().get("index_location"),
+        ), None
     table, snapshot_id = options.load_table(), options.number("snapshot_id")
     return table if snapshot_id is None else table.at(snapshot_id), table.metadata_location
+
+
+def _reach(options: Options, metadata_location: str | None) -> dict[str, Any]:
+    """How an executor gets at the files."""
+    if options.has_rest_catalog or options.group("catalog."):  # It may say how to reach S3.
+        return {"table": options.load_table(metadata_location)}
+    return {"storage": options.storage}
 
 
 def _schema_of(source: Any, columns: Sequence[str] | None) -> StructType:
@@ -76,11 +87,8 @@ class _Reader(DataSourceReader):
     def read(self, partition: InputPartition | None) -> Iterator[pa.RecordBatch]:
         if partition is None:  # Spark runs one task even where pruning left nothing.
             return
-        options, (split, metadata_location) = self._options, partition.value
-        if options.has_rest_catalog or options.group("catalog."):  # It may say how to reach S3.
-            scan = split.read(table=options.load_table(metadata_location))
-        else:
-            scan = split.read(storage=options.storage)
+        split, metadata_location = partition.value
+        scan = split.read(**_reach(self._options, metadata_location))
         wanted = to_arrow_schema(self._schema)
         for batch in scan:
             yield pa.record_batch(batch).cast(wanted)
@@ -127,3 +135,41 @@ def register(spark: SparkSession) -> None:
     """Make `format("marquet")` known to a session, and let it push filters to Python sources."""
     spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
     spark.dataSource.register(MarquetDataSource)
+
+
+def index(
+    spark: SparkSession,
+    keys: str | Sequence[str] | None = None,
+    options: Mapping[str, object] | None = None,
+    **more: object,
+) -> marquet.IndexStatus:
+    """As `marquet.index` or `Table.index`, with the files read by Spark's executors.
+
+    The options are the source's, such as `path`, or `catalog` and `table`, and `index_location`,
+    `memory_bytes` and `task_bytes`.
+    """
+    given = Options({name: str(value) for name, value in {**(options or {}), **more}.items()})
+    given.allow(("index_location", "memory_bytes", "task_bytes"))
+    table = None if given.table is None else given.load_table()
+    metadata_location = None if table is None else table.metadata_location
+
+    def build(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for task in batch["task"].to_pylist():
+                run = splits.run_index_task(task, **_reach(given, metadata_location))
+                yield pa.record_batch({"run": [run]})
+
+    def distribute(tasks: list[bytes]) -> list[bytes]:
+        frame = spark.createDataFrame([(task,) for task in tasks], "task binary")
+        return [
+            bytes(row.run)
+            for row in frame.repartition(len(tasks)).mapInArrow(build, "run binary").collect()
+        ]
+
+    if table is not None:
+        return table.index(keys, distribute=distribute, **given.rest())
+    if len(given.paths) != 1:
+        raise InvalidArgumentError("a key index is of one folder, glob or file")
+    return marquet.index(
+        given.paths[0], keys, storage=given.storage, distribute=distribute, **given.rest()
+    )

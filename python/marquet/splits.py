@@ -12,9 +12,19 @@ if TYPE_CHECKING:
     from marquet._types import OpenOptions, Storage
     from marquet.iceberg import TableView
 
-__all__ = ["TARGET_BYTES", "Split", "SplitFile", "plan"]
+__all__ = ["TARGET_BYTES", "Split", "SplitFile", "plan", "run_index_task"]
 
 TARGET_BYTES = 128 << 20
+
+
+def _native_table(table: object, storage: Storage | None) -> object:
+    from marquet.iceberg import TableView
+
+    if not isinstance(table, TableView):
+        raise wrong_type("table", "an Iceberg table", table)
+    if storage is not None:
+        raise InvalidArgumentError("give storage or a table, not both")
+    return table._live
 
 
 class SplitFile(NamedTuple):
@@ -57,13 +67,9 @@ class Split:
         """
         if table is None:
             return Scan(_native.read_split(self._saved, storage, dict(options)))
-        from marquet.iceberg import TableView
-
-        if not isinstance(table, TableView):
-            raise wrong_type("table", "an Iceberg table", table)
-        if storage is not None:
-            raise InvalidArgumentError("give storage or a table, not both")
-        return Scan(_native.read_split_of_table(self._saved, table._live, dict(options)))
+        return Scan(
+            _native.read_split_of_table(self._saved, _native_table(table, storage), dict(options))
+        )
 
     def __reduce__(self) -> tuple[type[Split], tuple[bytes]]:
         return Split, (self._saved,)
@@ -80,3 +86,15 @@ def plan(scan: Scan, target_bytes: int = TARGET_BYTES) -> list[Split]:
     if not isinstance(scan, Scan):
         raise wrong_type("scan", "a marquet.Scan", scan)
     return [Split(saved) for saved in _native.plan_splits(scan._native, target_bytes)]
+
+
+def run_index_task(
+    task: bytes, *, storage: Storage | None = None, table: TableView | None = None
+) -> bytes:
+    """Build one run of a key index, for the `distribute` of `marquet.index` or `Table.index`.
+
+    Files are reached as in `Split.read`.
+    """
+    return _native.run_index_task(
+        task, storage, None if table is None else _native_table(table, storage)
+    )

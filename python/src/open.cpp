@@ -95,6 +95,14 @@ const Registration open_registration([](nb::module_& module) {
                files.append(std::move(file));
              return files;
            })
+      .def("versions",
+           [](const Listing& listing) {
+             nb::list files;
+             for (const ObjectVersion& file : listing.versions())
+               files.append(
+                   nb::make_tuple(from_text(file.location), file.size, from_text(file.version)));
+             return files;
+           })
       .def("stats", [](const Listing& listing) { return from_stats(listing.stats()); })
       .def("refresh", [](Listing& listing) { blocking([&] { listing.refresh(); }); });
   nb::class_<Call>(module, "Call").def("cancel", &Call::cancel);

@@ -194,7 +194,9 @@ ReadOptions to_read_options(const nb::dict& keywords) {
 }
 
 OpenOptions to_open_options(const nb::dict& keywords) {
-  OpenOptions options;
+  OpenOptions options{.notice = [](const std::string& text) {
+    with_gil([&] { call(imported("marquet._errors", "log_notice"), from_text(text)); });
+  }};
   OptionKeywords given(keywords);
   given.read("cache", options.cache, to_cache);
   given.read("metadata", options.metadata, to_buffer);

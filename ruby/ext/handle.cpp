@@ -71,18 +71,6 @@ ReadOptions read_options_of(VALUE options) {
   return read;
 }
 
-OpenOptions open_options_of(VALUE options) {
-  OpenOptions open{.one_shot = RTEST(option(options, "one_shot"))};
-  set_all(open, option(options, "settings"));
-  if (const VALUE cache = option(options, "cache"); !NIL_P(cache)) {
-    open.cache = WrappedCache::get(cache);
-  }
-  if (const VALUE blob = option(options, "metadata"); !NIL_P(blob)) {
-    open.metadata = Buffer::copy_of(as_bytes(view_of(blob)));
-  }
-  return open;
-}
-
 /// Raises what the settings would when they are used.
 template <typename Options>
 VALUE check_settings(VALUE /*class*/, VALUE settings) {
@@ -142,6 +130,21 @@ VALUE close_handle(VALUE self) {
 }
 
 }  // namespace
+
+OpenOptions open_options_of(VALUE options) {
+  OpenOptions open{
+      .one_shot = RTEST(option(options, "one_shot")), .notice = [](const std::string& text) {
+        with_host([&](VALUE /*host*/) { call(rb_mKernel, "warn", make_text("marquet: " + text)); });
+      }};
+  set_all(open, option(options, "settings"));
+  if (const VALUE cache = option(options, "cache"); !NIL_P(cache)) {
+    open.cache = WrappedCache::get(cache);
+  }
+  if (const VALUE blob = option(options, "metadata"); !NIL_P(blob)) {
+    open.metadata = Buffer::copy_of(as_bytes(view_of(blob)));
+  }
+  return open;
+}
 
 void define_handle(VALUE native) {
   define_cursor(native);

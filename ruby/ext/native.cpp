@@ -9,6 +9,7 @@ extern "C" [[gnu::visibility("default")]] void Init_native() {
                   rb_obj_freeze(rb_utf8_str_new(version.data(), std::ssize(version))));
   define_cache(native);
   define_handle(native);
+  define_key_index(native);
   define_metadata(native);
   define_writer(native);
 }

@@ -76,6 +76,23 @@ module Parquet
       WholeFile.new(**options).write_columns(batches)
     end
 
+    # Makes the key index of a folder, glob or file, or brings it up to date. Reads find it by
+    # themselves. A block is told the rows read so far, and the share of the work that is done.
+    def index(source, keys: nil, memory_bytes: nil, **options, &progress)
+      opening = Opening.one_path(source, options)
+      Native.index(opening.input, opening.options, Options.settings(keys:, memory_bytes:), progress)
+    end
+
+    def index_status(source, **options)
+      opening = Opening.one_path(source, options)
+      Native.index_status(opening.input, opening.options)
+    end
+
+    def drop_index(source, **options)
+      opening = Opening.one_path(source, options)
+      Native.drop_index(opening.input, opening.options)
+    end
+
     # Gives back the freed memory that is kept for the next read or write.
     def release_unused_memory = Native.release_unused_memory
 

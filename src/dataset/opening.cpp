@@ -6,11 +6,11 @@
 #include "arrow/names.hpp"
 #include "base/async/join.hpp"
 #include "base/fail.hpp"
+#include "dataset/indexed.hpp"
 #include "dataset/partitions.hpp"
 #include "dataset/schema_union.hpp"
 #include "dataset/search.hpp"
 #include "format/keys/footer_keys.hpp"
-#include "marquet/cache.hpp"
 #include "read/open/handle.hpp"
 #include "scan/task.hpp"
 #include "storage/source.hpp"
@@ -29,13 +29,28 @@ std::optional<std::size_t> column_named(const Schema& schema, const std::string&
   return FieldFinder(schema.fields).position(name);
 }
 
+/// A file is known once it is open, or from the start if a key index has its outline.
+struct Found : FoundFile {
+  std::shared_ptr<key_index::Index> index;
+  std::optional<Metadata> outline;
+  std::int64_t rows = 0;
+  std::size_t row_groups = 0;
+  std::optional<LazyFile> lazy;
+
+  /// Null if it is not known.
+  const Metadata* metadata() const {
+    return file ? &file->metadata() : outline ? &*outline : nullptr;
+  }
+};
+
 class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
  public:
   LocationOpener(LocationOptions options, Call call, Callback<OpenedFiles> done)
       : options_(std::move(options)), call_(std::move(call)), done_(std::move(done)) {}
 
   void start(const std::vector<Location>& locations) {
-    if (locations.size() > 1 || options_.always_dataset) share_cache();
+    first_location_ = locations.front();
+    if (locations.size() > 1 || options_.always_dataset) share_one_cache(options_.open);
     searches_.resize(locations.size());
     const auto self = shared_from_this();
     const auto join =
@@ -45,7 +60,8 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
           locations[index], options_.open, call_.next_round(),
           [self, join, index](Result<SearchResult> result) {
             join->arrive(failure_of([&] { self->searches_[index] = std::move(result).value(); }));
-          });
+          },
+          options_.with_indexes);
     }
   }
 
@@ -54,26 +70,20 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     return then(call_, failing(done_), [self = shared_from_this(), step] { (*self.*step)(); });
   }
 
-  /// `index_bytes` is then a budget for the whole dataset, not for each of its files.
-  void share_cache() {
-    OpenOptions& open = options_.open;
-    if (open.one_shot || open.cache || open.artifacts) return;
-    open.artifacts = std::make_shared<Cache>(CacheOptions{.memory_bytes = open.index_bytes});
-  }
-
   void open_matching() {
     if (searches_.size() == 1 && searches_.front().named && !options_.always_dataset) {
-      found_ = std::move(searches_.front().files);
+      found_.push_back({std::move(searches_.front().files.front())});
       return open({true}, &LocationOpener::finish_file);
     }
+    share_one_cache(options_.open);
     for (SearchResult& result : searches_) {
-      std::move(result.files.begin(), result.files.end(), std::back_inserter(found_));
+      if (result.index) result.index->share(artifacts_of(options_.open));
+      for (FoundFile& file : result.files) add(std::move(file), result.index);
     }
     if (found_.size() > 1 && !options_.open.metadata.empty()) {
       fail(ErrorKind::invalid_argument, "saved metadata describes one file, and these are {}",
            found_.size());
     }
-    share_cache();
     std::vector<std::string_view> paths;
     for (const FoundFile& found : found_) paths.push_back(found.path);
     partitions_ = std::make_shared<const Partitions>(paths);
@@ -83,14 +93,32 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     open(wanted, &LocationOpener::open_rest_if_needed);
   }
 
+  void add(FoundFile file, const std::shared_ptr<key_index::Index>& index) {
+    Found& found = found_.emplace_back(Found{std::move(file), index});
+    if (!index || found.id.version.empty()) return;
+    found.call = after_every_round(call_);
+    for (const std::shared_ptr<key_index::Run>& run : index->edition()->runs) {
+      const std::shared_ptr<const key_index::Contents> contents = run->contents.load();
+      const std::vector<std::size_t> numbers =
+          contents ? contents->find(found.id) : std::vector<std::size_t>();
+      if (numbers.empty()) continue;
+      const key_index::IndexedFile& indexed = contents->files[numbers.front()];
+      found.outline = contents->outline(indexed.kind);
+      found.rows = contents->rows_of(numbers.front()).size();
+      found.row_groups = indexed.group_rows.size();
+      return;
+    }
+  }
+
   /// Whether a partition column's values are those of the folders. They are not if every file in
   /// such a folder stores the column itself. One open file that does not settles it, which lets a
   /// read that leaves files unopened agree with one that opens them all.
   bool folders_count(std::size_t column) const {
     const std::string& name = partitions_->schema().fields[column].name;
     for (std::size_t index = 0; index < found_.size(); ++index) {
-      const std::optional<File>& file = found_[index].file;
-      if (file && partitions_->has_folder(index, column) && !column_named(file->schema(), name)) {
+      const Metadata* file = found_[index].metadata();
+      if (file != nullptr && partitions_->has_folder(index, column) &&
+          !column_named(file->schema(), name)) {
         return true;
       }
     }
@@ -98,21 +126,30 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   }
 
   void open_rest_if_needed() {
-    bool is_settled = true;
-    for (std::size_t column = 0; column < partitions_->schema().fields.size(); ++column) {
-      is_settled = is_settled && folders_count(column);
-    }
-    if (is_settled) return finish_dataset();
-    const Call later = call_.continuing({.rounds = call_.stats().rounds});
+    find_columns_by_folder();
+    if (by_folder_.size() == partitions_->schema().fields.size()) return finish_dataset();
+    const Call later = after_every_round(call_);
     for (FoundFile& found : found_) found.call = later;
-    open(std::vector<bool>(found_.size(), true), &LocationOpener::finish_dataset);
+    open(std::vector<bool>(found_.size(), true), &LocationOpener::finish_with_all);
+  }
+
+  void finish_with_all() {
+    find_columns_by_folder();
+    finish_dataset();
+  }
+
+  void find_columns_by_folder() {
+    by_folder_.clear();
+    for (std::size_t column = 0; column < partitions_->schema().fields.size(); ++column) {
+      if (folders_count(column)) by_folder_.push_back(column);
+    }
   }
 
   void open(const std::vector<bool>& wanted, void (LocationOpener::*step)()) {
     const auto join = std::make_shared<Join>(found_.size(), going_on(step));
     for (std::size_t index = 0; index < wanted.size(); ++index) {
-      FoundFile& found = found_[index];
-      if (found.file || !wanted[index]) {
+      Found& found = found_[index];
+      if (found.metadata() != nullptr || !wanted[index]) {
         join->arrive();
         continue;
       }
@@ -130,26 +167,36 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     stats.file_bytes = handle.opening.file_bytes;
     stats.row_groups_total = handle.opening.row_groups_total;
     handle.opening = stats;
+    const File file(std::make_shared<const File::Handle>(std::move(handle)));
     done_(OpenedFiles{
-        {File(std::make_shared<const File::Handle>(std::move(handle)))}, {}, {}, stats});
+        .files = {options_.with_indexes ? with_shortcut(file, *first_location_, options_.open)
+                                        : file},
+        .stats = stats});
   }
 
   void finish_dataset() {
     OpenedFiles opened_files{.stats = call_.stats()};
-    for (const FoundFile& found : found_) {
-      if (!found.file) continue;
-      opened_files.files.push_back(*found.file);
-      opened_files.stats.file_bytes += found.file->stats().file_bytes;
-      opened_files.stats.row_groups_total += found.file->stats().row_groups_total;
-    }
-    opened_files.pruned = opened_files.files.size() < found_.size();
     std::vector<std::size_t> opened;
     for (std::size_t index = 0; index < found_.size(); ++index) {
-      if (found_[index].file) opened.push_back(index);
+      Found& found = found_[index];
+      if (found.metadata() == nullptr) continue;
+      opened.push_back(index);
+      if (found.file) {
+        const Metadata& metadata = found.file->metadata();
+        found.id = {std::move(found.id.name), metadata.file_bytes(), metadata.object_version()};
+        found.rows = metadata.num_rows();
+        found.row_groups = metadata.row_groups().size();
+        opened_files.files.push_back(*found.file);
+      }
+      found.lazy = found.file ? LazyFile(*found.file)
+                              : LazyFile(at_version(found.source, found.id.version), options_.open);
+      opened_files.members.push_back(*found.lazy);
+      opened_files.versions.push_back({found.source->name(), found.id.bytes, found.id.version});
+      opened_files.stats.file_bytes += found.id.bytes;
+      opened_files.stats.row_groups_total += found.row_groups;
     }
-    for (std::size_t column = 0; column < partitions_->schema().fields.size(); ++column) {
-      if (folders_count(column)) by_folder_.push_back(column);
-    }
+    opened_files.pruned = opened.size() < found_.size();
+
     DatasetOptions options{.runtime = options_.open.runtime};
     if (options_.open.one_shot) options.opening = opened_files.stats;
     if (options_.apart) {
@@ -165,9 +212,9 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   /// The columns that a file gives, if they are not just those that it stores: it gains a pandas
   /// index that would be lost, and loses what its folders overrule.
   std::optional<Schema> changed_schema(std::size_t index) const {
-    const Metadata& metadata = found_[index].file->metadata();
+    const Metadata& metadata = *found_[index].metadata();
     std::optional<Schema> changed;
-    for (const RangeIndex& range : named_range_indexes(metadata.schema(), metadata.num_rows())) {
+    for (const RangeIndex& range : named_range_indexes(metadata.schema(), found_[index].rows)) {
       changed = with_index_column(changed.value_or(metadata.schema()), range);
     }
     for (const std::size_t column : by_folder_) {
@@ -185,10 +232,10 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     std::vector<Member> members;
     std::vector<const Schema*> schemas;
     for (const std::size_t index : indexes) {
-      const File& file = *found_[index].file;
+      const Metadata& file = *found_[index].metadata();
       std::optional<Schema> own = changed_schema(index);
       schemas.push_back(own ? &changed.emplace_back(std::move(*own)) : &file.schema());
-      members.push_back({&file, schemas.back()});
+      members.push_back({found_[index].source.get(), &file, schemas.back()});
     }
 
     Dataset::State state{.options = options, .constants_win = true};
@@ -209,20 +256,43 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     doubt_spellings(schema.fields, members, state.doubts);
     schema.metadata = merged_keys(schemas, schema.fields);
 
-    std::vector<FileTask> files;
-    files.reserve(indexes.size());
-    for (const std::size_t index : indexes) files.push_back(with_partitions(index, schema));
     state.schema = std::make_shared<const Schema>(std::move(schema));
-    state.finder = listed_tasks(std::move(files));
+    state.finder = finder_of(indexes, state.schema);
     state.interpret = [partitions = partitions_, as_folders_have_them](const Expression& where) {
       return partitions->interpret(where, as_folders_have_them);
     };
     return Dataset(std::make_shared<const Dataset::State>(std::move(state)));
   }
 
+  /// Each key index has a finder for its own files.
+  std::shared_ptr<TaskFinder> finder_of(std::span<const std::size_t> indexes,
+                                        const std::shared_ptr<const Schema>& schema) const {
+    const auto columns = std::make_shared<key_index::Columns>(schema);
+    for (const std::size_t column : by_folder_) {
+      columns->overruled.push_back(
+          column_named(*schema, partitions_->schema().fields[column].name).value());
+    }
+    std::vector<std::shared_ptr<TaskFinder>> finders;
+    while (!indexes.empty()) {
+      const std::shared_ptr<key_index::Index>& index = found_[indexes.front()].index;
+      std::vector<FileTask> plain;
+      std::vector<ListedFile> listed;
+      for (; !indexes.empty() && found_[indexes.front()].index == index;
+           indexes = indexes.subspan(1)) {
+        const Found& found = found_[indexes.front()];
+        FileTask task = with_partitions(indexes.front(), *schema);
+        index ? listed.push_back({std::move(task), found.id, found.source})
+              : plain.push_back(std::move(task));
+      }
+      finders.push_back(index ? indexed_tasks(index, columns, std::move(listed))
+                              : listed_tasks(std::move(plain)));
+    }
+    return joined_tasks(std::move(finders));
+  }
+
   FileTask with_partitions(std::size_t index, const Schema& schema) const {
-    const File& file = *found_[index].file;
-    FileTask result{LazyFile(file)};
+    const Found& found = found_[index];
+    FileTask result{.file = *found.lazy, .num_rows = found.rows};
     for (const std::size_t column : by_folder_) {
       if (!partitions_->has_folder(index, column)) continue;
       const std::string& name = partitions_->schema().fields[column].name;
@@ -232,7 +302,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
         result.bounds.emplace_back(FieldPath{place}, statistics_of_constant(value));
         result.constants.emplace_back(FieldPath{place}, std::move(value));
       } catch (const Error& error) {
-        throw error.within(fmt::format("{}: folder {}", file.name(), quote(name)));
+        throw error.within(fmt::format("{}: folder {}", found.source->name(), quote(name)));
       }
     }
     return result;
@@ -242,7 +312,8 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   const Call call_;
   const Callback<OpenedFiles> done_;
   std::vector<SearchResult> searches_;
-  std::vector<FoundFile> found_;
+  std::optional<Location> first_location_;
+  std::vector<Found> found_;
   std::shared_ptr<const Partitions> partitions_;
   std::vector<std::size_t> by_folder_;  // The partition columns for which `folders_count`.
 };

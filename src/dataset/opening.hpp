@@ -13,7 +13,12 @@ namespace marquet {
 
 /// The open files of some locations.
 struct OpenedFiles {
+  /// Without those that a key index stands in for.
   std::vector<File> files;
+
+  /// Every file of `dataset`, with its name as messages give it.
+  std::vector<LazyFile> members;
+  std::vector<ObjectVersion> versions;
 
   /// Nothing if they are just one file that was named, and need not be a dataset.
   std::optional<Dataset> dataset;
@@ -32,6 +37,9 @@ struct LocationOptions {
 
   /// Leaves the files' schemas as they are, so that they need not agree.
   bool apart = false;
+
+  /// Whether to look for key indexes. Files that those cover are then not opened.
+  bool with_indexes = false;
 
   /// Files whose folders rule this out are left out.
   Expression where;

@@ -7,8 +7,7 @@
 #include "arrow/unite.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "format/chunk_reader.hpp"
-#include "read/plan/mapping.hpp"
+#include "format/outline.hpp"
 
 namespace marquet {
 namespace {
@@ -160,35 +159,29 @@ class Uniter {
          fmt::format("column {} is {} in {}, but {} in {} (marquet write with --schema can give it "
                      "one type)",
                      quote(dotted(names_)), to_string(other.field->type),
-                     other.members.front().file->name(), to_string(holders[clash].field->type),
-                     holders[clash].members.front().file->name()),
+                     other.members.front().source->name(), to_string(holders[clash].field->type),
+                     holders[clash].members.front().source->name()),
          true});
     return *holders.front().field;
   }
 
   /// Nothing inside a list or map, or for a pandas index that is only in the footer.
   std::optional<std::size_t> leaf_in(const Member& member) const {
-    const Metadata& metadata = member.file->metadata();
+    const Metadata& metadata = *member.metadata;
     const std::optional<FieldPath> path = FieldFinder(metadata.schema().fields).follow(names_);
     return path ? std::optional(metadata.leaves(*path).first) : std::nullopt;
   }
 
   bool is_empty(const Member& member, const Field& field) const {
-    const Metadata& metadata = member.file->metadata();
+    const Metadata& metadata = *member.metadata;
     const std::optional<std::size_t> leaf = leaf_in(member);
     return metadata.num_rows() == 0 ||
            (leaf && !field.type.is_nested() && holds_only_nulls(metadata, *leaf));
   }
 
   bool has_long_integers(const Member& member) const {
-    constexpr std::int64_t exact = std::int64_t{1} << 53;
-    const Metadata& metadata = member.file->metadata();
     const std::optional<std::size_t> leaf = leaf_in(member);
-    return leaf && std::ranges::any_of(metadata.row_groups(), [&](const RowGroupMetadata& group) {
-             const Statistics known = usable_chunk(metadata, group.ordinal, *leaf).statistics;
-             return (known.min && compare(*known.min, -exact) < 0) ||
-                    (known.max && compare(*known.max, exact) > 0);
-           });
+    return leaf && marquet::has_long_integers(*member.metadata, *leaf);
   }
 
   std::vector<ColumnDoubt>& doubts_;
@@ -203,13 +196,14 @@ std::vector<Field> unite_columns(std::span<const Member> members,
   std::vector<Level> levels;
   for (const Member& member : members) {
     const std::vector<Field>& fields = member.schema->fields;
-    if (!levels.empty() && std::ranges::equal(fields, levels.back().fields, are_alike)) {
+    if (!levels.empty() && (fields.data() == levels.back().fields.data() ||
+                            std::ranges::equal(fields, levels.back().fields, are_alike))) {
       levels.back().members = {levels.back().members.data(), &member + 1};
       continue;
     }
     if (const Field* repeated = repeated_field(fields)) {
       fail(ErrorKind::unsupported, "{}: two columns are named {}, so it can only be read alone",
-           member.file->name(), quote(repeated->name));
+           member.source->name(), quote(repeated->name));
     }
     levels.push_back({{&member, 1}, fields});
   }

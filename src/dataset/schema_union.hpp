@@ -10,7 +10,13 @@ namespace marquet {
 
 /// A file, and the columns that it gives to a dataset.
 struct Member {
-  const File* file;
+  Member(const File* file, const Schema* columns)
+      : Member(file->object()->source.get(), &file->metadata(), columns) {}
+  Member(const Source* from, const Metadata* footer, const Schema* columns)
+      : source(from), metadata(footer), schema(columns) {}
+
+  const Source* source;
+  const Metadata* metadata;  ///< Its footer, or the outline of that.
   const Schema* schema;
 };
 

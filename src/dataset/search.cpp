@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "dataset/glob.hpp"
+#include "dataset/indexed.hpp"
 #include "remote/stores.hpp"
 #include "storage/local.hpp"
 #include "storage/source.hpp"
@@ -55,8 +56,11 @@ std::optional<std::string_view> table_with_file(std::string_view path) {
 
 class Search : public std::enable_shared_from_this<Search> {
  public:
-  Search(const Location& location, OpenOptions options, Callback<SearchResult> done)
+  Search(const Location& location, OpenOptions options, bool with_index,
+         Callback<SearchResult> done)
       : path_(location.path),
+        storage_(location.storage),
+        with_index_(with_index),
         store_(store_for(path_, location.storage)),
         meanings_(meanings_of(path_)),
         options_(std::move(options)),
@@ -90,18 +94,56 @@ class Search : public std::enable_shared_from_this<Search> {
         return is_folder_of_log(last_name(folder)) || may_match(folder);
       };
     }
-    store_->list(glob.folder(), options, call,
-                 [self = shared_from_this(), glob, meaning, call](Result<FoundObjects> listed) {
-                   Result<SearchResult> found =
-                       attempt([&] { return self->choose(glob, listed.value(), meaning); });
-                   if (found.ok()) return self->done_(std::move(found));
-                   self->give_up_meaning(found.error(), listed.ok() ? listed.value().call : call);
-                 });
+    const std::shared_ptr<key_index::Index> index =
+        with_index_ ? index_of({glob.folder(), storage_}, options_) : nullptr;
+    const auto listing = std::make_shared<std::optional<Result<FoundVersions>>>();
+    const auto join = std::make_shared<Join>(
+        index ? 2 : 1, then_here(failing(done_), [=, self = shared_from_this()] {
+          Result<FoundVersions>& listed = **listing;
+          Result<SearchResult> found =
+              attempt([&] { return self->choose(glob, listed.value(), meaning); });
+          if (!found.ok())
+            return self->give_up_meaning(found.error(), listed.ok() ? listed.value().call : call);
+          if (!index) return self->done_(std::move(found));
+          if (index->edition()) found.value().index = index;
+          index->tell(call,
+                      [self, found = std::make_shared<SearchResult>(std::move(found).value())] {
+                        self->done_(std::move(*found));
+                      });
+        }));
+    if (index)
+      options.landmarks = load_index(
+          index, call, [join](std::optional<Error> error) { join->arrive(std::move(error)); });
+    store_->list_versions(glob.folder(), options, call,
+                          [listing, join](Result<FoundVersions> listed) {
+                            listing->emplace(std::move(listed));
+                            join->arrive();
+                          });
   }
 
-  SearchResult choose(const Glob& glob, const FoundObjects& listed, Meaning meaning) const {
-    SearchResult result;
-    for (const ObjectInfo& object : listed.objects) {
+  /// Returns what gives the root's landmarks, once that has come.
+  static decltype(ListOptions::landmarks) load_index(const std::shared_ptr<key_index::Index>& index,
+                                                     const Call& call, const Done& done) {
+    const auto answer = std::make_shared<Callback<std::vector<std::string>>>();
+    const auto asked_and_loaded =
+        std::make_shared<Join>(2, [index, answer](const std::optional<Error>& /*error*/) {
+          const auto edition = index->edition();
+          std::exchange(*answer,
+                        nullptr)(edition ? edition->landmarks : std::vector<std::string>());
+        });
+    index->load(call, [=](std::optional<Error> error) {
+      asked_and_loaded->arrive();
+      then_here(done, [&] { index->load_contents(call.next_round(), done); })(std::move(error));
+    });
+    return [answer, asked_and_loaded](Callback<std::vector<std::string>> give) {
+      *answer = std::move(give);
+      asked_and_loaded->arrive();
+    };
+  }
+
+  SearchResult choose(const Glob& glob, const FoundVersions& listed, Meaning meaning) const {
+    SearchResult result{.glob = glob};
+    for (const ObjectVersion& object : listed.objects) {
       const bool named = object.location == path_;
       const std::string_view below = std::string_view(object.location).substr(glob.folder().size());
       if (const auto table = meaning == Meaning::folder ? table_with_file(below) : std::nullopt) {
@@ -115,8 +157,11 @@ class Search : public std::enable_shared_from_this<Search> {
       }
       // Jobs that had no rows leave empty files, and some tools mark a folder with one.
       if (object.size == 0 || (!named && !glob.matches(below))) continue;
-      FoundFile found{object.location, store_->open(object.location, object.size), std::nullopt,
-                      listed.call.next_round()};
+      FoundFile found{object.location,
+                      store_->open(object.location, object.size),
+                      std::nullopt,
+                      listed.call.next_round(),
+                      {std::string(below), object.size, object.version}};
       if (named) return {{std::move(found)}, true};
       result.files.push_back(std::move(found));
     }
@@ -153,6 +198,8 @@ class Search : public std::enable_shared_from_this<Search> {
   }
 
   const std::string path_;
+  const StorageOptions storage_;
+  const bool with_index_;
   const std::shared_ptr<Store> store_;
   std::deque<Meaning> meanings_;
   const OpenOptions options_;
@@ -168,9 +215,10 @@ Location::Location(std::string path_or_url, StorageOptions options)
 Location::Location(const char* path_or_url) : path(path_or_url) {}
 
 void search(const Location& location, const OpenOptions& options, const Call& call,
-            Callback<SearchResult> done) {
+            Callback<SearchResult> done, bool with_index) {
   if (location.source) return done(SearchResult{{{"", location.source, std::nullopt, call}}, true});
-  auto made = attempt([&] { return std::make_shared<Search>(location, options, done); });
+  auto made =
+      attempt([&] { return std::make_shared<Search>(location, options, with_index, done); });
   if (!made.ok()) return done(made.error());
   made.value()->try_next(call);
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "dataset/glob.hpp"
+#include "key_index/read/index.hpp"
 #include "marquet/open.hpp"
 
 namespace marquet {
@@ -16,6 +18,9 @@ struct FoundFile {
 
   /// The call for requests that had to wait for those that found it.
   Call call;
+
+  /// As a listing gave it, with its name below the folder.
+  key_index::FileId id;
 };
 
 struct SearchResult {
@@ -23,11 +28,16 @@ struct SearchResult {
 
   /// Whether the location is the name of its one file, rather than a folder or a pattern.
   bool named = false;
+
+  std::optional<Glob> glob;  ///< What was listed.
+  /// That folder's, with the contents of its runs. Null if there is none.
+  std::shared_ptr<key_index::Index> index;
 };
 
 /// Finds what `location` stands for. The one way to learn that an object exists in a store is to
-/// read it, so one that is named there is opened too, with `options`.
+/// read it, so one that is named there is opened too, with `options`. A key index is read beside
+/// the listing.
 void search(const Location& location, const OpenOptions& options, const Call& call,
-            Callback<SearchResult> done);
+            Callback<SearchResult> done, bool with_index = false);
 
 }  // namespace marquet

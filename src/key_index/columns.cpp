@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "arrow/names.hpp"
 #include "read/plan/mapping.hpp"
 
 namespace marquet::key_index {
@@ -24,8 +23,8 @@ bool Columns::is_key(const FieldPath& path, const Key& key) const {
 }
 
 HashedKey Columns::find(const Metadata& file, const Key& key) const {
-  const std::optional<FieldPath> path = schema ? field_with_id(*schema, key.field_id.value_or(-1)) : file.schema().find(key.name);
-  if (!path) return {{key.seed()}};
+  const std::optional<FieldPath> path = (schema ? *schema : file.schema()).find(key.name);
+  if (!path || (schema && !is_key(*path, key))) return {{key.seed()}};
   if (schema) return find(file, *path, key.seed());
   if (file.schema().at(*path).type.is_nested()) return {{key.seed()}};
   return hashed_at(file, file.leaves(*path).first, key.seed());
@@ -33,7 +32,8 @@ HashedKey Columns::find(const Metadata& file, const Key& key) const {
 
 HashedKey Columns::find(const Metadata& file, const FieldPath& path, std::uint64_t seed) const {
   // A file that cannot be read this way is left to the ordinary read, which says why.
-  Result<FieldPlan> column = attempt([&] { return Mapping(file, *schema, options, {}).filter_column(path); });
+  Result<FieldPlan> column =
+      attempt([&] { return Mapping(file, *schema, options, {}).filter_column(path); });
   if (!column.ok() || column.value().kind != FieldPlan::Kind::leaf) return {{seed}};
   return hashed_at(file, *column.value().leaf, seed);
 }

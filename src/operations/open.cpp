@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/async/join.hpp"
 #include "base/process.hpp"
+#include "dataset/indexed.hpp"
 #include "dataset/opening.hpp"
 #include "marquet/loop.hpp"
 #include "remote/stores.hpp"
@@ -25,7 +27,8 @@ std::string name_of(const Location& location) {
   return location.source ? location.source->name() : shown_name(location.path);
 }
 
-OpenedFiles open_and_wait(const std::vector<Location>& locations, const LocationOptions& options) {
+OpenedFiles open_and_wait(const std::vector<Location>& locations, LocationOptions options) {
+  options.with_indexes = true;
   try {
     return wait_for<OpenedFiles>(
         [&](const Call& call, Callback<OpenedFiles> done) {
@@ -101,7 +104,26 @@ Listing::Listing(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
 Dataset Listing::dataset() const { return *state_->opened_files.load()->dataset; }
 
-std::vector<File> Listing::files() const { return state_->opened_files.load()->files; }
+std::vector<File> Listing::files() const {
+  const std::shared_ptr<const OpenedFiles> listed = state_->opened_files.load();
+  if (listed->files.size() == listed->members.size()) return listed->files;
+  using Open = std::optional<File>;
+  std::vector<File> files;
+  for (Open& file :
+       wait_for_each<Open>(listed->members.size(), state_->options.runtime,
+                           [listed](std::size_t at, const Call& call, const Callback<Open>& done) {
+                             listed->members[at].open(call, [done](Result<File> opened) {
+                               done(attempt([&] { return Open(opened.value()); }));
+                             });
+                           })) {
+    files.push_back(std::move(*file));
+  }
+  return files;
+}
+
+std::vector<ObjectVersion> Listing::versions() const {
+  return state_->opened_files.load()->versions;
+}
 
 Stats Listing::stats() const { return state_->opened_files.load()->stats; }
 
@@ -113,7 +135,9 @@ void Listing::refresh() {
 
 File open(const Location& location, const OpenOptions& options) {
   if (location.source) return File::open(location.source, options);
-  return File::open(store_for(location.path, location.storage)->open(location.path, {}), options);
+  return with_shortcut(
+      File::open(store_for(location.path, location.storage)->open(location.path, {}), options),
+      location, options);
 }
 
 Listing open_dataset(const std::vector<Location>& locations, const OpenOptions& options) {
@@ -127,7 +151,7 @@ Opened open_any(const std::vector<Location>& locations, const OpenOptions& optio
 
 void open_any_async(std::vector<Location> locations, OpenOptions options, const Call& call,
                     Callback<Opened> done) {
-  open_locations(locations, {.open = options}, call,
+  open_locations(locations, {.open = options, .with_indexes = true}, call,
                  [locations, options, done = std::move(done)](Result<OpenedFiles> opened_files) {
                    done(attempt([&] {
                      return opened_from(std::move(opened_files).value(), locations, options);
@@ -137,7 +161,7 @@ void open_any_async(std::vector<Location> locations, OpenOptions options, const 
 
 void open_dataset_async(std::vector<Location> locations, OpenOptions options, const Call& call,
                         Callback<Listing> done) {
-  open_locations(locations, {.open = options, .always_dataset = true}, call,
+  open_locations(locations, {.open = options, .always_dataset = true, .with_indexes = true}, call,
                  [locations, options, done = std::move(done)](Result<OpenedFiles> opened_files) {
                    done(attempt([&] {
                      return std::get<Listing>(

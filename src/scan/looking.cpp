@@ -47,7 +47,7 @@ class Looking final : public Stage<Batch> {
   void look() {
     if (state_ != State::ordinary) return;
     state_ = State::looking;
-    const Call round = run_.call.continuing({.rounds = run_.call.stats().rounds + 1 - run_.call.round()});
+    const Call round = after_every_round(run_.call);
     shortcut_->look(round, [this, round, resume = run_.resume](const std::optional<Error>& error) {
       resume([this, round, error] {
         if (error) throw Error(*error);
@@ -63,7 +63,8 @@ class Looking final : public Stage<Batch> {
     ordinary_.cancel();
     // The file is about to be counted again.
     const Stats counted = call.stats();
-    for (const Stats::Counter counter : {&Stats::file_bytes, &Stats::row_groups_total, &Stats::files_unindexed}) {
+    for (const Stats::Counter counter :
+         {&Stats::file_bytes, &Stats::row_groups_total, &Stats::files_unindexed}) {
       call.count(counter, -(counted.*counter));
     }
     RunContext other = run_;

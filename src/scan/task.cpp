@@ -24,6 +24,37 @@ class ListedTasks final : public TaskFinder {
   const std::vector<FileTask> tasks_;
 };
 
+class JoinedTasks final : public TaskFinder {
+ public:
+  explicit JoinedTasks(std::vector<std::shared_ptr<TaskFinder>> finders)
+      : finders_(std::move(finders)) {}
+
+  void find(const TaskQuery& query, const Call& call, Callback<FoundTasks> done) override {
+    using Part = std::optional<FoundTasks>;
+    const auto join = std::make_shared<JoinOf<Part>>(
+        finders_.size(), [call, done = std::move(done)](Result<std::vector<Part>> parts) {
+          done(attempt([&] {
+            FoundTasks all{.call = after_every_round(call)};
+            for (Part& part : parts.value()) {
+              std::ranges::move(part->tasks, std::back_inserter(all.tasks));
+              if (!all.explanation.empty() && !part->explanation.empty()) all.explanation += '\n';
+              all.explanation += part->explanation;
+            }
+            return all;
+          }));
+        });
+    const Call first = call.next_round();
+    for (std::size_t at = 0; at < finders_.size(); ++at) {
+      finders_[at]->find(query, first.next_round(), [join, at](Result<FoundTasks> found) {
+        join->arrive(at, attempt([&] { return Part(std::move(found).value()); }));
+      });
+    }
+  }
+
+ private:
+  const std::vector<std::shared_ptr<TaskFinder>> finders_;
+};
+
 /// A finder of the caller's own.
 class AdaptedFinder final : public TaskFinder {
  public:
@@ -97,6 +128,10 @@ bool is_lookup(const Filter& filter) {
 
 std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks) {
   return std::make_shared<ListedTasks>(std::move(tasks));
+}
+
+std::shared_ptr<TaskFinder> joined_tasks(std::vector<std::shared_ptr<TaskFinder>> finders) {
+  return finders.size() == 1 ? finders.front() : std::make_shared<JoinedTasks>(std::move(finders));
 }
 
 Dataset dataset_of_tasks(Schema schema, std::shared_ptr<TaskFinder> finder,

@@ -3,13 +3,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <vector>
 #include <string>
+#include <vector>
 
+#include "base/async/join.hpp"
 #include "marquet/dataset.hpp"
 #include "marquet/sort_key.hpp"
 #include "read/plan/group_plan.hpp"
-#include "base/async/join.hpp"
 
 namespace marquet {
 
@@ -92,7 +92,8 @@ class Shortcut {
   virtual bool is_worth_waiting_for() const = 0;
 
   /// Only if it exists.
-  virtual void find(const File& file, const TaskQuery& query, const Call& call, Callback<FoundTasks> done) = 0;
+  virtual void find(const File& file, const TaskQuery& query, const Call& call,
+                    Callback<FoundTasks> done) = 0;
 };
 
 /// Whether every row that matches has one of some listed values, as by `=` and `IN`.
@@ -100,6 +101,9 @@ bool is_lookup(const Filter& filter);
 
 /// Finds those of `tasks` that `may_match`.
 std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks);
+
+/// Asks them side by side, and gives their tasks one after another.
+std::shared_ptr<TaskFinder> joined_tasks(std::vector<std::shared_ptr<TaskFinder>> finders);
 
 Dataset dataset_of_tasks(Schema schema, std::shared_ptr<TaskFinder> finder, DatasetOptions options);
 

@@ -4,11 +4,18 @@ module Parquet
   # A source and the options for opening it, checked but not yet used.
   class Opening
     SETTINGS = %i[index_bytes tail_bytes int96_unit max_footer_bytes max_page_bytes max_nesting
-                  timeout].freeze
+                  timeout index_location].freeze
     OPTIONS = [:storage, :cache, :metadata, *SETTINGS].freeze
 
-    # What the extension reads through.
-    attr_reader :input
+    # What the extension reads through, and the options that it takes.
+    attr_reader :input, :options
+
+    # For the key index, which is of one path or URL.
+    def self.one_path(source, options)
+      raise ArgumentError, "a key index is of one folder, glob or file" unless Location.path?(source)
+
+      new(source, **options)
+    end
 
     def initialize(source, storage: nil, cache: nil, metadata: nil, **settings)
       raise ArgumentError, "cache: takes a Parquet::Cache" unless cache.nil? || cache.is_a?(Cache)

@@ -77,6 +77,11 @@ Done then(const Call& call, Done failed, std::function<void()> next) {
   };
 }
 
+Call after_every_round(const Call& call) {
+  return call.continuing(
+      {.rounds = std::max(call.stats().rounds + 1, call.round()) - call.round()});
+}
+
 void Join::arrive(std::optional<Error> error) {
   Done done;
   {

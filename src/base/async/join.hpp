@@ -38,6 +38,9 @@ Done then_here(Done failed, std::function<void()> next);
 /// Likewise on the executor, unless `call` has been cancelled or has run out of time.
 Done then(const Call& call, Done failed, std::function<void()> next);
 
+/// The call for requests that had to wait for all that the operation has made so far.
+Call after_every_round(const Call& call);
+
 /// Likewise after a step that gives a value.
 template <typename T>
 Callback<T> then(const Call& call, Done failed, std::function<void(T)> use) {

@@ -26,29 +26,6 @@ std::uint64_t metadata_bytes(const DataFile& file) {
   return rest == file.file_bytes ? 0 : static_cast<std::uint64_t>(rest);
 }
 
-Candidate candidate_of(const ManifestEntry& entry, const ManifestFile& manifest,
-                       const Pruner& pruner) {
-  const DataFile& file = entry.file;
-  if (!entry.sequence_number) {
-    fail(ErrorKind::corrupt, "manifest {}: file {} has no sequence number", quote(manifest.path),
-         quote(file.path));
-  }
-  DataFile brief{.path = file.path,
-                 .record_count = file.record_count,
-                 .file_bytes = file.file_bytes,
-                 .partition = file.partition,
-                 .content = file.content,
-                 .format = file.format,
-                 .referenced_data_file = file.referenced_data_file,
-                 .key_metadata = file.key_metadata};
-  for (const ColumnMetrics& column : file.columns) {
-    if (column.field_id == deleted_path_id) brief.columns.push_back(column);
-  }
-  return {
-      {std::move(brief), manifest.partition_spec_id, *entry.sequence_number, metadata_bytes(file)},
-      pruner.statistics_of(file)};
-}
-
 std::size_t heap_bytes(const Value& value) {
   const std::string* bytes = bytes_of(value);
   return bytes == nullptr ? 0 : bytes->size();
@@ -72,28 +49,38 @@ std::size_t memory_bytes(const Candidates& candidates) {
 
 class Planning : public std::enable_shared_from_this<Planning> {
  public:
-  Planning(SnapshotView view, SnapshotView::Manifests all, const Filter& filter, Call call)
+  Planning(SnapshotView view, SnapshotView::Manifests all, KnownManifests known,
+           const Filter& filter, Call call)
       : view_(std::move(view)),
         all_(std::move(all)),
         pruners_(view_.pruners(filter, *all_)),
-        call_(std::move(call)) {
-    for (const ManifestFile& manifest : *all_) {
-      if (pruners_.at(manifest.partition_spec_id).may_match(manifest)) chosen_.push_back(&manifest);
+        call_(std::move(call)),
+        matches_(all_->size()) {
+    for (std::size_t index = 0; index < all_->size(); ++index) {
+      const ManifestFile& manifest = (*all_)[index];
+      if (!pruner_for(index).may_match(manifest)) continue;
+      if (index >= known.size() || !known[index]) {
+        chosen_.push_back(index);
+        continue;
+      }
+      for (LiveFile& planned : *known[index]) {
+        if (pruner_for(index).may_match(planned.file.partition, {}))
+          matches_[index].push_back(std::move(planned));
+      }
     }
-    matches_.resize(chosen_.size());
   }
 
   void run(Callback<ScanPlan> done) {
     const auto self = shared_from_this();
     for_each(
         call_, chosen_.size(), requests_at_once,
-        [self](std::size_t index, const Done& ended) { self->search(index, ended); },
+        [self](std::size_t index, const Done& ended) { self->search(self->chosen_[index], ended); },
         then_here(failing(done), [self, done] { done(self->finish()); }));
   }
 
  private:
   void search(std::size_t index, const Done& done) {
-    const ManifestFile& manifest = *chosen_[index];
+    const ManifestFile& manifest = (*all_)[index];
     std::string key = fmt::format("{} {}", view_.schema().id, view_.metadata().current_schema_id);
     for (const std::int32_t id : pruner_for(index).column_ids()) key += fmt::format(",{}", id);
     key += " " + manifest.path;
@@ -110,18 +97,18 @@ class Planning : public std::enable_shared_from_this<Planning> {
   }
 
   const Pruner& pruner_for(std::size_t index) const {
-    return pruners_.at(chosen_[index]->partition_spec_id);
+    return pruners_.at((*all_)[index].partition_spec_id);
   }
 
   std::shared_ptr<const Candidates> decode(std::size_t index, Buffer file,
                                            const std::string& key) const {
-    const ManifestFile& manifest = *chosen_[index];
+    const ManifestFile& manifest = (*all_)[index];
     const Pruner& pruner = pruner_for(index);
     ManifestReader reader(std::move(file), manifest, pruner.partition_type());
     Candidates candidates;
     for (ManifestEntry entry; reader.next(entry);) {
       if (entry.status == EntryStatus::deleted) continue;
-      candidates.push_back(candidate_of(entry, manifest, pruner));
+      candidates.push_back({live_file_of(entry, manifest), pruner.statistics_of(entry.file)});
       if (candidates.size() % 4096 == 0) call_.check();
     }
     candidates.shrink_to_fit();
@@ -154,21 +141,37 @@ class Planning : public std::enable_shared_from_this<Planning> {
   const SnapshotView::Manifests all_;
   const std::map<std::int32_t, Pruner> pruners_;
   const Call call_;
-  std::vector<const ManifestFile*> chosen_;
-  std::vector<std::vector<LiveFile>> matches_;  // Of each chosen manifest.
+  std::vector<std::vector<LiveFile>> matches_;  // Of each manifest.
+  std::vector<std::size_t> chosen_;             // The manifests to read.
 };
 
 }  // namespace
 
-void plan_scan(const SnapshotView& view, const Filter& filter, const Call& call,
-               Callback<ScanPlan> done) {
-  using Manifests = SnapshotView::Manifests;
+LiveFile live_file_of(const ManifestEntry& entry, const ManifestFile& manifest) {
+  const DataFile& file = entry.file;
+  if (!entry.sequence_number) {
+    fail(ErrorKind::corrupt, "manifest {}: file {} has no sequence number", quote(manifest.path),
+         quote(file.path));
+  }
+  DataFile brief{.path = file.path,
+                 .record_count = file.record_count,
+                 .file_bytes = file.file_bytes,
+                 .partition = file.partition,
+                 .content = file.content,
+                 .format = file.format,
+                 .referenced_data_file = file.referenced_data_file,
+                 .key_metadata = file.key_metadata};
+  for (const ColumnMetrics& column : file.columns) {
+    if (column.field_id == deleted_path_id) brief.columns.push_back(column);
+  }
+  return {std::move(brief), manifest.partition_spec_id, *entry.sequence_number,
+          metadata_bytes(file), entry.snapshot_id.value_or(0)};
+}
 
-  view.read_manifests(call, then<Manifests>(call, failing(done), [=](Manifests manifests) {
-                        std::make_shared<Planning>(view, std::move(manifests), filter,
-                                                   call.next_round())
-                            ->run(done);
-                      }));
+void plan_scan(const SnapshotView& view, SnapshotView::Manifests manifests, KnownManifests known,
+               const Filter& filter, const Call& call, Callback<ScanPlan> done) {
+  std::make_shared<Planning>(view, std::move(manifests), std::move(known), filter, call)
+      ->run(std::move(done));
 }
 
 }  // namespace marquet::iceberg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "iceberg/scan/snapshot_view.hpp"
@@ -19,7 +20,12 @@ struct LiveFile {
 
   /// What its columns leave of its size: its footer, indexes and Bloom filters. 0 if unknown.
   std::uint64_t metadata_bytes = 0;
+
+  std::int64_t added_by = 0;  ///< A snapshot's id.
 };
+
+/// Throws if the entry lacks what every live one has.
+LiveFile live_file_of(const ManifestEntry& entry, const ManifestFile& manifest);
 
 struct ScanPlan {
   std::vector<LiveFile> data;  ///< Oldest first.
@@ -27,8 +33,11 @@ struct ScanPlan {
   Call call;  ///< For the round after the manifests'.
 };
 
+/// For each manifest of a list, or for none, the files to take from it in place of reading it.
+using KnownManifests = std::vector<std::optional<std::vector<LiveFile>>>;
+
 /// The files that may hold, or delete, a row that matches. Never blocks.
-void plan_scan(const SnapshotView& view, const Filter& filter, const Call& call,
-               Callback<ScanPlan> done);
+void plan_scan(const SnapshotView& view, SnapshotView::Manifests manifests, KnownManifests known,
+               const Filter& filter, const Call& call, Callback<ScanPlan> done);
 
 }  // namespace marquet::iceberg

@@ -4,7 +4,9 @@
 #include "iceberg/metadata/schema_json.hpp"
 #include "iceberg/metadata/types.hpp"
 #include "iceberg/scan/deletes.hpp"
+#include "iceberg/scan/indexed_snapshot.hpp"
 #include "iceberg/scan/snapshot_view.hpp"
+#include "read/open/handle.hpp"
 #include "scan/task.hpp"
 
 namespace marquet::iceberg {
@@ -71,11 +73,10 @@ FoundTasks tasks_of(const SnapshotView& view, const ScanPlan& plan, DeletesByFil
   FoundTasks found{.call = plan.call.next_round()};
   // A lookup saves rounds by a long first read. A scan of many files would waste it.
   const std::uint64_t most_tail_bytes = plan.data.size() <= 4 ? 768 << 10 : 64 << 10;
-  const TimeUnit int96_unit =
-      has_nanoseconds(view.schema().columns.fields) ? TimeUnit::nano : TimeUnit::micro;
+  const TimeUnit int96_unit = int96_unit_of(view.schema());
   std::map<std::int32_t, Constants> constants;
   for (std::size_t index = 0; index < plan.data.size(); ++index) {
-    const auto& [file, spec_id, sequence_number, metadata_bytes] = plan.data[index];
+    const auto& [file, spec_id, sequence_number, metadata_bytes, added_by] = plan.data[index];
     check_readable(file);
     const auto spec =
         constants.try_emplace(spec_id, view.schema(), view.metadata().spec(spec_id)).first;
@@ -90,35 +91,72 @@ FoundTasks tasks_of(const SnapshotView& view, const ScanPlan& plan, DeletesByFil
   return found;
 }
 
+/// They borrow `view`.
+std::vector<key_index::LiveTask> live_tasks(const SnapshotView& view, const ScanPlan& plan,
+                                            std::vector<FileTask> tasks) {
+  std::vector<key_index::LiveTask> live;
+  for (FileTask& task : tasks) {
+    const LiveFile& file = plan.data[live.size()];
+    live.push_back({std::move(task), id_of(file), [&view, &file](Metadata metadata) {
+                      std::shared_ptr<Source> source =
+                          view.version().store->open(file.file.path, metadata.file_bytes());
+                      return open_outlined(std::move(source), std::move(metadata), false,
+                                           view.cache().options());
+                    }});
+  }
+  return live;
+}
+
 class SnapshotFinder final : public TaskFinder {
  public:
-  explicit SnapshotFinder(SnapshotView view) : view_(std::move(view)) {}
+  SnapshotFinder(SnapshotView view, std::shared_ptr<const key_index::Columns> columns)
+      : view_(std::move(view)), columns_(std::move(columns)) {}
 
   void find(const TaskQuery& query, const Call& call, Callback<FoundTasks> done) override {
-    plan_scan(view_, query.filter, call,
-              then<ScanPlan>(call, failing(done), [view = view_, done](ScanPlan planned) {
-                const auto plan = std::make_shared<const ScanPlan>(std::move(planned));
-                find_deleted_rows(view, plan, [view, plan, done](Result<DeletesByFile> deleted) {
-                  done(attempt([&] { return tasks_of(view, *plan, std::move(deleted).value()); }));
+    plan_with_index(
+        view_, columns_, query, call, [view = view_, done](Result<IndexedPlan> planned) {
+          then_here(failing(done), [&] {
+            const auto plan = std::make_shared<const ScanPlan>(std::move(planned.value().plan));
+            find_deleted_rows(
+                view, plan,
+                [view, plan, lookup = planned.value().lookup, done](Result<DeletesByFile> deleted) {
+                  then_here(failing(done), [&] {
+                    FoundTasks found = tasks_of(view, *plan, std::move(deleted).value());
+                    if (!lookup) return done(std::move(found));
+                    lookup->finish(live_tasks(view, *plan, std::move(found.tasks)), found.call,
+                                   done);
+                  })({});
                 });
-              }));
+          })({});
+        });
   }
 
  private:
   const SnapshotView view_;
+  const std::shared_ptr<const key_index::Columns> columns_;
 };
 
 }  // namespace
 
-Dataset snapshot_dataset(const SnapshotView& view) {
-  const OpenOptions& open = view.cache().options();
-  DatasetOptions options{.by_field_id = true, .runtime = open.runtime};
-  const Properties& properties = view.metadata().properties;
+TimeUnit int96_unit_of(const TableSchema& schema) {
+  return has_nanoseconds(schema.columns.fields) ? TimeUnit::nano : TimeUnit::micro;
+}
+
+std::shared_ptr<const key_index::Columns> SnapshotView::columns() const {
+  DatasetOptions options{.by_field_id = true, .runtime = cache_->options().runtime};
+  const Properties& properties = metadata().properties;
   if (const auto mapping = properties.find(name_mapping_property); mapping != properties.end()) {
     options.name_mapping = parse_name_mapping(mapping->second);
   }
-  if (open.one_shot) options.opening = view.version().stats;
-  return dataset_of_tasks(view.schema().columns, std::make_shared<SnapshotFinder>(view),
+  return std::make_shared<const key_index::Columns>(
+      std::shared_ptr<const Schema>(version_.metadata, &schema_->columns), std::move(options));
+}
+
+Dataset snapshot_dataset(const SnapshotView& view) {
+  const std::shared_ptr<const key_index::Columns> columns = view.columns();
+  DatasetOptions options = columns->options;
+  if (view.cache().options().one_shot) options.opening = view.version().stats;
+  return dataset_of_tasks(view.schema().columns, std::make_shared<SnapshotFinder>(view, columns),
                           std::move(options));
 }
 

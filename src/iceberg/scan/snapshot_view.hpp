@@ -9,6 +9,7 @@
 
 #include "iceberg/scan/pruning.hpp"
 #include "iceberg/scan/table_cache.hpp"
+#include "key_index/columns.hpp"
 #include "marquet/iceberg/catalog.hpp"
 
 namespace marquet::iceberg {
@@ -26,6 +27,10 @@ class SnapshotView {
   const TableMetadata& metadata() const noexcept { return *version_.metadata; }
   const TableSchema& schema() const noexcept { return *schema_; }
   TableCache& cache() const noexcept { return *cache_; }
+  const Snapshot* snapshot() const noexcept { return snapshot_; }  ///< Null if there is none yet.
+
+  /// How the schema's columns are found in the data files.
+  std::shared_ptr<const key_index::Columns> columns() const;
 
   /// None for a table that has no snapshot yet. `done` is called even if the list is damaged.
   void read_manifests(const Call& call, Callback<Manifests> done) const;
@@ -54,6 +59,9 @@ class SnapshotView {
   const Snapshot* snapshot_ = nullptr;
   const TableSchema* schema_ = nullptr;
 };
+
+/// The unit that INT96 is read in, unless the options name one.
+TimeUnit int96_unit_of(const TableSchema& schema);
 
 /// The snapshot's rows, oldest commit first.
 Dataset snapshot_dataset(const SnapshotView& view);

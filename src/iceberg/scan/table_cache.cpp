@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "iceberg/metadata/locations.hpp"
+#include "iceberg/metadata/properties.hpp"
+
 namespace marquet::iceberg {
 namespace {
 
@@ -48,6 +51,33 @@ LazyFile TableCache::data_file(Store& store, const std::string& location, std::u
   const std::uint64_t tail = std::min(size, *options.tail_bytes);
   const std::uint64_t footer = std::clamp(metadata_bytes, tail, std::max(tail, budget / 64));
   return *handles_.keep(key, LazyFile(source, std::move(options)), 4096 + tail + footer);
+}
+
+std::string TableCache::index_location(const TableMetadata& table) const {
+  if (!options_.index_location.empty()) return options_.index_location;
+  return plain_location(text_property(table.properties, index_property));
+}
+
+std::shared_ptr<TableIndex> TableCache::index(const TableVersion& version, TimeUnit int96_unit) {
+  const std::string location = index_location(*version.metadata);
+  if (location.empty()) return nullptr;
+  OpenOptions options = options_;
+  if (!options.int96_unit) options.int96_unit = int96_unit;
+  Result<key_index::Home> home = attempt([&] { return key_index::Home(version.store, location); });
+  if (!home.ok()) return nullptr;
+
+  std::shared_ptr<TableIndex> kept = index_.load();
+  if (kept && kept->index->home().folder == home.value().folder &&
+      kept->index->options().int96_unit == options.int96_unit)
+    return kept;
+  kept = std::make_shared<TableIndex>(std::make_shared<key_index::Index>(
+      std::move(home).value(), std::move(options), identity_of(*version.metadata), true));
+  index_.store(kept);
+  return kept;
+}
+
+void TableCache::forget_root() {
+  if (const std::shared_ptr<TableIndex> kept = index_.load()) kept->version.store(nullptr);
 }
 
 }  // namespace marquet::iceberg

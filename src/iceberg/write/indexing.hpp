@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iceberg/write/table_state.hpp"
+#include "key_index/write/update.hpp"
 #include "marquet/key_index.hpp"
 
 namespace marquet::iceberg {
@@ -14,11 +15,7 @@ bool has_index(const TableMetadata& table);
 /// failure only leaves them uncovered, and goes to the handle's `notice`.
 void index_commit(TableState& table, const Snapshot& snapshot);
 
-/// What becomes of the entries of files that have left the current snapshot.
-enum class DeadEntries : std::uint8_t {
-  thinned,  ///< They go once they are a good part of their run.
-  erased,   ///< None is left in any stored object.
-};
+using key_index::DeadEntries;
 
 /// As `Table::index`.
 IndexStatus update_index(TableState& table, const IndexOptions& options, DeadEntries dead);

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "read/fetch/fetch.hpp"
-#include "read/fetch/requests.hpp"
+#include "remote/http/object_version.hpp"
 #include "remote/stores.hpp"
-#include "storage/local.hpp"
+#include "storage/stored_source.hpp"
 
 namespace marquet::key_index {
 
 Home::Home(std::shared_ptr<Store> in_store, const std::string& location)
-    : store(std::move(in_store)), folder(location.ends_with('/') ? location : location + '/') {
-  if (store_kind(folder) == StoreKind::local) folder = local_path(folder);
-}
+    : store(std::move(in_store)),
+      folder(lasting_path(location.ends_with('/') ? location : location + '/')) {}
 
 void Home::read_root(const Call& call, Callback<Tail> done) const {
   auto source = attempt([&] { return store->open(folder + std::string(root_name), std::nullopt); });
@@ -22,30 +22,46 @@ void Home::read_root(const Call& call, Callback<Tail> done) const {
   // On a disk, finding nothing is not a request.
   const bool is_remote = store_kind(folder) != StoreKind::local;
   if (is_remote) call.count_requests(1, 0);
-  source.value()->read_tail(largest_root, call, [call, is_remote, done = std::move(done)](Result<Tail> tail) {
-    if (tail.ok()) call.count_requests(is_remote ? 0 : 1, tail.value().bytes.size());
-    done(std::move(tail));
-  });
+  source.value()->read_tail(largest_root, call,
+                            [call, is_remote, done = std::move(done)](Result<Tail> tail) {
+                              if (tail.ok())
+                                call.count_requests(is_remote ? 0 : 1, tail.value().bytes.size());
+                              done(std::move(tail));
+                            });
 }
 
 std::shared_ptr<const Object> Home::open(const RunEntry& run) const {
-  return std::make_shared<const Object>(Object{.source = store->open(folder + run.name(), run.bytes()),
-                                               .key = fmt::format("{}{}", folder, run.name()),
-                                               .size = run.bytes()});
+  return std::make_shared<const Object>(
+      Object{.source = store->open(folder + run.name(), run.bytes()),
+             .key = fmt::format("{}{}", folder, run.name()),
+             .size = run.bytes()});
+}
+
+std::string lasting_path(const std::string& location) {
+  if (store_kind(location) != StoreKind::local) return location;
+  return dynamic_cast<const StoredSource&>(*local_store()->open(location, std::nullopt)).location();
+}
+
+bool is_listed_version(const std::string& opened, const std::string& listed) {
+  return opened == listed || entity_tag_of(opened) == listed;
 }
 
 std::string location_beside(const std::string& data) {
   const std::optional<StoreKind> kind = store_kind(data);
   std::string path = kind == StoreKind::local
-                         ? std::filesystem::path(local_path(data.empty() ? "." : data)).lexically_normal().string()
+                         ? std::filesystem::path(lasting_path(data.empty() ? "." : data))
+                               .lexically_normal()
+                               .string()
                          : data;
   while (path.ends_with('/')) path.pop_back();
   const std::size_t slash = path.rfind('/');
   const auto refuse = [&](std::string_view reason) {
-    fail(ErrorKind::invalid_argument, "{}: {}, so its key index needs an index_location", shown_name(data), reason);
+    fail(ErrorKind::invalid_argument, "{}: {}, so its key index needs an index_location",
+         shown_name(data), reason);
   };
   if (kind == StoreKind::web) refuse("it is on a web server");
-  if (slash == std::string::npos || path.substr(0, slash).ends_with(":/")) refuse("it has no folder above it");
+  if (slash == std::string::npos || path.substr(0, slash).ends_with(":/"))
+    refuse("it has no folder above it");
   // Other readers of the whole data set would take the index for one of its files.
   const std::size_t start = slash == 0 ? 0 : path.rfind('/', slash - 1);
   if (path.find('=', start) != std::string::npos) refuse("it lies in a partition");
@@ -53,29 +69,37 @@ std::string location_beside(const std::string& data) {
 }
 
 Index::Index(Home home, OpenOptions options, std::string table_uuid, bool is_expected)
-    : home_(std::move(home)), options_(std::move(options)), table_uuid_(std::move(table_uuid)), is_expected_(is_expected) {}
+    : home_(std::move(home)),
+      options_(std::move(options)),
+      table_uuid_(std::move(table_uuid)),
+      is_expected_(is_expected) {}
 
 void Index::load(const Call& call, Done done) {
-  home_.read_root(call, [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
-    then(call, done, [self, done, tail = std::move(tail)]() mutable {
-      const std::optional<Error> error = failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
-      if (error) self->edition_.store(nullptr);
-      if (error && (tail.ok() || self->is_expected_)) self->warn(fmt::format("cannot be used: {}", error->what()));
-      done({});
-    })({});
-  });
+  home_.read_root(call,
+                  [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
+                    then(call, done, [self, done, tail = std::move(tail)]() mutable {
+                      const std::optional<Error> error =
+                          failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
+                      if (error) self->edition_.store(nullptr);
+                      if (error && (tail.ok() || self->is_expected_))
+                        self->warn(fmt::format("cannot be used: {}", error->what()));
+                      done({});
+                    })({});
+                  });
 }
 
 void Index::adopt(Root root) {
   if (root.table_uuid != table_uuid_) {
-    fail(ErrorKind::invalid_argument, "it is that of {}{}", root.table_uuid.empty() ? "" : "another table, at ", quote(root.source));
+    fail(ErrorKind::invalid_argument, "it is that of {}{}",
+         root.table_uuid.empty() ? "" : "another table, at ", quote(root.source));
   }
   const std::shared_ptr<const Edition> last = edition();
   Edition next{std::move(root.keys), std::move(root.landmarks)};
   for (RunEntry& entry : root.runs) {
     const Buffer copy = std::exchange(entry.copy_of_contents, {});
     std::shared_ptr<Run>& run = next.runs.emplace_back();
-    for (const std::shared_ptr<Run>& known : last ? std::span(last->runs) : std::span<const std::shared_ptr<Run>>()) {
+    for (const std::shared_ptr<Run>& known :
+         last ? std::span(last->runs) : std::span<const std::shared_ptr<Run>>()) {
       if (known->entry.id == entry.id) run = known;
     }
     if (run) continue;
@@ -86,20 +110,25 @@ void Index::adopt(Root root) {
 }
 
 void Index::parse_contents(Run& run, ByteSpan piece) const {
-  run.contents.store(std::make_shared<const Contents>(run.entry, piece, options_.limits, options_.int96_unit));
+  run.contents.store(
+      std::make_shared<const Contents>(run.entry, piece, options_.limits, options_.int96_unit));
 }
 
 void Index::load_contents(const Call& call, Done done) {
   const std::shared_ptr<const Edition> known = edition();
-  const auto load_one = [self = shared_from_this(), known, call](std::size_t at, const Done& ended) {
+  const auto load_one = [self = shared_from_this(), known, call](std::size_t at,
+                                                                 const Done& ended) {
     const std::shared_ptr<Run>& run = known->runs[at];
     if (run->contents.load()) return ended({});
-    fetch_all(run->object, {run->entry.contents}, call, [self, run, call, ended](Result<std::vector<Buffer>> bytes) {
-      const auto error = failure_of([&] { self->parse_contents(*run, bytes.value().front().span()); });
-      // One that is gone may only have been merged, which a lookup finds out.
-      if (error && error->kind() != ErrorKind::not_found && !call.cancelled()) self->warn(*run, *error);
-      ended(failure_of([&] { call.check(); }));
-    });
+    fetch_all(run->object, {run->entry.contents}, call,
+              [self, run, call, ended](Result<std::vector<Buffer>> bytes) {
+                const auto error =
+                    failure_of([&] { self->parse_contents(*run, bytes.value().front().span()); });
+                // One that is gone may only have been merged, which a lookup finds out.
+                if (error && error->kind() != ErrorKind::not_found && !call.cancelled())
+                  self->warn(*run, *error);
+                ended(failure_of([&] { call.check(); }));
+              });
   };
   for_each(call, known ? known->runs.size() : 0, requests_at_once, load_one, std::move(done));
 }
@@ -110,7 +139,8 @@ void Index::warn(std::string_view problem) {
 }
 
 void Index::warn(const Run& run, const Error& error) {
-  warn(fmt::format("cannot be used in full: run {}: {} (marquet index mends it)", run.entry.name(), error.what()));
+  warn(fmt::format("cannot be used in full: run {}: {} (marquet index mends it)", run.entry.name(),
+                   error.what()));
 }
 
 void Index::tell(const Call& call, const std::function<void()>& next) {

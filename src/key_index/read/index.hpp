@@ -31,6 +31,12 @@ struct Home {
   std::shared_ptr<const Object> open(const RunEntry& run) const;
 };
 
+/// A local path from the root, so that it means the same later and elsewhere. A URL stays as it is.
+std::string lasting_path(const std::string& location);
+
+/// Whether the version that an object was opened at is the one that a listing gave.
+bool is_listed_version(const std::string& opened, const std::string& listed);
+
 /// `PARENT/_marquet/NAME/` for a folder or file. Throws, with the reason, if it has no such place.
 std::string location_beside(const std::string& data);
 
@@ -64,6 +70,9 @@ class Index : public std::enable_shared_from_this<Index> {
   const Home& home() const noexcept { return home_; }
   const OpenOptions& options() const noexcept { return options_; }
 
+  /// Gives it the cache of its files. Only before it is shared between threads.
+  void share(std::shared_ptr<ArtifactCache> cache) { options_.artifacts = std::move(cache); }
+
   /// Reads the root. It fails only if `call` has ended.
   void load(const Call& call, Done done);
 
@@ -85,7 +94,7 @@ class Index : public std::enable_shared_from_this<Index> {
   void adopt(Root root);
 
   const Home home_;
-  const OpenOptions options_;
+  OpenOptions options_;
   const std::string table_uuid_;
   const bool is_expected_;
   ForkSafe<std::shared_ptr<const Edition>> edition_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "key_index/page_maps.hpp"
 #include "read/plan/mapping.hpp"
@@ -19,7 +21,8 @@ constexpr std::uint64_t most_list_bytes = std::uint64_t{4} << 20;
 
 /// Scattered rows that are a sixteenth of all leave hardly a page unread.
 std::uint64_t list_bytes_worth_a_scan(const RunEntry& run) {
-  return std::clamp<std::uint64_t>(static_cast<std::uint64_t>(run.rows) / 16 * bytes_a_listed_row, block_bytes, most_list_bytes);
+  return std::clamp<std::uint64_t>(static_cast<std::uint64_t>(run.rows) / 16 * bytes_a_listed_row,
+                                   block_bytes, most_list_bytes);
 }
 
 void add_tested_columns(const Filter& filter, std::set<FieldPath>& columns) {
@@ -28,30 +31,36 @@ void add_tested_columns(const Filter& filter, std::set<FieldPath>& columns) {
 }
 
 /// The leaves that a read needs of the newest file of a run, as a guess at those of the others.
-std::vector<std::size_t> likely_leaves(const Contents& contents, const Columns& columns, const TaskQuery& query) {
+std::vector<std::size_t> likely_leaves(const Contents& contents, const Columns& columns,
+                                       const TaskQuery& query) {
   std::vector<std::size_t> leaves;
   if (contents.files.empty()) return leaves;
   std::set<FieldPath> paths(query.columns.begin(), query.columns.end());
   add_tested_columns(query.filter, paths);
   failure_of([&] {
-    const Mapping mapping(contents.outline(contents.files.back().kind), *columns.schema, columns.options, {});
-    for (const FieldPath& path : paths) mapping.column(path, columns.schema->at(path).type).add_leaves(leaves);
+    const Mapping mapping(contents.outline(contents.files.back().kind), *columns.schema,
+                          columns.options, {});
+    for (const FieldPath& path : paths)
+      mapping.column(path, columns.schema->at(path).type).add_leaves(leaves);
   });
   return leaves;
 }
 
 }  // namespace
 
-Lookup::Lookup(std::shared_ptr<Index> index, std::shared_ptr<const Columns> columns, TaskQuery query, Call call)
+Lookup::Lookup(std::shared_ptr<Index> index, std::shared_ptr<const Columns> columns,
+               TaskQuery query, Call call)
     : index_(std::move(index)),
       edition_(index_->edition()),
       columns_(std::move(columns)),
       query_(std::move(query)),
       call_(std::move(call)) {}
 
-void Lookup::start(const std::shared_ptr<Index>& index, const std::shared_ptr<const Columns>& columns,
-                   const TaskQuery& query, const Call& call, const Callback<std::shared_ptr<Lookup>>& done) {
-  then_here(failing(done), [&] { std::make_shared<Lookup>(index, columns, query, call)->probe(true, done); })({});
+void Lookup::start(const std::shared_ptr<Index>& index,
+                   const std::shared_ptr<const Columns>& columns, const TaskQuery& query,
+                   const Call& call, const Callback<std::shared_ptr<Lookup>>& done) {
+  then_here(failing(done),
+            [&] { std::make_shared<Lookup>(index, columns, query, call)->probe(true, done); })({});
 }
 
 void Lookup::probe(bool may_reload, const Callback<std::shared_ptr<Lookup>>& done) {
@@ -59,17 +68,22 @@ void Lookup::probe(bool may_reload, const Callback<std::shared_ptr<Lookup>>& don
     return index_->tell(call_, [done] { done(std::shared_ptr<Lookup>()); });
   }
   for (const Test& test : tests_) test_numbers_.emplace(test.predicate, test_numbers_.size());
-  for (const std::shared_ptr<Run>& run : edition_->runs) probes_.push_back({run, {*index_, run}, run->contents.load()});
+  for (const std::shared_ptr<Run>& run : edition_->runs)
+    probes_.push_back({run, {*index_, run}, run->contents.load()});
 
   const auto self = shared_from_this();
-  const auto is_gone = [](const Probe& each) { return each.error && each.error->kind() == ErrorKind::not_found; };
+  const auto is_gone = [](const Probe& each) {
+    return each.error && each.error->kind() == ErrorKind::not_found;
+  };
   const auto after_blocks = [=, this] {
     // An update removes the runs that it has merged, and the root then names another.
     if (may_reload && std::ranges::any_of(probes_, is_gone)) {
       call_ = call();
       return index_->load(call_, then_here(failing(done), [self, done] {
-        std::make_shared<Lookup>(self->index_, self->columns_, self->query_, self->call())->probe(false, done);
-      }));
+                            std::make_shared<Lookup>(self->index_, self->columns_, self->query_,
+                                                     self->call())
+                                ->probe(false, done);
+                          }));
     }
     choose_tests(query_.filter, chosen_);
     round([this](Probe& each) { ask_for_lists(each); }, [this](Probe& each) { collect_rows(each); },
@@ -111,7 +125,9 @@ void Lookup::round(const Step& ask, const Step& use, const Done& done) {
     done({});
   };
   on_each(ask);
-  const auto lacks_some = [](const Probe& each) { return each.is_usable() && each.bytes.lacks_some(); };
+  const auto lacks_some = [](const Probe& each) {
+    return each.is_usable() && each.bytes.lacks_some();
+  };
   const auto asking = static_cast<std::size_t>(std::ranges::count_if(probes_, lacks_some));
   if (asking == 0) return use_all();
 
@@ -134,13 +150,15 @@ void Lookup::ask_for_blocks(Probe& probe) {
     Finding& finding = probe.findings.emplace_back();
     const std::uint64_t seed = test.key->seed();
     for (const KeyType& stored : run.types) {
-      const auto hashes = stored.seed == seed ? hashes_to_probe(*test.predicate, stored.type, seed) : std::nullopt;
+      const auto hashes =
+          stored.seed == seed ? hashes_to_probe(*test.predicate, stored.type, seed) : std::nullopt;
       if (!hashes) continue;
       finding.types.push_back(stored.type);
       finding.hashes.insert(finding.hashes.end(), hashes->begin(), hashes->end());
     }
     std::ranges::sort(finding.hashes);
-    finding.hashes.erase(std::unique(finding.hashes.begin(), finding.hashes.end()), finding.hashes.end());
+    finding.hashes.erase(std::unique(finding.hashes.begin(), finding.hashes.end()),
+                         finding.hashes.end());
     bytes += finding.hashes.size() * run.shape.window * block_bytes;
   }
   probe.is_dearer_than_a_scan = std::min(bytes, run.blocks.length) > most_block_bytes;
@@ -152,7 +170,8 @@ void Lookup::ask_for_blocks(Probe& probe) {
   if (!probe.contents) probe.bytes.need(run.contents);
   if (!query_.leaves) return;
   probe.bytes.offer_maps(probe.contents.get(),
-                         probe.contents ? likely_leaves(*probe.contents, *columns_, query_) : std::vector<std::size_t>());
+                         probe.contents ? likely_leaves(*probe.contents, *columns_, query_)
+                                        : std::vector<std::size_t>());
 }
 
 void Lookup::read_blocks(Probe& probe) {
@@ -168,7 +187,10 @@ void Lookup::read_blocks(Probe& probe) {
       entries.clear();
       read_entries(run, probe.bytes.get(window), window.offset, hash, entries);
       if (!entries.empty() && std::cmp_greater_equal(entries.front().value, run.rows)) {
-        finding.cost += finding.lists.emplace_back(list_of(run, entries.front(), entries.size() == 2 ? &entries.back() : nullptr)).length;
+        finding.cost += finding.lists
+                            .emplace_back(list_of(run, entries.front(),
+                                                  entries.size() == 2 ? &entries.back() : nullptr))
+                            .length;
         continue;
       }
       for (const Entry& entry : entries) {
@@ -182,7 +204,8 @@ void Lookup::read_blocks(Probe& probe) {
 }
 
 /// Of the terms of an AND, the one with the fewest rows is enough. Gives what the choice costs.
-std::optional<std::uint64_t> Lookup::choose_tests(const Filter& filter, std::vector<std::size_t>& chosen) const {
+std::optional<std::uint64_t> Lookup::choose_tests(const Filter& filter,
+                                                  std::vector<std::size_t>& chosen) const {
   if (filter.kind() == Filter::Kind::predicate) {
     const auto test = test_numbers_.find(&filter.predicate());
     if (test == test_numbers_.end()) return std::nullopt;
@@ -217,7 +240,8 @@ void Lookup::ask_for_lists(Probe& probe) {
   std::vector<ByteRange> lists;
   std::uint64_t bytes = 0;
   for (const std::size_t test : chosen_) {
-    for (const ByteRange list : probe.findings[test].lists) bytes += lists.emplace_back(list).length;
+    for (const ByteRange list : probe.findings[test].lists)
+      bytes += lists.emplace_back(list).length;
   }
   probe.is_dearer_than_a_scan = bytes > list_bytes_worth_a_scan(probe.run->entry);
   if (probe.is_dearer_than_a_scan) return;
@@ -229,7 +253,8 @@ void Lookup::collect_rows(Probe& probe) {
   for (const std::size_t test : chosen_) {
     const Finding& finding = probe.findings[test];
     ranges.insert(ranges.end(), finding.rows.begin(), finding.rows.end());
-    for (const ByteRange list : finding.lists) read_list(probe.run->entry, probe.bytes.get(list), list.offset, ranges);
+    for (const ByteRange list : finding.lists)
+      read_list(probe.run->entry, probe.bytes.get(list), list.offset, ranges);
   }
   const RowSelection all = RowSelection::from_ranges(std::move(ranges));
   for (RowRange rows : all.ranges()) {
@@ -254,11 +279,14 @@ std::vector<std::shared_ptr<const Contents>> Lookup::contents() const {
 bool Lookup::covers_kind(const Probe& probe, std::size_t kind) const {
   const Metadata& outline = probe.contents->outline(kind);
   return outline.num_rows() == 0 || std::ranges::all_of(chosen_, [&](std::size_t test) {
-    const std::uint64_t seed = tests_[test].key->seed();
-    const HashedKey* hashed = probe.contents->kinds[kind].find(seed);
-    if (hashed == nullptr || !hashed->leaf || *hashed != columns_->find(outline, tests_[test].predicate->column(), seed)) return false;
-    return hashed->as.type.id == TypeId::null || std::ranges::count(probe.findings[test].types, hashed->as.type) != 0;
-  });
+           const std::uint64_t seed = tests_[test].key->seed();
+           const HashedKey* hashed = probe.contents->kinds[kind].find(seed);
+           if (hashed == nullptr || !hashed->leaf ||
+               *hashed != columns_->find(outline, tests_[test].predicate->column(), seed))
+             return false;
+           return hashed->as.type.id == TypeId::null ||
+                  std::ranges::count(probe.findings[test].types, hashed->as.type) != 0;
+         });
 }
 
 std::optional<Lookup::Cover> Lookup::cover_of(const FileId& id) {
@@ -281,7 +309,9 @@ bool Lookup::may_match(const FileId& id) {
 
 /// A run that it did not load may have it.
 bool Lookup::knows(const FileId& id) const {
-  return std::ranges::any_of(probes_, [&](const Probe& each) { return !each.contents || !each.contents->find(id).empty(); });
+  return std::ranges::any_of(probes_, [&](const Probe& each) {
+    return !each.contents || !each.contents->find(id).empty();
+  });
 }
 
 std::vector<const FileId*> Lookup::hits() const {
@@ -299,7 +329,8 @@ std::string Lookup::coverage() const {
     if (!each.is_usable()) continue;
     for (const std::size_t test : chosen_) {
       std::string fact = fmt::format("{} {}", each.run->entry.id, tests_[test].key->seed());
-      for (const KeyType& stored : each.run->entry.types) fact += std::ranges::count(each.findings[test].types, stored.type) != 0 ? '+' : '-';
+      for (const KeyType& stored : each.run->entry.types)
+        fact += std::ranges::count(each.findings[test].types, stored.type) != 0 ? '+' : '-';
       facts.insert(std::move(fact));
     }
   }
@@ -352,7 +383,8 @@ void Lookup::finish(std::vector<LiveTask> tasks, const Call& call, Callback<Foun
     failure_of([&] {
       const Contents& contents = *cover->probe->contents;
       const IndexedFile& file = contents.files[cover->file];
-      File opened = live.open(outlined_file(contents.outline(file.kind), file.group_rows, file.id.bytes, file.id.version));
+      File opened = live.open(outlined_file(contents.outline(file.kind), file.group_rows,
+                                            file.id.bytes, file.id.version));
       hit.leaves = query_.leaves(opened, task);
       hit.file = std::move(opened);
     });
@@ -367,31 +399,37 @@ void Lookup::finish(std::vector<LiveTask> tasks, const Call& call, Callback<Foun
     };
   };
   const auto ask = on_hits([](const Hit& hit) {
-    for (const std::size_t leaf : hit.leaves) hit.cover.probe->bytes.need_map(*hit.cover.probe->contents, leaf, hit.cover.file);
+    for (const std::size_t leaf : hit.leaves)
+      hit.cover.probe->bytes.need_map(*hit.cover.probe->contents, leaf, hit.cover.file);
   });
   const auto use = on_hits([this, found](const Hit& hit) {
     found->tasks[hit.task].ready_groups = ready_groups(hit);
     found->tasks[hit.task].file = LazyFile(*hit.file);
   });
-  round(ask, use, then_here(failing(done), [this, self = shared_from_this(), found, strangers, done] {
-    for (const Probe& each : probes_) {
-      if (each.error) index_->warn(*each.run, *each.error);
-    }
-    if (strangers != 0) {
-      index_->warn(fmt::format("does not cover {} that a lookup had to search (marquet index brings it up to date)", counted(strangers, "file")));
-    }
-    found->call = this->call();
-    index_->tell(call_, [found, done] { done(std::move(*found)); });
-  }));
+  round(
+      ask, use, then_here(failing(done), [this, self = shared_from_this(), found, strangers, done] {
+        for (const Probe& each : probes_) {
+          if (each.error) index_->warn(*each.run, *each.error);
+        }
+        if (strangers != 0) {
+          index_->warn(fmt::format(
+              "does not cover {} that a lookup had to search (marquet index brings it up to date)",
+              counted(strangers, "file")));
+        }
+        found->call = this->call();
+        index_->tell(call_, [found, done] { done(std::move(*found)); });
+      }));
 }
 
 std::string Lookup::explanation(std::int64_t rows, std::size_t hits, std::size_t others) const {
   std::set<std::string> names;
   for (const std::size_t test : chosen_) names.insert(quote(tests_[test].key->name));
   const bool scans = std::ranges::any_of(probes_, &Probe::is_dearer_than_a_scan);
-  return fmt::format("the key index on {} ({}) left {} in {}; {} searched without it{}", fmt::join(names, ", "),
-                     counted(probes_.size(), "run"), counted(static_cast<std::uint64_t>(rows), "row"), counted(hits, "file"),
-                     counted(others, "file"), scans ? ", since so many rows match that a scan is cheaper" : "");
+  return fmt::format("the key index on {} ({}) left {} in {}; {} searched without it{}",
+                     fmt::join(names, ", "), counted(probes_.size(), "run"),
+                     counted(static_cast<std::uint64_t>(rows), "row"), counted(hits, "file"),
+                     counted(others, "file"),
+                     scans ? ", since so many rows match that a scan is cheaper" : "");
 }
 
 }  // namespace marquet::key_index

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "format/footer.hpp"
 #include "key_index/saved.hpp"
 #include "key_index/write/page_walk.hpp"
 #include "remote/http/digest.hpp"
-#include "remote/http/object_version.hpp"
+#include "remote/stores.hpp"
 #include "scan/query.hpp"
 #include "sort/sorter.hpp"
-#include "format/footer.hpp"
-#include "remote/stores.hpp"
-#include "storage/local.hpp"
 #include "storage/source.hpp"
 
 namespace marquet::key_index {
@@ -28,7 +26,9 @@ struct MappedFile {
 
 /// Rows of a hash, big-endian so that it sorts as its bytes do, and a row's number.
 Schema hashes_schema() {
-  return {{{.name = "hash", .type = {.id = TypeId::fixed_binary, .width = stored_hash_bytes}, .nullable = false},
+  return {{{.name = "hash",
+            .type = {.id = TypeId::fixed_binary, .width = stored_hash_bytes},
+            .nullable = false},
            {.name = "row", .type = {TypeId::int64}, .nullable = false}}};
 }
 
@@ -38,7 +38,8 @@ class RunBuilder {
       : recipe_(recipe),
         options_(options),
         out_(new_run(recipe.home)),
-        sorter_(hashes_schema(), {{.column = "hash"}}, options.memory_bytes / 4 * 3, recipe.open.runtime) {}
+        sorter_(hashes_schema(), {{.column = "hash"}}, options.memory_bytes / 4 * 3,
+                recipe.open.runtime) {}
 
   RunEntry build(std::span<const FileToIndex> files, std::vector<Note> notes) {
     for (const FileToIndex& file : files) total_bytes_ += static_cast<double>(file.id.bytes);
@@ -66,32 +67,46 @@ class RunBuilder {
     };
     const auto work = std::make_shared<const Work>(Work{recipe_, {files.begin(), files.end()}});
     std::vector<MappedFile> mapped = wait_for_each<MappedFile>(
-        files.size(), recipe_.open.runtime, [work](std::size_t at, const Call& call, const Callback<MappedFile>& done) {
+        files.size(), recipe_.open.runtime,
+        [work](std::size_t at, const Call& call, const Callback<MappedFile>& done) {
           const FileToIndex& listed = work->files[at];
-          OpenOptions options{.tail_bytes = work->recipe.open.tail_bytes, .one_shot = true,
-                              .int96_unit = work->recipe.open.int96_unit, .limits = work->recipe.open.limits, .runtime = call.runtime()};
-          File::open_async(work->recipe.home.store->open(listed.location, listed.id.bytes), std::move(options), call,
-                           [work, &listed, call, done](Result<File> file) {
-                             then_here(failing(done), [&] { map_file(work->recipe, listed, std::move(file), call, done); })({});
-                           });
+          OpenOptions options{.tail_bytes = work->recipe.open.tail_bytes,
+                              .one_shot = true,
+                              .int96_unit = work->recipe.open.int96_unit,
+                              .limits = work->recipe.open.limits,
+                              .runtime = call.runtime()};
+          File::open_async(
+              work->recipe.home.store->open(listed.location, listed.id.bytes), std::move(options),
+              call, [work, &listed, call, done](Result<File> file) {
+                then_here(failing(done),
+                          [&] { map_file(work->recipe, listed, std::move(file), call, done); })({});
+              });
         });
     for (std::size_t at = 0; at < files.size(); ++at) mapped[at].listed = &files[at];
     return mapped;
   }
 
-  static void map_file(const Recipe& recipe, const FileToIndex& listed, Result<File> opened, const Call& call, const Callback<MappedFile>& done) {
-    if (recipe.is_versioned && !opened.ok() && opened.error().kind() == ErrorKind::not_found) return done(MappedFile());
+  static void map_file(const Recipe& recipe, const FileToIndex& listed, Result<File> opened,
+                       const Call& call, const Callback<MappedFile>& done) {
+    if (recipe.is_versioned && !opened.ok() && opened.error().kind() == ErrorKind::not_found)
+      return done(MappedFile());
     const File& file = opened.value();
     const Metadata& metadata = file.metadata();
-    if (recipe.is_versioned && !has_version(metadata.object_version(), listed.id.version)) return done(MappedFile());
+    if (recipe.is_versioned && !is_listed_version(metadata.object_version(), listed.id.version))
+      return done(MappedFile());
     if (metadata.file_bytes() != listed.id.bytes) return done(MappedFile());
-    map_pages(file, call, [recipe_keys = recipe.keys, columns = recipe.columns, file, done](Result<std::vector<std::string>> maps) {
-      done(attempt_on(file.name(), [&] {
-        MappedFile mapped{.file = file, .kind = {outline_of(file.metadata())}, .maps = std::move(maps).value()};
-        for (const Key& key : recipe_keys) mapped.kind.keys.push_back(columns.find(file.metadata(), key));
-        return mapped;
-      }));
-    });
+    map_pages(file, call,
+              [recipe_keys = recipe.keys, columns = recipe.columns, file,
+               done](Result<std::vector<std::string>> maps) {
+                done(attempt_on(file.name(), [&] {
+                  MappedFile mapped{.file = file,
+                                    .kind = {outline_of(file.metadata())},
+                                    .maps = std::move(maps).value()};
+                  for (const Key& key : recipe_keys)
+                    mapped.kind.keys.push_back(columns.find(file.metadata(), key));
+                  return mapped;
+                }));
+              });
   }
 
   /// How many files like these may be open at once.
@@ -99,7 +114,8 @@ class RunBuilder {
     constexpr std::uint64_t most = 1024;
     std::uint64_t largest = 1;
     for (const MappedFile& each : files) {
-      std::uint64_t bytes = each.file->object()->tail.size() + 2 * each.file->metadata().footer().memory_bytes();
+      std::uint64_t bytes =
+          each.file->object()->tail.size() + 2 * each.file->metadata().footer().memory_bytes();
       for (const std::string& map : each.maps) bytes += map.size();
       largest = std::max(largest, bytes);
     }
@@ -110,9 +126,11 @@ class RunBuilder {
   void add_files(std::span<const MappedFile> files) {
     std::vector<std::vector<const MappedFile*>> groups;
     for (const MappedFile& each : files) {
-      const auto group = std::ranges::find_if(groups, [&](const std::vector<const MappedFile*>& others) {
-        return others.front()->kind.keys == each.kind.keys && others.front()->file->schema().fields == each.file->schema().fields;
-      });
+      const auto group =
+          std::ranges::find_if(groups, [&](const std::vector<const MappedFile*>& others) {
+            return others.front()->kind.keys == each.kind.keys &&
+                   others.front()->file->schema().fields == each.file->schema().fields;
+          });
       (group == groups.end() ? groups.emplace_back() : *group).push_back(&each);
     }
     for (const std::vector<const MappedFile*>& group : groups) add_alike(group);
@@ -126,9 +144,11 @@ class RunBuilder {
     for (const MappedFile* each : files) {
       const Metadata& metadata = each->file->metadata();
       std::vector<std::int64_t> group_rows;
-      for (const RowGroupMetadata& group : metadata.row_groups()) group_rows.push_back(group.num_rows);
+      for (const RowGroupMetadata& group : metadata.row_groups())
+        group_rows.push_back(group.num_rows);
       const std::vector<std::string_view> maps(each->maps.begin(), each->maps.end());
-      end_row = out_.add_file(each->listed->id, each->kind, std::move(group_rows), maps) + metadata.num_rows();
+      end_row = out_.add_file(each->listed->id, each->kind, std::move(group_rows), maps) +
+                metadata.num_rows();
       bytes += static_cast<double>(metadata.file_bytes());
       tasks.push_back({LazyFile(*each->file)});
     }
@@ -136,11 +156,14 @@ class RunBuilder {
     std::vector<HashedKey> keys = files.front()->kind.keys;
     std::erase_if(keys, [](const HashedKey& key) { return key.as.type.id == TypeId::null; });
     const double bytes_before = bytes_read_;
-    const std::unique_ptr<ScanReader> reader = keys.empty() ? nullptr : scan_of(files.front()->file->metadata(), keys, std::move(tasks)).start();
+    const std::unique_ptr<ScanReader> reader =
+        keys.empty() ? nullptr
+                     : scan_of(files.front()->file->metadata(), keys, std::move(tasks)).start();
     for (std::optional<Batch> batch; reader && (batch = reader->next());) {
       for (std::size_t at = 0; at < keys.size(); ++at) add_hashes(batch->columns[at], keys[at].as);
       rows_ += static_cast<std::int64_t>(batch->num_rows);
-      bytes_read_ = bytes_before + bytes * static_cast<double>(rows_ - first_row) / static_cast<double>(end_row - first_row);
+      bytes_read_ = bytes_before + bytes * static_cast<double>(rows_ - first_row) /
+                                       static_cast<double>(end_row - first_row);
       report(reading_share * bytes_read_ / total_bytes_);
     }
     rows_ = end_row;
@@ -148,11 +171,14 @@ class RunBuilder {
   }
 
   /// By the keys' places, since a name may mean several columns.
-  Scan scan_of(const Metadata& first, std::span<const HashedKey> keys, std::vector<FileTask> tasks) const {
+  Scan scan_of(const Metadata& first, std::span<const HashedKey> keys,
+               std::vector<FileTask> tasks) const {
     const auto dataset = std::make_shared<const Dataset::State>(
-        std::make_shared<const Schema>(Schema{first.schema().fields}), listed_tasks(std::move(tasks)),
-        DatasetOptions{.runtime = recipe_.open.runtime});
-    Query query(dataset, {.columns = std::vector<std::string>(), .validate_utf8 = false, .batch_rows = batch_rows,
+        std::make_shared<const Schema>(Schema{first.schema().fields}),
+        listed_tasks(std::move(tasks)), DatasetOptions{.runtime = recipe_.open.runtime});
+    Query query(dataset, {.columns = std::vector<std::string>(),
+                          .validate_utf8 = false,
+                          .batch_rows = batch_rows,
                           .read_ahead_bytes = options_.memory_bytes / 8});
     for (const HashedKey& key : keys) {
       query.columns.push_back({.path = field_of_leaf(first, *key.leaf).value()});
@@ -167,10 +193,15 @@ class RunBuilder {
     hash_values(values, key.type, key.seed, rows_, hashes, rows);
     BufferBuilder packed(hashes.size() * stored_hash_bytes);
     for (std::size_t at = 0; at < hashes.size(); ++at) {
-      store(packed.data() + at * stored_hash_bytes, __builtin_bswap64(hashes[at] << (64 - hash_bits)));
+      store(packed.data() + at * stored_hash_bytes,
+            __builtin_bswap64(hashes[at] << (64 - hash_bits)));
     }
-    const Buffer numbers({reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size() * sizeof(std::int64_t)}, nullptr);
-    sorter_.add({rows.size(), {{.length = rows.size(), .values = packed.finish()}, {.length = rows.size(), .values = numbers}}});
+    const Buffer numbers(
+        {reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size() * sizeof(std::int64_t)},
+        nullptr);
+    sorter_.add({rows.size(),
+                 {{.length = rows.size(), .values = packed.finish()},
+                  {.length = rows.size(), .values = numbers}}});
     hashes_ += static_cast<double>(rows.size());
   }
 
@@ -225,7 +256,9 @@ struct Task {
   std::vector<FileToIndex> files;
 };
 
-void describe(auto& archive, FileToIndex& file) { archive(file.id.name, file.id.bytes, file.id.version, file.location); }
+void describe(auto& archive, FileToIndex& file) {
+  archive(file.id.name, file.id.bytes, file.id.version, file.location);
+}
 
 void describe(auto& archive, Task& task) {
   archive(task.index_location, task.keys, task.schema, task.name_mapping, task.int96_unit);
@@ -236,19 +269,25 @@ namespace {
 
 constexpr std::string_view task_magic = "MQKT";
 
-std::vector<Buffer> tasks_for(const Recipe& recipe, std::span<const FileToIndex> files, const IndexOptions& options) {
+std::vector<Buffer> tasks_for(const Recipe& recipe, std::span<const FileToIndex> files,
+                              const IndexOptions& options) {
   constexpr std::uint64_t bytes_worth_a_file = std::uint64_t{1} << 20;
   const auto& mapping = recipe.columns.options.name_mapping;
-  Task task{recipe.home.folder, recipe.keys, recipe.columns.schema ? std::optional(*recipe.columns.schema) : std::nullopt,
-            {mapping.begin(), mapping.end()}, recipe.open.int96_unit, recipe.is_versioned, options.memory_bytes};
+  Task task{recipe.home.folder,
+            recipe.keys,
+            recipe.columns.schema ? std::optional(*recipe.columns.schema) : std::nullopt,
+            {mapping.begin(), mapping.end()},
+            recipe.open.int96_unit,
+            recipe.is_versioned,
+            options.memory_bytes};
   std::vector<Buffer> tasks;
   std::uint64_t bytes = 0;
   for (const FileToIndex& file : files) {
     if (store_kind(file.location) == StoreKind::web) {
-      fail(ErrorKind::unsupported, "{}: a task keeps no URL of a web server", shown_name(file.location));
+      fail(ErrorKind::unsupported, "{}: a task keeps no URL of a web server",
+           shown_name(file.location));
     }
-    const bool is_local_file = store_kind(file.location) == StoreKind::local;
-    task.files.push_back({file.id, is_local_file ? local_path(file.location) : file.location});
+    task.files.push_back({file.id, lasting_path(file.location)});
     bytes += std::max(file.id.bytes, bytes_worth_a_file);
     if (bytes < options.task_bytes && &file != &files.back()) continue;
     tasks.push_back(save_blob(task_magic, task));
@@ -268,7 +307,9 @@ RunWriter new_run(const Home& home) {
 void build_runs(const Recipe& recipe, std::span<const FileToIndex> files, std::vector<Note> notes,
                 const IndexOptions& options, const std::function<void(RunEntry)>& built) {
   if (options.distribute && !files.empty()) {
-    for (const Buffer& result : options.distribute(tasks_for(recipe, std::exchange(files, {}), options))) built(load_entry(result.span()));
+    for (const Buffer& result :
+         options.distribute(tasks_for(recipe, std::exchange(files, {}), options)))
+      built(load_entry(result.span()));
   }
   // The contents of a run have a limit.
   constexpr std::size_t most_files = 250'000;
@@ -283,14 +324,23 @@ void build_runs(const Recipe& recipe, std::span<const FileToIndex> files, std::v
 
 namespace marquet {
 
-Buffer run_index_task(const Buffer& task, const std::shared_ptr<Store>& store, const OpenOptions& open_options) {
+Buffer run_index_task(const Buffer& task, const StorageOptions& storage) {
+  return run_index_task(task, routing_store({{"", storage}}));
+}
+
+Buffer run_index_task(const Buffer& task, const std::shared_ptr<Store>& store) {
   using namespace key_index;
   Task given = load_blob<Task>(task_magic, task.span(), "the task");
-  Recipe recipe{{store, given.index_location}, std::move(given.keys), {}, open_options, given.is_versioned};
-  recipe.open.int96_unit = given.int96_unit;
+  Recipe recipe{{store, given.index_location},
+                std::move(given.keys),
+                {},
+                {.int96_unit = given.int96_unit},
+                given.is_versioned};
   if (given.schema) {
     recipe.columns.schema = std::make_shared<const Schema>(std::move(*given.schema));
-    recipe.columns.options = {.by_field_id = true, .name_mapping = {given.name_mapping.begin(), given.name_mapping.end()}};
+    recipe.columns.options = {
+        .by_field_id = true,
+        .name_mapping = {given.name_mapping.begin(), given.name_mapping.end()}};
   }
   const IndexOptions options{.memory_bytes = given.memory_bytes};
   return save_entry(RunBuilder(recipe, options).build(given.files, {}));

@@ -34,11 +34,17 @@ std::vector<ObjectVersion> list_home(const Home& home, const Runtime& runtime) {
       .objects;
 }
 
-std::string_view last_name_of(std::string_view location) { return location.substr(location.rfind('/') + 1); }
+std::string_view last_name_of(std::string_view location) {
+  return location.substr(location.rfind('/') + 1);
+}
 
-bool names(const std::vector<RunEntry>& runs, std::uint64_t id) { return std::ranges::count(runs, id, &RunEntry::id) != 0; }
+bool names(const std::vector<RunEntry>& runs, std::uint64_t id) {
+  return std::ranges::count(runs, id, &RunEntry::id) != 0;
+}
 
-bool has_key(const std::vector<Key>& keys, const Key& key) { return std::ranges::count(keys, key.seed(), &Key::seed) != 0; }
+bool has_key(const std::vector<Key>& keys, const Key& key) {
+  return std::ranges::count(keys, key.seed(), &Key::seed) != 0;
+}
 
 }  // namespace
 
@@ -53,22 +59,33 @@ void Update::read_root() {
   root_version_.reset();
   is_sound_ = false;
   try {
-    const Tail tail = wait_for<Tail>([&](const Call& call, Callback<Tail> done) { recipe_.home.read_root(call, std::move(done)); },
-                                     {.runtime = recipe_.open.runtime});
+    const Tail tail =
+        wait_for<Tail>([&](const Call& call,
+                           Callback<Tail> done) { recipe_.home.read_root(call, std::move(done)); },
+                       {.runtime = recipe_.open.runtime});
     root_version_ = tail.version;
     root_ = load_root(tail.bytes.span());
     is_sound_ = true;
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::unsupported) throw error.within("the key index at " + shown_name(recipe_.home.folder));
+    if (error.kind() == ErrorKind::unsupported)
+      throw error.within("the key index at " + shown_name(recipe_.home.folder));
     if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::corrupt) throw;
   }
 }
 
 bool Update::is_anothers() const { return is_sound_ && root_.table_uuid != owner_.table_uuid; }
 
-void Update::set_keys(const std::vector<Key>& more, const std::function<bool(const Key&)>& keep) {
+void Update::check_owner(bool by_source) const {
+  if (!is_anothers() && !(by_source && is_sound_ && root_.source != owner_.source)) return;
+  fail(ErrorKind::already_exists,
+       "{}: it holds the key index of {}{} (drop that, or give another index_location)",
+       shown_name(recipe_.home.folder), root_.table_uuid.empty() ? "" : "a table at ",
+       quote(root_.source));
+}
+
+void Update::set_keys(const std::vector<Key>& more, bool only) {
   std::vector<Key>& keys = recipe_.keys;
-  std::erase_if(keys, [&](const Key& key) { return has_key(more, key) || (keep && !keep(key)); });
+  std::erase_if(keys, [&](const Key& key) { return only || has_key(more, key); });
   for (const Key& key : more) {
     if (!has_key(keys, key)) keys.push_back(key);
   }
@@ -79,22 +96,28 @@ void Update::set_keys(const std::vector<Key>& more, const std::function<bool(con
 Update::Known& Update::known(const RunEntry& run) {
   if (const auto found = known_.find(run.id); found != known_.end()) return found->second;
   MergeInput input{.run = run};
-  input.read = [object = recipe_.home.open(run), runtime = recipe_.open.runtime](std::vector<ByteRange> ranges) {
+  input.read = [object = recipe_.home.open(run),
+                runtime = recipe_.open.runtime](std::vector<ByteRange> ranges) {
     return wait_for<std::vector<Buffer>>(
-        [&](const Call& call, Callback<std::vector<Buffer>> done) { fetch_all(object, std::move(ranges), call, std::move(done)); },
+        [&](const Call& call, Callback<std::vector<Buffer>> done) {
+          fetch_all(object, std::move(ranges), call, std::move(done));
+        },
         {.runtime = runtime});
   };
   blaming(run, [&] {
     // A small run takes one request for all that is asked of it.
     if (constexpr std::uint64_t small = std::uint64_t{1} << 20; run.bytes() <= small) {
-      input.read = [whole = input.read({{0, run.bytes()}}).front()](const std::vector<ByteRange>& ranges) {
-        std::vector<Buffer> parts;
-        for (const ByteRange range : ranges) parts.push_back(whole.slice(range.offset, range.length));
-        return parts;
-      };
+      input.read =
+          [whole = input.read({{0, run.bytes()}}).front()](const std::vector<ByteRange>& ranges) {
+            std::vector<Buffer> parts;
+            for (const ByteRange range : ranges)
+              parts.push_back(whole.slice(range.offset, range.length));
+            return parts;
+          };
     }
     input.run.copy_of_contents = input.read({run.contents}).front();
-    input.contents = std::make_shared<const Contents>(run, input.run.copy_of_contents.span(), recipe_.open.limits, recipe_.open.int96_unit);
+    input.contents = std::make_shared<const Contents>(run, input.run.copy_of_contents.span(),
+                                                      recipe_.open.limits, recipe_.open.int96_unit);
   });
   Known loaded{.input = std::move(input)};
   loaded.used_files.resize(loaded.input.contents->files.size());
@@ -105,21 +128,24 @@ Update::Known& Update::known(const RunEntry& run) {
 void Update::survey(bool check) {
   if (check) listed_ = list_home(recipe_.home, recipe_.open.runtime);
   std::set<std::pair<std::string_view, std::string_view>> versions;
-  for (const ObjectVersion& object : listed_) versions.emplace(last_name_of(object.location), object.version);
+  for (const ObjectVersion& object : listed_)
+    versions.emplace(last_name_of(object.location), object.version);
 
   for (const RunEntry& run : root_.runs) try {
-    Known& loaded = known(run);
-    if (check && !versions.contains({run.name(), run.version})) {
-      verify(loaded.input, options_.memory_bytes);
-      const auto listed = versions.lower_bound({run.name(), {}});
-      if (listed != versions.end() && listed->first == run.name()) loaded.input.run.version = listed->second;
+      Known& loaded = known(run);
+      if (check && !versions.contains({run.name(), run.version})) {
+        verify(loaded.input, options_.memory_bytes);
+        const auto listed = versions.lower_bound({run.name(), {}});
+        if (listed != versions.end() && listed->first == run.name())
+          loaded.input.run.version = listed->second;
+      }
+      const std::vector<Note>& notes = loaded.input.contents->notes;
+      for (std::size_t at = 0; at < notes.size(); ++at)
+        notes_.try_emplace(notes[at].name, &loaded, at);
+    } catch (const BadRun& bad) {
+      known_.erase(bad.run);
+      broken_.insert(bad.run);
     }
-    const std::vector<Note>& notes = loaded.input.contents->notes;
-    for (std::size_t at = 0; at < notes.size(); ++at) notes_.try_emplace(notes[at].name, &loaded, at);
-  } catch (const BadRun& bad) {
-    known_.erase(bad.run);
-    broken_.insert(bad.run);
-  }
 }
 
 std::optional<std::int64_t> Update::covers(const FileId& id) {
@@ -144,6 +170,18 @@ std::optional<std::int64_t> Update::covers(const FileId& id) {
   return std::nullopt;
 }
 
+std::vector<FileToIndex> Update::lacking(std::span<const FileToIndex> files) {
+  if (recipe_.keys.empty()) {
+    fail(ErrorKind::invalid_argument,
+         "{}: there is no key index to bring up to date (name its keys)", owner_.source);
+  }
+  std::vector<FileToIndex> others;
+  for (const FileToIndex& file : files) {
+    if (!file.id.version.empty() && !covers(file.id)) others.push_back(file);
+  }
+  return others;
+}
+
 const Note* Update::find_note(const std::string& name) {
   const auto found = notes_.find(name);
   if (found == notes_.end()) return nullptr;
@@ -152,7 +190,8 @@ const Note* Update::find_note(const std::string& name) {
   return &run->input.contents->notes[number];
 }
 
-void Update::drop_the_rest(DeadEntries dead, const std::function<bool(std::string_view)>& is_in_view) {
+void Update::drop_the_rest(DeadEntries dead,
+                           const std::function<bool(std::string_view)>& is_in_view) {
   for (auto& [id, run] : known_) {
     const Contents& contents = *run.input.contents;
     std::int64_t rows = 0;
@@ -164,7 +203,8 @@ void Update::drop_the_rest(DeadEntries dead, const std::function<bool(std::strin
     run.input.dead_notes = run.used_notes;
     run.input.dead_notes.flip();
 
-    const auto items = static_cast<std::size_t>(std::ranges::count(run.input.dead_files, true) + std::ranges::count(run.input.dead_notes, true));
+    const auto items = static_cast<std::size_t>(std::ranges::count(run.input.dead_files, true) +
+                                                std::ranges::count(run.input.dead_notes, true));
     run.is_due = items != 0 && (dead == DeadEntries::erased || 4 * rows > run.input.run.rows ||
                                 4 * items > contents.files.size() + contents.notes.size());
   }
@@ -172,7 +212,9 @@ void Update::drop_the_rest(DeadEntries dead, const std::function<bool(std::strin
 
 /// The runs of the current root, as this update would leave them.
 std::vector<RunEntry> Update::next_runs() {
-  const auto is_still_there = [&](std::uint64_t id) { return written_.contains(id) || names(root_.runs, id); };
+  const auto is_still_there = [&](std::uint64_t id) {
+    return written_.contains(id) || names(root_.runs, id);
+  };
   if (!std::ranges::all_of(replaced_, is_still_there)) {
     merged_.clear();
     replaced_.clear();
@@ -180,7 +222,9 @@ std::vector<RunEntry> Update::next_runs() {
   std::vector<RunEntry> runs = root_.runs;
   runs.insert(runs.end(), built_.begin(), built_.end());
   runs.insert(runs.end(), merged_.begin(), merged_.end());
-  std::erase_if(runs, [&](const RunEntry& run) { return replaced_.contains(run.id) || broken_.contains(run.id); });
+  std::erase_if(runs, [&](const RunEntry& run) {
+    return replaced_.contains(run.id) || broken_.contains(run.id);
+  });
   std::ranges::stable_sort(runs, std::greater(), &RunEntry::bytes);
   return runs;
 }
@@ -192,7 +236,8 @@ void Update::merge_what_is_due(std::vector<RunEntry>& runs) {
   for (std::size_t at = runs.size(); at-- > 0; smaller += runs[at].bytes()) {
     const auto found = known_.find(runs[at].id);
     contents += runs[at].contents.length;
-    const bool is_too_small = runs[at].bytes() < size_ratio * smaller && contents <= most_merged_contents;
+    const bool is_too_small =
+        runs[at].bytes() < size_ratio * smaller && contents <= most_merged_contents;
     if (is_too_small || (found != known_.end() && found->second.is_due)) first = at;
   }
   if (first == runs.size()) return;
@@ -203,7 +248,8 @@ void Update::merge_what_is_due(std::vector<RunEntry>& runs) {
       MergeInput& input = inputs.emplace_back(known(run).input);
       if (!is_dead_note_) continue;
       input.dead_notes.clear();
-      for (const Note& note : input.contents->notes) input.dead_notes.push_back(is_dead_note_(note));
+      for (const Note& note : input.contents->notes)
+        input.dead_notes.push_back(is_dead_note_(note));
     }
     RunWriter out = new_run(recipe_.home);
     merge(inputs, options_.memory_bytes, out);
@@ -212,6 +258,7 @@ void Update::merge_what_is_due(std::vector<RunEntry>& runs) {
   } catch (const BadRun& bad) {
     // If another update has merged it meanwhile, the root has changed, and the swap will say so.
     broken_.insert(bad.run);
+    has_met_damage_ = true;
   }
   runs = next_runs();
 }
@@ -219,28 +266,33 @@ void Update::merge_what_is_due(std::vector<RunEntry>& runs) {
 void Update::copy_contents_into(std::vector<RunEntry>& runs) {
   std::uint64_t room = owner_.table_uuid.empty() ? most_copied_contents : 0;
   for (RunEntry& run : runs) {
-    if (const auto found = known_.find(run.id); found != known_.end()) run.version = found->second.input.run.version;
+    if (const auto found = known_.find(run.id); found != known_.end())
+      run.version = found->second.input.run.version;
     if (run.contents.length > room) {
       run.copy_of_contents = {};
       continue;
     }
     room -= run.contents.length;
-    if (run.copy_of_contents.empty() && written_.contains(run.id)) run.copy_of_contents = known(run).input.run.copy_of_contents;
+    if (run.copy_of_contents.empty() && written_.contains(run.id))
+      run.copy_of_contents = known(run).input.run.copy_of_contents;
   }
 }
 
 /// False if another update came first.
 bool Update::swap_root(std::vector<RunEntry> runs) {
   copy_contents_into(runs);
-  Root next{owner_.table_uuid, owner_.source, recipe_.keys, std::move(runs), landmarks_.value_or(root_.landmarks)};
+  Root next{owner_.table_uuid, owner_.source, recipe_.keys, std::move(runs),
+            landmarks_.value_or(root_.landmarks)};
   const Buffer bytes = save_root(next);
-  if (bytes.size() > largest_root) fail(ErrorKind::limit_exceeded, "the root of the key index would pass {} bytes", largest_root);
+  if (bytes.size() > largest_root)
+    fail(ErrorKind::limit_exceeded, "the root of the key index would pass {} bytes", largest_root);
   if (is_sound_ && bytes.text() == save_root(root_).text()) return true;
 
   const std::string location = recipe_.home.folder + std::string(root_name);
   Store& store = *recipe_.home.store;
   try {
-    const std::unique_ptr<Sink> sink = root_version_ ? store.replace(location, *root_version_) : store.create(location, {.overwrite = false});
+    const std::unique_ptr<Sink> sink = root_version_ ? store.replace(location, *root_version_)
+                                                     : store.create(location, {.overwrite = false});
     sink->write(bytes);
     sink->commit();
   } catch (const Error& error) {
@@ -255,22 +307,28 @@ bool Update::swap_root(std::vector<RunEntry> runs) {
 void Update::publish(std::span<const FileToIndex> files, std::vector<Note> notes) {
   bool may_have_landed = false;
   try {
-    build_runs(recipe_, files, std::move(notes), options_, [&](RunEntry run) { written_.insert(built_.emplace_back(std::move(run)).id); });
+    build_runs(recipe_, files, std::move(notes), options_,
+               [&](RunEntry run) { written_.insert(built_.emplace_back(std::move(run)).id); });
     for (int tries = 1;; ++tries) {
       std::vector<RunEntry> runs = next_runs();
       // Merging makes a try longer, and so likelier to lose again.
-      if (constexpr int most_merging_tries = 4; tries <= most_merging_tries) merge_what_is_due(runs);
+      if (constexpr int most_merging_tries = 4; tries <= most_merging_tries)
+        merge_what_is_due(runs);
       may_have_landed = true;
       if (swap_root(std::move(runs))) break;
-      if (tries == most_tries) throw Error(ErrorKind::conflict, "other updates of the key index keep coming first", true);
+      if (tries == most_tries)
+        throw Error(ErrorKind::conflict, "other updates of the key index keep coming first", true);
       pause_at_random(std::chrono::milliseconds(std::min(10 * tries, 500)));
 
       const std::vector<Key> keys_before = root_.keys;
       const bool existed = is_sound_;
       read_root();
-      if (is_anothers() || (existed && !root_version_)) fail(ErrorKind::changed, "the key index at {} was dropped meanwhile", shown_name(recipe_.home.folder));
+      if (is_anothers() || (existed && !root_version_))
+        fail(ErrorKind::changed, "the key index at {} was dropped meanwhile",
+             shown_name(recipe_.home.folder));
       // A conflict may be the answer to a second copy of a request that landed.
-      if (std::ranges::any_of(written_, [&](std::uint64_t id) { return names(root_.runs, id); })) break;
+      if (std::ranges::any_of(written_, [&](std::uint64_t id) { return names(root_.runs, id); }))
+        break;
       may_have_landed = false;
       std::vector<Key> added = root_.keys;
       std::erase_if(added, [&](const Key& key) { return has_key(keys_before, key); });
@@ -286,7 +344,8 @@ void Update::publish(std::span<const FileToIndex> files, std::vector<Note> notes
   unused.insert(broken_.begin(), broken_.end());
   for (const ObjectVersion& object : listed_) {
     const std::string_view name = last_name_of(object.location);
-    if (is_run_name(name) && object.modified && *object.modified < std::chrono::system_clock::now() - orphan_age) {
+    if (is_run_name(name) && object.modified &&
+        *object.modified < std::chrono::system_clock::now() - orphan_age) {
       unused.insert(std::stoull(std::string(name), nullptr, 16));
     }
   }
@@ -294,8 +353,15 @@ void Update::publish(std::span<const FileToIndex> files, std::vector<Note> notes
   remove_runs(unused);
 }
 
+bool Update::has_left_work() const {
+  return has_met_damage_ || std::ranges::any_of(known_, [&](const auto& run) {
+           return run.second.is_due && !replaced_.contains(run.first);
+         });
+}
+
 void Update::remove_runs(const std::set<std::uint64_t>& ids) const {
-  for (const std::uint64_t id : ids) recipe_.home.store->remove(recipe_.home.folder + RunEntry{.id = id}.name());
+  for (const std::uint64_t id : ids)
+    recipe_.home.store->remove(recipe_.home.folder + RunEntry{.id = id}.name());
 }
 
 IndexStatus Update::status(std::span<const FileToIndex> files) {
@@ -312,6 +378,26 @@ IndexStatus Update::status(std::span<const FileToIndex> files) {
   if (!root_.keys.empty()) status.bytes = save_root(root_).size();
   for (const RunEntry& run : root_.runs) status.bytes += run.bytes();
   return status;
+}
+
+IndexStatus until_settled(
+    const std::function<Update()>& begin,
+    const std::function<std::vector<FileToIndex>(Update&)>& bring_up_to_date) {
+  constexpr int most_passes = 8;
+  for (int pass = 1;; ++pass) {
+    Update update = begin();
+    const std::vector<FileToIndex> files = bring_up_to_date(update);
+    if (!update.has_left_work() || pass == most_passes) return update.status(files);
+  }
+}
+
+FieldPath resolve_key(const Schema& schema, const std::string& name) {
+  FieldPath path = schema.resolve(name);
+  const DataType& type = schema.at(path).type;
+  if (type.is_nested())
+    fail(ErrorKind::invalid_argument, "column {} is {}, so it cannot be a key", quote(name),
+         to_string(type));
+  return path;
 }
 
 void drop(const Home& home, const Runtime& runtime) {

@@ -45,32 +45,41 @@ class Update {
   bool exists() const noexcept { return is_sound_; }
   bool is_anothers() const;
 
+  /// Throws if it is. With `by_source`, also if it was made of data in another place.
+  void check_owner(bool by_source) const;
+
   const Root& root() const noexcept { return root_; }
   const Recipe& recipe() const noexcept { return recipe_; }
 
-  /// Those that it has stay, but for those that `keep` refuses.
-  void set_keys(const std::vector<Key>& more, const std::function<bool(const Key&)>& keep = nullptr);
+  /// They take the place of those that it has with the same seeds, or with `only` of all.
+  void set_keys(const std::vector<Key>& more, bool only = false);
 
-  /// Loads what the runs say, and passes over those that are damaged or gone. With `check`, it reads
-  /// in full those whose objects have changed.
+  /// Loads what the runs say, and passes over those that are damaged or gone. With `check`, it
+  /// reads in full those whose objects have changed.
   void survey(bool check);
 
   // These need `survey`.
 
-  /// Whether a run has the file by every key. If so, its rows.
-  std::optional<std::int64_t> covers(const FileId& id);
+  /// Those of the live files that no run has by every key.
+  std::vector<FileToIndex> lacking(std::span<const FileToIndex> files);
   const Note* find_note(const std::string& name);
 
-  /// Marks as dead all that `covers` and `find_note` have not found, and whose name `is_in_view`.
+  /// Marks as dead all that `lacking` and `find_note` have not found, and whose name `is_in_view`.
   void drop_the_rest(DeadEntries dead, const std::function<bool(std::string_view)>& is_in_view);
 
   /// Drops those notes in the runs that are merged anyway.
-  void drop_notes_where(std::function<bool(const Note&)> is_dead) { is_dead_note_ = std::move(is_dead); }
+  void drop_notes_where(std::function<bool(const Note&)> is_dead) {
+    is_dead_note_ = std::move(is_dead);
+  }
 
   void set_landmarks(std::vector<std::string> landmarks) { landmarks_ = std::move(landmarks); }
 
   /// Indexes the files, merges what is due, and swaps the root.
   void publish(std::span<const FileToIndex> files, std::vector<Note> notes);
+
+  /// Whether, after `publish`, a run turned out to be damaged or another update got in the way of a
+  /// merge. A new update can then do more.
+  bool has_left_work() const;
 
   /// Of the index as it last saw it, among these live files.
   IndexStatus status(std::span<const FileToIndex> files);
@@ -85,8 +94,9 @@ class Update {
   };
 
   void read_root();
+  std::optional<std::int64_t> covers(const FileId& id);
   Known& known(const RunEntry& run);
-  
+
   std::vector<RunEntry> next_runs();
   void merge_what_is_due(std::vector<RunEntry>& runs);
   bool swap_root(std::vector<RunEntry> runs);
@@ -112,7 +122,16 @@ class Update {
   std::set<std::uint64_t> replaced_;  // By `merged_`.
   std::set<std::uint64_t> broken_;
   std::set<std::uint64_t> written_;
+  bool has_met_damage_ = false;
 };
+
+/// Has `bring_up_to_date` work on a new update, and again while that leaves work. It returns the
+/// live files.
+IndexStatus until_settled(const std::function<Update()>& begin,
+                          const std::function<std::vector<FileToIndex>(Update&)>& bring_up_to_date);
+
+/// The place of a key that a user named. Throws unless it can be one.
+FieldPath resolve_key(const Schema& schema, const std::string& name);
 
 /// Removes the root and then every run. Blocks.
 void drop(const Home& home, const Runtime& runtime);

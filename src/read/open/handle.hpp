@@ -60,6 +60,9 @@ struct File::Handle {
 /// The cache that the options name for artifacts. May be null.
 std::shared_ptr<ArtifactCache> artifacts_of(const OpenOptions& options);
 
+/// Makes `index_bytes` a budget for all that is opened with these options, and not for each file.
+void share_one_cache(OpenOptions& options);
+
 /// A handle from `outlined_file`, with no request. Unless it `is_versioned`, the metadata's version
 /// only tells its contents apart in a cache, and is no condition of its reads.
 File open_outlined(std::shared_ptr<Source> source, Metadata metadata, bool is_versioned,

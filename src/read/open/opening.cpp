@@ -26,26 +26,25 @@ std::string key_of(const Source& source, const std::string& version, std::uint64
   return fmt::format("{}:{}{}:{}{}", identity.size(), identity, version.size(), version, size);
 }
 
-
-
-File file_of(std::shared_ptr<const Object> object, Metadata metadata, const OpenOptions& options, Stats cost) {
+File file_of(std::shared_ptr<const Object> object, Metadata metadata, const OpenOptions& options,
+             Stats cost) {
   const auto memory = std::make_shared<HandleMemory>(options.index_bytes);
   const std::shared_ptr<RowGroupReader> reader = options.reader ? options.reader : options.cache;
   const std::shared_ptr<ArtifactCache> artifacts = artifacts_of(options);
   cost.file_bytes = object->size;
   cost.row_groups_total = metadata.row_groups().size();
-  return File(std::make_shared<const File::Handle>(File::Handle{
-        .name = object->source->name(),
-        .object = std::move(object),
-        .metadata = std::move(metadata),
-        .reader = reader ? reader : default_row_group_reader(),
-        .memory = memory,
-        .artifacts = artifacts || options.one_shot ? artifacts : memory,
-        .ahead_bytes = options.index_bytes / 2,
-        .one_shot = options.one_shot,
-        .from_saved_metadata = !options.metadata.empty(),
-        .runtime = options.runtime,
-        .opening = cost}));
+  return File(std::make_shared<const File::Handle>(
+      File::Handle{.name = object->source->name(),
+                   .object = std::move(object),
+                   .metadata = std::move(metadata),
+                   .reader = reader ? reader : default_row_group_reader(),
+                   .memory = memory,
+                   .artifacts = artifacts || options.one_shot ? artifacts : memory,
+                   .ahead_bytes = options.index_bytes / 2,
+                   .one_shot = options.one_shot,
+                   .from_saved_metadata = !options.metadata.empty(),
+                   .runtime = options.runtime,
+                   .opening = cost}));
 }
 
 /// From a source to a handle: the tail, then the rest of the footer if the tail lacks some.
@@ -181,6 +180,11 @@ class Opening : public std::enable_shared_from_this<Opening> {
 
 std::shared_ptr<ArtifactCache> artifacts_of(const OpenOptions& options) {
   return options.artifacts ? options.artifacts : options.cache;
+}
+
+void share_one_cache(OpenOptions& options) {
+  if (options.one_shot || artifacts_of(options)) return;
+  options.artifacts = std::make_shared<Cache>(CacheOptions{.memory_bytes = options.index_bytes});
 }
 
 File open_outlined(std::shared_ptr<Source> source, Metadata metadata, bool is_versioned,

@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "dataset/indexed.hpp"
+#include "dataset/opening.hpp"
+#include "dataset/search.hpp"
+#include "key_index/write/update.hpp"
+#include "marquet/key_index.hpp"
+#include "remote/stores.hpp"
+
+namespace marquet {
+namespace {
+
+// The key index of a folder, glob or file. A glob shares its folder's index, and leaves alone what
+// that has of other files.
+
+/// Where the data lies, as far as that is known before it is listed.
+struct IndexedSource {
+  IndexedSource(const Location& source, const OpenOptions& open_options,
+                const std::string& index_location)
+      : location(source), options(open_options) {
+    if (source.source)
+      fail(ErrorKind::invalid_argument, "{}: only a path or URL can have a key index",
+           source.source->name());
+    if (!index_location.empty()) options.index_location = index_location;
+    folder = source.path;
+    if (Glob::is_pattern(source.path) && store_kind(source.path) != StoreKind::web) {
+      Result<SearchResult> found = attempt([&] { return list(); });
+      if (!found.ok() || found.value().glob)
+        folder = (found.ok() ? *found.value().glob : Glob::parse(source.path)).folder();
+    }
+  }
+
+  SearchResult list() const {
+    return wait_for<SearchResult>(
+        [&](const Call& call, Callback<SearchResult> done) {
+          search(location, options, call, std::move(done));
+        },
+        {.runtime = options.runtime, .timeout = options.timeout});
+  }
+
+  key_index::Home home() const {
+    return index_home({folder, location.storage}, options.index_location);
+  }
+
+  key_index::Update update(const IndexOptions& how) const {
+    return {{.home = home(), .open = options},
+            {.source = shown_name(key_index::lasting_path(folder.empty() ? "." : folder))},
+            how};
+  }
+
+  std::vector<key_index::FileToIndex> files_of(const SearchResult& found) const {
+    if (found.named) return {{id_of_file(location.path, open_last(found)), location.path}};
+    std::vector<key_index::FileToIndex> files;
+    for (const FoundFile& file : found.files) files.push_back({file.id, file.path});
+    return files;
+  }
+
+  File open_last(const SearchResult& found) const {
+    const FoundFile& last = found.files.back();
+    return last.file ? *last.file : File::open(last.source, options);
+  }
+
+  /// Most often one footer shows that a key is a column. Otherwise all are asked.
+  void check_keys(const std::vector<std::string>& keys, const SearchResult& found) const {
+    if (keys.empty()) return;
+    Schema schema = open_last(found).schema();
+    if (!std::ranges::all_of(
+            keys, [&](const std::string& key) { return schema.find(key).has_value(); })) {
+      const OpenedFiles all = wait_for<OpenedFiles>(
+          [&](const Call& call, Callback<OpenedFiles> done) {
+            open_locations({location},
+                           {.open = options, .always_dataset = true, .with_indexes = true}, call,
+                           std::move(done));
+          },
+          {.runtime = options.runtime});
+      schema = all.dataset->schema();
+    }
+    for (const std::string& key : keys) {
+      key_index::resolve_key(schema, key);
+      if (found.files.back().path.find('/' + key + '=') == std::string::npos) continue;
+      fail(ErrorKind::invalid_argument,
+           "column {} names folders, so reads find it with no key index", quote(key));
+    }
+  }
+
+  Location location;
+  OpenOptions options;
+  std::string folder;  ///< Or the file.
+};
+
+/// S3 lists 1,000 objects a page, which leaves room for some new ones between two of these.
+std::vector<std::string> landmarks_of(std::span<const key_index::FileToIndex> files) {
+  constexpr std::size_t step = 900;
+  std::vector<std::string> names;
+  for (std::size_t at = step; at < files.size(); at += step) names.push_back(files[at].id.name);
+  return names;
+}
+
+}  // namespace
+
+IndexStatus index(const Location& source, const IndexOptions& options,
+                  const OpenOptions& open_options) {
+  const IndexedSource data(source, open_options, options.index_location);
+  return key_index::until_settled(
+      [&] { return data.update(options); },
+      [&](key_index::Update& update) {
+        std::vector<key_index::Key> keys;
+        std::vector<std::string> new_keys;
+        for (const std::string& name : options.keys) {
+          keys.push_back({name});
+          if (std::ranges::count(update.root().keys, name, &key_index::Key::name) == 0)
+            new_keys.push_back(name);
+        }
+        update.set_keys(keys);
+        update.survey(true);
+        const SearchResult found = data.list();
+        data.check_keys(new_keys, found);
+        std::vector<key_index::FileToIndex> files = data.files_of(found);
+        const std::vector<key_index::FileToIndex> lacking = update.lacking(files);
+        update.check_owner(!data.options.index_location.empty() && lacking.size() == files.size());
+
+        update.drop_the_rest(key_index::DeadEntries::thinned, [&](std::string_view name) {
+          return found.named ? name == files.front().id.name : found.glob->matches(name);
+        });
+        if (!Glob::is_pattern(source.path) || update.root().landmarks.empty())
+          update.set_landmarks(landmarks_of(files));
+        update.publish(lacking, {});
+        return files;
+      });
+}
+
+IndexStatus index_status(const Location& source, const OpenOptions& open_options) {
+  const IndexedSource data(source, open_options, "");
+  return data.update({}).status(data.files_of(data.list()));
+}
+
+void drop_index(const Location& source, const OpenOptions& open_options) {
+  key_index::drop(IndexedSource(source, open_options, "").home(), open_options.runtime);
+}
+
+}  // namespace marquet
