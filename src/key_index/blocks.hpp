@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 #include <optional>
+#include <vector>
 
 #include "key_index/hashes.hpp"
 #include "marquet/byte_range.hpp"
@@ -40,12 +40,9 @@ struct BlockShape {
   /// Whether blocks of this many bytes can have this shape.
   bool fits(std::uint64_t bytes) const;
 
-  std::uint64_t pack(std::uint64_t hash, std::uint64_t value) const { return hash << value_bits | value; }
-};
-
-struct Entry {
-  std::uint64_t hash = 0;
-  std::uint64_t value = 0;
+  std::uint64_t pack(std::uint64_t hash, std::uint64_t value) const {
+    return hash << value_bits | value;
+  }
 };
 
 struct RunEntry;
@@ -66,9 +63,11 @@ ByteRange list_of(const RunEntry& run, const Entry& first, const Entry* second);
 inline constexpr std::size_t part_prefix_bytes = 4;
 
 /// Appends the rows of the part whose piece starts at `offset` of the run. Throws for damage.
-void read_list_part(const RunEntry& run, ByteSpan piece, std::uint64_t offset, std::vector<RowRange>& rows);
+void read_list_part(const RunEntry& run, ByteSpan piece, std::uint64_t offset,
+                    std::vector<RowRange>& rows);
 
 /// Likewise for a whole list.
-void read_list(const RunEntry& run, ByteSpan list, std::uint64_t offset, std::vector<RowRange>& rows);
+void read_list(const RunEntry& run, ByteSpan list, std::uint64_t offset,
+               std::vector<RowRange>& rows);
 
 }  // namespace marquet::key_index

@@ -1,9 +1,8 @@
 #include "key_index/hashes.hpp"
 
-#include <xxhash.h>
-
 #include "arrow/layout.hpp"
 #include "base/bits.hpp"
+#include "key_index/pieces.hpp"
 
 namespace marquet::key_index {
 namespace {
@@ -11,7 +10,8 @@ namespace {
 /// Gives `use` a function from a row to the bytes that stand for its value.
 template <typename Use>
 void with_canonical_bytes(const Array& values, const DataType& type, const Use& use) {
-  if (type.is_variable_length()) return use([&](std::size_t row) { return as_bytes(values.bytes_at(row)); });
+  if (type.is_variable_length())
+    return use([&](std::size_t row) { return as_bytes(values.bytes_at(row)); });
   const std::size_t width = type.value_width();
   const ByteSpan bytes = values.values.span();
   if (type.id != TypeId::boolean && !type.is_integer() && !type.is_floating()) {
@@ -27,8 +27,10 @@ void with_canonical_bytes(const Array& values, const DataType& type, const Use& 
   const std::uint64_t extended = type.is_floating() || type.is_unsigned() ? 0 : sign;
   const std::uint64_t other_zero = type.is_floating() ? sign : 0;
   use([&](std::size_t row) {
-    word = 0;
-    std::memcpy(&word, bytes.data() + row * width, width);
+    with_width(width, [&](auto size) {
+      word = 0;
+      std::memcpy(&word, bytes.data() + row * size, std::min<std::size_t>(size, sizeof word));
+    });
     word = word == other_zero ? 0 : (word ^ extended) - extended;
     return as_word;
   });
@@ -46,28 +48,33 @@ DataType hashed_type(DataType type) {
   return type;
 }
 
-void hash_values(const Array& values, const DataType& type, std::uint64_t seed, std::int64_t first_row,
-                 std::vector<std::uint64_t>& hashes, std::vector<std::int64_t>& rows) {
+std::vector<Entry> hash_values(const Array& values, const DataType& type, std::uint64_t seed,
+                               std::uint64_t first_row) {
+  std::vector<Entry> entries;
+  entries.reserve(values.length - values.null_count);
   with_canonical_bytes(values, type, [&](const auto& bytes_of_row) {
     for_each_valid_run(values, 0, values.length, [&](std::size_t begin, std::size_t end) {
       for (std::size_t row = begin; row < end; ++row) {
         const ByteSpan bytes = bytes_of_row(row);
-        hashes.push_back(XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed) >> (64 - hash_bits));
-        rows.push_back(first_row + static_cast<std::int64_t>(row));
+        entries.push_back(
+            {XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed) >> (64 - hash_bits),
+             first_row + row});
       }
     });
   });
+  return entries;
 }
 
-std::optional<std::vector<std::uint64_t>> hashes_to_probe(const Predicate& predicate, const DataType& type,
+std::optional<std::vector<std::uint64_t>> hashes_to_probe(const Predicate& predicate,
+                                                          const DataType& type,
                                                           std::uint64_t seed) try {
   const Predicate stored = predicate.for_stored_type(type);
   if (!stored.points()) return std::nullopt;
   ArrayBuilder values(type);
   for (const Value& value : *stored.points()) values.append(value);
   std::vector<std::uint64_t> hashes;
-  std::vector<std::int64_t> rows;
-  hash_values(values.finish(), type, seed, 0, hashes, rows);
+  for (const Entry& entry : hash_values(values.finish(), type, seed, 0))
+    hashes.push_back(entry.hash);
   return hashes;
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::unsupported && error.kind() != ErrorKind::invalid_argument) throw;

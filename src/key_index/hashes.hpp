@@ -26,13 +26,18 @@ struct Key {
 /// A column's type without what only says how Arrow lays it out.
 DataType hashed_type(DataType type);
 
-/// Appends the hash of each value that is not null, and its row counted from `first_row`.
-void hash_values(const Array& values, const DataType& type, std::uint64_t seed, std::int64_t first_row,
-                 std::vector<std::uint64_t>& hashes, std::vector<std::int64_t>& rows);
+struct Entry {
+  std::uint64_t hash = 0;
+  std::uint64_t value = 0;
+};
+
+/// The hash of each value that is not null, with its row counted from `first_row`.
+std::vector<Entry> hash_values(const Array& values, const DataType& type, std::uint64_t seed,
+                               std::uint64_t first_row);
 
 /// The hashes of all that `predicate` matches in a column stored as `type`. Nothing if they are not
 /// a list.
-std::optional<std::vector<std::uint64_t>> hashes_to_probe(const Predicate& predicate, const DataType& type,
-                                                          std::uint64_t seed);
+std::optional<std::vector<std::uint64_t>> hashes_to_probe(const Predicate& predicate,
+                                                          const DataType& type, std::uint64_t seed);
 
 }  // namespace marquet::key_index

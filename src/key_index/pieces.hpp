@@ -1,9 +1,10 @@
 #pragma once
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <cstdint>
 #include <algorithm>
+#include <cstdint>
 
 #include "base/bits.hpp"
 #include "base/fail.hpp"
@@ -24,7 +25,8 @@ inline std::uint64_t checksum_of(ByteSpan body, std::uint64_t run, std::uint64_t
 /// A piece without its checksum. Throws if that fails.
 inline ByteSpan unsealed(ByteSpan piece, std::uint64_t run, std::uint64_t offset) {
   const ByteSpan body = piece.first(piece.size() - std::min(piece.size(), checksum_bytes));
-  if (piece.size() < checksum_bytes || checksum_of(body, run, offset) != load<std::uint64_t>(body.data() + body.size())) {
+  if (piece.size() < checksum_bytes ||
+      checksum_of(body, run, offset) != load<std::uint64_t>(body.data() + body.size())) {
     fail(ErrorKind::corrupt, "checksum mismatch at offset {}", offset);
   }
   return body;

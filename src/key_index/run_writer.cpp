@@ -44,7 +44,8 @@ Buffer Spool::read(ByteRange range) {
   return file_->read(range.offset, range.length);
 }
 
-RunWriter::RunWriter(std::uint64_t id, std::unique_ptr<Sink> sink) : run_{.id = id}, sink_(std::move(sink)) {
+RunWriter::RunWriter(std::uint64_t id, std::unique_ptr<Sink> sink)
+    : run_{.id = id}, sink_(std::move(sink)) {
   unsent_.append("MQKR");
   unsent_.append_value(format_version);
 }
@@ -56,7 +57,8 @@ void RunWriter::write_piece(ByteSpan body) {
   if (unsent_.size() >= buffer_bytes) sink_->write(unsent_.finish());
 }
 
-std::int64_t RunWriter::add_file(FileId id, const FileKind& kind, std::vector<std::int64_t> group_rows,
+std::int64_t RunWriter::add_file(FileId id, const FileKind& kind,
+                                 std::vector<std::int64_t> group_rows,
                                  std::span<const std::string_view> maps) {
   const auto [known, is_new] = kinds_.try_emplace(saved_kind(kind), kinds_.size());
   if (is_new) contents_.kinds.push_back(kind);
@@ -65,7 +67,8 @@ std::int64_t RunWriter::add_file(FileId id, const FileKind& kind, std::vector<st
     if (is_hashed && std::ranges::count(run_.types, key.as) == 0) run_.types.push_back(key.as);
   }
 
-  const std::size_t before = contents_.files.size() - (contents_.shelves.empty() ? 0 : contents_.shelves.back().end);
+  const std::size_t before =
+      contents_.files.size() - (contents_.shelves.empty() ? 0 : contents_.shelves.back().end);
   // An empty map is one byte of 0.
   while (shelf_.size() < maps.size()) shelf_.emplace_back().append_repeated(0, before);
   for (std::size_t leaf = 0; leaf < shelf_.size(); ++leaf) {
@@ -77,7 +80,8 @@ std::int64_t RunWriter::add_file(FileId id, const FileKind& kind, std::vector<st
   const std::int64_t first_row = run_.rows;
   for (const std::int64_t rows : group_rows) {
     if (std::cmp_greater(rows, largest_value / 2 - static_cast<std::uint64_t>(run_.rows))) {
-      fail(ErrorKind::limit_exceeded, "{}: a key index holds at most {} rows", quote(id.name), largest_value / 2);
+      fail(ErrorKind::limit_exceeded, "{}: a key index holds at most {} rows", quote(id.name),
+           largest_value / 2);
     }
     run_.rows += rows;
   }
@@ -87,7 +91,8 @@ std::int64_t RunWriter::add_file(FileId id, const FileKind& kind, std::vector<st
 }
 
 void RunWriter::end_shelf() {
-  if (contents_.files.size() == (contents_.shelves.empty() ? 0 : contents_.shelves.back().end)) return;
+  if (contents_.files.size() == (contents_.shelves.empty() ? 0 : contents_.shelves.back().end))
+    return;
   Shelf& shelf = contents_.shelves.emplace_back(contents_.files.size());
   for (const BufferBuilder& piece : std::exchange(shelf_, {})) {
     shelf.piece_bytes.push_back(piece.size() + checksum_bytes);
@@ -96,8 +101,29 @@ void RunWriter::end_shelf() {
   shelf_bytes_ = 0;
 }
 
+void RunWriter::add_rows(std::span<const Entry> entries) {
+  const auto is_shared = [](const Entry& left, const Entry& right) {
+    return left.hash == right.hash;
+  };
+  while (!entries.empty()) {
+    const auto row = static_cast<std::int64_t>(entries.front().value);
+    add_rows(entries.front().hash, {row, row + 1});
+    entries = entries.subspan(1);
+    if (entries.empty() || entries.front().hash == hash_) continue;
+    // Hashes with one row each are entries as they stand. The last may have more rows to come.
+    const auto lone = static_cast<std::size_t>(
+        std::adjacent_find(entries.begin(), entries.end(), is_shared) - entries.begin());
+    const std::span<const Entry> ready = entries.first(std::min(lone, entries.size() - 1));
+    end_hash(0);
+    entries_.append({reinterpret_cast<const std::uint8_t*>(ready.data()), ready.size_bytes()});
+    entries = entries.subspan(ready.size());
+  }
+}
+
 void RunWriter::end_hash(std::uint64_t next) {
-  const auto add_entry = [&](std::uint64_t value) { entries_.append(bytes_of_object(Entry{hash_, value})); };
+  const auto add_entry = [&](std::uint64_t value) {
+    entries_.append(bytes_of_object(Entry{hash_, value}));
+  };
   if (hash_rows_ > most_rows_in_blocks) {
     write_list_part();
     const auto rows = static_cast<std::uint64_t>(run_.rows);
@@ -105,7 +131,8 @@ void RunWriter::end_hash(std::uint64_t next) {
     add_entry(rows + position() - std::exchange(list_start_, 0));
   }
   for (const RowRange range : ranges_) {
-    for (std::int64_t row = range.begin; row < range.end; ++row) add_entry(static_cast<std::uint64_t>(row));
+    for (std::int64_t row = range.begin; row < range.end; ++row)
+      add_entry(static_cast<std::uint64_t>(row));
   }
   ranges_.clear();
   hash_rows_ = 0;
@@ -116,7 +143,8 @@ void RunWriter::write_list_part() {
   if (list_start_ == 0) list_start_ = position();
   BufferBuilder body;
   std::int64_t end = 0;
-  for (const RowRange range : ranges_) Saver{body}(range.begin - std::exchange(end, range.end), range.size());
+  for (const RowRange range : ranges_)
+    Saver{body}(range.begin - std::exchange(end, range.end), range.size());
   ranges_.clear();
   unsent_.append_value(static_cast<std::uint32_t>(body.size() + checksum_bytes));
   write_piece(body.span());
@@ -142,14 +170,17 @@ void RunWriter::choose_shape() {
   BlockShape& shape = run_.shape;
   const std::uint64_t values = static_cast<std::uint64_t>(run_.rows) + position() + 1;
   shape.value_bits = std::max(shape.value_bits, static_cast<std::uint32_t>(std::bit_width(values)));
-  shape.homes = std::max(entries_.size() / sizeof(Entry) / first_entries_a_block + 1, shape.least_homes());
+  shape.homes =
+      std::max(entries_.size() / sizeof(Entry) / first_entries_a_block + 1, shape.least_homes());
   const std::uint64_t most_homes = 4 * shape.homes;
   for (;; shape.homes = std::max(shape.homes + shape.homes / 32 + 1, shape.least_homes())) {
     shape.window = 1;
     place_entries([&](const Entry&, std::uint64_t home, std::uint64_t slot) {
       shape.window = std::max(shape.window, slot / entries_a_block - home + 1);
     });
-    if (shape.homes >= shape.least_homes() && (shape.window <= widest_window || shape.homes >= most_homes)) return;
+    if (shape.homes >= shape.least_homes() &&
+        (shape.window <= widest_window || shape.homes >= most_homes))
+      return;
   }
 }
 

@@ -4,9 +4,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
-#include <span>
 
 #include "key_index/contents.hpp"
 #include "marquet/storage.hpp"
@@ -51,6 +51,9 @@ class RunWriter {
     ranges_.push_back(rows);
   }
 
+  /// Likewise for entries whose values are rows.
+  void add_rows(std::span<const Entry> entries);
+
   /// Publishes it.
   RunEntry finish();
 
@@ -83,7 +86,7 @@ class RunWriter {
   std::int64_t hash_rows_ = 0;
   std::vector<RowRange> ranges_;  // Of `hash_`, and not yet in its list.
   std::uint64_t list_start_ = 0;  // Where that list starts, if it has begun.
-  Spool entries_;  // The shape of the blocks is known only after the last.
+  Spool entries_;                 // The shape of the blocks is known only after the last.
 };
 
 }  // namespace marquet::key_index

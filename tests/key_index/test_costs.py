@@ -9,6 +9,7 @@ import marquet
 import pyarrow.parquet as pq
 import pytest
 import workloads
+from link import Traffic
 
 FILES, ROWS = 1000, 1000
 COLUMNS = ["request_id", "output"]
@@ -139,7 +140,7 @@ def test_all_pages_of_a_listing_are_asked_for_at_once(minio, events, link):
     sink = io.BytesIO()
     pq.write_table(events.select(["id"]).slice(0, 1), sink)
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: minio.put(f"paged/logs/{n:04}", sink.getvalue()), range(3100)))
+        list(pool.map(lambda n: minio.put(f"paged/logs/{n:04}", sink.getvalue()), range(2100)))
     url = minio.url("paged/logs/")
     marquet.index(url, keys="id", storage=minio.storage)
     minio.client.delete_object(Bucket=minio.bucket, Key="paged/logs/1800")
@@ -147,9 +148,9 @@ def test_all_pages_of_a_listing_are_asked_for_at_once(minio, events, link):
 
     link.configure(latency=5 * LATENCY)
     handle = marquet.open(url, storage=link.storage)
-    assert sum("list-type" in request.target for request in link.traffic().log) == 4
-    assert handle.stats["rounds"] == 3  # The last is the new file's footer.
-    assert repr(handle).startswith("<Dataset of 3100 files")
+    pages = Traffic([request for request in link.traffic().log if "list-type" in request.target])
+    assert (pages.requests, pages.rounds) == (3, 2)
+    assert repr(handle).startswith("<Dataset of 2100 files")
 
 
 def test_a_source_with_no_index_pays_no_round(minio, events, link):

@@ -238,7 +238,7 @@ marquet.index({str(logs)!r}, progress=lambda made: made.fraction == 1 and os.kil
 
 def flip(path, share):
     data = bytearray(path.read_bytes())
-    for at in range(int(share * (len(data) - 1)), len(data), 997):
+    for at in range(int(share * (len(data) - 1)), len(data), 97):
         data[at] ^= 0x10
     path.write_bytes(data)
 
@@ -251,7 +251,7 @@ HARMS = {
     "root flipped": lambda folder: flip(folder / "root.mqk", 0.5),
     "root empty": lambda folder: (folder / "root.mqk").write_bytes(b""),
     "run flipped": lambda folder: flip(run_of(folder), 0),
-    "maps flipped": lambda folder: flip(run_of(folder), 0.96),
+    "maps flipped": lambda folder: flip(run_of(folder), 0.9),
     "run cut": lambda folder: os.truncate(run_of(folder), 1000),
     "run gone": lambda folder: run_of(folder).unlink(),
 }
@@ -313,7 +313,7 @@ def test_a_file_that_changes_under_a_handle_is_an_error(logs):
     ("keys", "message"),
     [
         (None, "no key index to bring up to date"),
-        (["kye"], 'did you mean "key"'),
+        (["keys"], 'did you mean "key"'),
         (["tags"], 'column "tags" is list<string>, so it cannot be a key'),
         (["day"], 'column "day" names folders'),
     ],

@@ -3,18 +3,16 @@
 #include <algorithm>
 
 #include "format/footer.hpp"
+#include "key_index/hash_order.hpp"
 #include "key_index/saved.hpp"
 #include "key_index/write/page_walk.hpp"
 #include "remote/http/digest.hpp"
 #include "remote/stores.hpp"
 #include "scan/query.hpp"
-#include "sort/sorter.hpp"
 #include "storage/source.hpp"
 
 namespace marquet::key_index {
 namespace {
-
-constexpr std::size_t stored_hash_bytes = hash_bits / 8;
 
 /// A file whose footer and pages' places have been read.
 struct MappedFile {
@@ -24,22 +22,13 @@ struct MappedFile {
   std::vector<std::string> maps;
 };
 
-/// Rows of a hash, big-endian so that it sorts as its bytes do, and a row's number.
-Schema hashes_schema() {
-  return {{{.name = "hash",
-            .type = {.id = TypeId::fixed_binary, .width = stored_hash_bytes},
-            .nullable = false},
-           {.name = "row", .type = {TypeId::int64}, .nullable = false}}};
-}
-
 class RunBuilder {
  public:
   RunBuilder(const Recipe& recipe, const IndexOptions& options)
       : recipe_(recipe),
         options_(options),
         out_(new_run(recipe.home)),
-        sorter_(hashes_schema(), {{.column = "hash"}}, options.memory_bytes / 4 * 3,
-                recipe.open.runtime) {}
+        order_(options.memory_bytes / 4 * 3, recipe.open.runtime) {}
 
   RunEntry build(std::span<const FileToIndex> files, std::vector<Note> notes) {
     for (const FileToIndex& file : files) total_bytes_ += static_cast<double>(file.id.bytes);
@@ -188,37 +177,19 @@ class RunBuilder {
   }
 
   void add_hashes(const Array& values, const KeyType& key) {
-    std::vector<std::uint64_t> hashes;
-    std::vector<std::int64_t> rows;
-    hash_values(values, key.type, key.seed, rows_, hashes, rows);
-    BufferBuilder packed(hashes.size() * stored_hash_bytes);
-    for (std::size_t at = 0; at < hashes.size(); ++at) {
-      store(packed.data() + at * stored_hash_bytes,
-            __builtin_bswap64(hashes[at] << (64 - hash_bits)));
-    }
-    const Buffer numbers(
-        {reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size() * sizeof(std::int64_t)},
-        nullptr);
-    sorter_.add({rows.size(),
-                 {{.length = rows.size(), .values = packed.finish()},
-                  {.length = rows.size(), .values = numbers}}});
-    hashes_ += static_cast<double>(rows.size());
+    const std::vector<Entry> entries =
+        hash_values(values, key.type, key.seed, static_cast<std::uint64_t>(rows_));
+    order_.add(entries);
+    hashes_ += static_cast<double>(entries.size());
   }
 
   void add_sorted_hashes() {
-    const std::unique_ptr<BatchReader> sorted = sorter_.finish();
     double added = 0;
-    while (const std::optional<Batch> batch = sorted->next()) {
-      const std::uint8_t* const packed = batch->columns[0].values.data();
-      const auto* const rows = batch->columns[1].values.as<std::int64_t>();
-      for (std::size_t at = 0; at < batch->num_rows; ++at) {
-        std::uint64_t word = 0;
-        std::memcpy(&word, packed + at * stored_hash_bytes, stored_hash_bytes);
-        out_.add_rows(__builtin_bswap64(word) >> (64 - hash_bits), {rows[at], rows[at] + 1});
-      }
-      added += static_cast<double>(batch->num_rows);
-      report(reading_share + sorting_share * added / hashes_);
-    }
+    order_.finish([&](std::span<const Entry> entries) {
+      out_.add_rows(entries);
+      added += static_cast<double>(entries.size());
+      report(reading_share + sorting_share * added / std::max(hashes_, 1.0));
+    });
   }
 
   void report(double fraction) const {
@@ -235,7 +206,7 @@ class RunBuilder {
   const Recipe& recipe_;
   const IndexOptions& options_;
   RunWriter out_;
-  Sorter sorter_;
+  HashOrder order_;
   std::int64_t rows_ = 0;
   double hashes_ = 0;
   double bytes_read_ = 0;

@@ -17,8 +17,8 @@ constexpr std::uint64_t least_walked_bytes = 16 << 10;
 constexpr std::uint64_t first_header_bytes = 512;
 constexpr std::uint64_t most_header_bytes = std::uint64_t{1} << 20;
 
-/// Pages that are cheaper to read than to step over are read this much at a time.
-constexpr std::uint64_t stride_bytes = 256 << 10;
+/// Pages that are cheaper to read than to step over are read in growing strides.
+constexpr std::uint64_t most_stride_bytes = 256 << 10;
 constexpr std::uint64_t most_bytes_a_round = std::uint64_t{1} << 20;
 
 /// One chunk, from header to header.
@@ -33,13 +33,15 @@ class Walk {
   void supply(ByteSpan bytes, const CostModel& cost) {
     const std::uint64_t start = next_;
     while (next_ - start < bytes.size() && wanted().length != 0) {
-      Result<ParsedPageHeader> parsed = attempt([&] { return parse_page_header(bytes.subspan(next_ - start)); });
+      Result<ParsedPageHeader> parsed =
+          attempt([&] { return parse_page_header(bytes.subspan(next_ - start)); });
       if (!parsed.ok()) break;
       step_over(parsed.value(), cost);
     }
     if (next_ != start) return;
     // The header is longer than it seemed, or is none.
-    const bool may_be_longer = start + bytes.size() < chunk_.range.end() && ahead_ < most_header_bytes;
+    const bool may_be_longer =
+        start + bytes.size() < chunk_.range.end() && ahead_ < most_header_bytes;
     ahead_ = may_be_longer ? ahead_ * 8 : 0;
   }
 
@@ -60,7 +62,9 @@ class Walk {
       return;
     }
     next_ = range.end();
-    ahead_ = range.length < bytes_worth_a_request(cost) ? stride_bytes : std::max<std::uint64_t>(first_header_bytes, 2 * parsed.size);
+    ahead_ = range.length < bytes_worth_a_request(cost)
+                 ? std::min(2 * (ahead_ + range.length), most_stride_bytes)
+                 : std::max<std::uint64_t>(first_header_bytes, 2 * parsed.size);
     if (is_dictionary) return;
     index_->pages.push_back({range, rows_seen_, header.value_count});
     if (uses_dictionary(header.encoding)) dictionary_pages_ = index_->pages.size();
@@ -85,7 +89,8 @@ class PageMapper : public std::enable_shared_from_this<PageMapper> {
 
   void start() {
     std::vector<ByteRange> indexes;
-    for_each_chunk([&](std::size_t /*number*/, std::size_t /*leaf*/, const ChunkMetadata& chunk, std::int64_t /*rows*/) {
+    for_each_chunk([&](std::size_t /*number*/, std::size_t /*leaf*/, const ChunkMetadata& chunk,
+                       std::int64_t /*rows*/) {
       if (has_useful_index(chunk)) indexes.push_back(*chunk.offset_index);
     });
     fetch(indexes, [this, indexes](const std::vector<Buffer>& bytes) {
@@ -99,7 +104,9 @@ class PageMapper : public std::enable_shared_from_this<PageMapper> {
  private:
   using Visit = std::function<void(std::size_t, std::size_t, const ChunkMetadata&, std::int64_t)>;
 
-  static bool has_useful_index(const ChunkMetadata& chunk) { return chunk.offset_index && !has_one_data_page(chunk); }
+  static bool has_useful_index(const ChunkMetadata& chunk) {
+    return chunk.offset_index && !has_one_data_page(chunk);
+  }
 
   /// Those that have rows, numbered through the file.
   void for_each_chunk(const Visit& visit) const {
@@ -107,7 +114,8 @@ class PageMapper : public std::enable_shared_from_this<PageMapper> {
     const std::size_t leaves = metadata.columns().size();
     for (const RowGroupMetadata& group : metadata.row_groups()) {
       for (std::size_t leaf = 0; leaf < leaves && group.num_rows != 0; ++leaf) {
-        visit(group.ordinal * leaves + leaf, leaf, usable_chunk(metadata, group.ordinal, leaf), group.num_rows);
+        visit(group.ordinal * leaves + leaf, leaf, usable_chunk(metadata, group.ordinal, leaf),
+              group.num_rows);
       }
     }
   }
@@ -115,27 +123,34 @@ class PageMapper : public std::enable_shared_from_this<PageMapper> {
   void fetch(std::vector<ByteRange> ranges, std::function<void(const std::vector<Buffer>&)> use) {
     call_ = call_.next_round();
     fetch_all(file_.object(), std::move(ranges), call_,
-              then<std::vector<Buffer>>(call_, failing(done_), [self = shared_from_this(), use = std::move(use)](const auto& bytes) { use(bytes); }));
+              then<std::vector<Buffer>>(call_, failing(done_),
+                                        [self = shared_from_this(),
+                                         use = std::move(use)](const auto& bytes) { use(bytes); }));
   }
 
   void plan_chunks(IndexStore& store) {
     const Metadata& metadata = file_.metadata();
     parts_.resize(metadata.row_groups().size() * metadata.columns().size());
-    for_each_chunk([&](std::size_t number, std::size_t leaf, const ChunkMetadata& chunk, std::int64_t rows) {
-      const ChunkPlan plan(leaf, chunk, has_useful_index(chunk) ? store.offset_index(chunk, rows) : nullptr);
-      const bool is_flat = metadata.columns()[leaf].max_repetition_level == 0;
-      if (plan.index || !is_flat || has_one_data_page(chunk) || chunk.range.length < least_walked_bytes) {
-        return append_chunk_map(parts_[number], &plan, rows);
-      }
-      walks_.emplace_back(number, Walk(leaf, chunk, rows));
-    });
+    for_each_chunk(
+        [&](std::size_t number, std::size_t leaf, const ChunkMetadata& chunk, std::int64_t rows) {
+          const ChunkPlan plan(leaf, chunk,
+                               has_useful_index(chunk) ? store.offset_index(chunk, rows) : nullptr);
+          const bool is_flat = metadata.columns()[leaf].max_repetition_level == 0;
+          if (plan.index || !is_flat || has_one_data_page(chunk) ||
+              chunk.range.length < least_walked_bytes) {
+            return append_chunk_map(parts_[number], &plan, rows);
+          }
+          walks_.emplace_back(number, Walk(leaf, chunk, rows));
+        });
   }
 
   void walk_on() {
     std::erase_if(walks_, [&](const std::pair<std::size_t, Walk>& walk) {
       if (walk.second.wanted().length != 0) return false;
       const ChunkPlan plan = walk.second.result();
-      append_chunk_map(parts_[walk.first], &plan, file_.metadata().row_groups()[walk.first / file_.metadata().columns().size()].num_rows);
+      append_chunk_map(
+          parts_[walk.first], &plan,
+          file_.metadata().row_groups()[walk.first / file_.metadata().columns().size()].num_rows);
       return true;
     });
     if (walks_.empty()) return finish();
@@ -145,7 +160,8 @@ class PageMapper : public std::enable_shared_from_this<PageMapper> {
     }
     fetch(std::move(ranges), [this](const std::vector<Buffer>& bytes) {
       const CostModel cost = file_.object()->source->cost();
-      for (std::size_t at = 0; at < bytes.size(); ++at) walks_[at].second.supply(bytes[at].span(), cost);
+      for (std::size_t at = 0; at < bytes.size(); ++at)
+        walks_[at].second.supply(bytes[at].span(), cost);
       walk_on();
     });
   }
