@@ -1,18 +1,20 @@
-"""Writes a Parquet file for lookups, fetches single rows of it, and shows what that took."""
+"""Fetches single rows from many files and from one, and shows what that took."""
 
 import argparse
 import datetime
+import itertools
 import random
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import marquet
 
 EVENT_COUNT = 500_000
+FILE_COUNT = 500
 EVENT_SCHEMA = "id int64, ts timestamp, status string, request_id string, message string"
 KEY_TYPES = ("int", "uint", "string", "uuid", "timestamp", "date", "decimal")
 CANDIDATE_KEYS = 20
@@ -45,12 +47,41 @@ def choose_key(file: marquet.File) -> str:
     return min(row, key=lambda name: file.read(**matching(name, row[name])).count())
 
 
-def show_cost(label: str, seconds: float, stats: dict[str, int]) -> None:
-    share = stats["bytes_fetched"] / stats["file_bytes"]
-    print(
-        f"  {label:<31}{stats['rows']:>6,}{stats['requests']:>10}{stats['rounds']:>8}"
-        f"{stats['bytes_fetched']:>15,}{share:>13.2%}{seconds * 1e3:>8.1f}"
-    )
+def show_costs(lookups: Mapping[str, Callable[[], marquet.Scan]], all_bytes: int) -> None:
+    print(f"\n  {'':<31}  rows  requests  rounds  bytes fetched  of the data      ms")
+    for label, plan in lookups.items():
+        start = time.perf_counter()
+        scan = plan()
+        list(scan)
+        seconds, stats = time.perf_counter() - start, scan.stats
+        share = stats["bytes_fetched"] / all_bytes
+        print(
+            f"  {label:<31}{stats['rows']:>6,}{stats['requests']:>10,}{stats['rounds']:>8}"
+            f"{stats['bytes_fetched']:>15,}{share:>13.2%}{seconds * 1e3:>8.1f}"
+        )
+
+
+def look_up_among_files(folder: Path) -> None:
+    rows, key = events(), "request_id"
+    for number in range(FILE_COUNT):
+        part = itertools.islice(rows, EVENT_COUNT // FILE_COUNT)
+        marquet.write(part, folder / f"{number:03}.parquet", schema=EVENT_SCHEMA)
+    plain = marquet.open(folder)
+    all_bytes = plain.stats["file_bytes"]
+    first, second = plain.take([EVENT_COUNT // 3, EVENT_COUNT // 2], [key]).to_pydict()[key]
+    print(f"Wrote {EVENT_COUNT:,} rows in {FILE_COUNT} files of {all_bytes:,} bytes in all.")
+    print(f"\nLooking up {key!r} = {first!r}:")
+    show_costs({"with no index": lambda: marquet.read(folder, **matching(key, first))}, all_bytes)
+
+    status = marquet.index(folder, keys=[key])
+    print(f"\nIndexed them by {key!r} in {status.bytes:,} bytes.")
+    indexed = marquet.open(folder)
+    lookups = {
+        "with the index": lambda: marquet.read(folder, **matching(key, first)),
+        "another key, on an open folder": lambda: indexed.read(**matching(key, second)),
+    }
+    show_costs(lookups, all_bytes)
+    print()
 
 
 def look_up(path: Path, key: str, original: str | None) -> None:
@@ -68,12 +99,7 @@ def look_up(path: Path, key: str, original: str | None) -> None:
     }
     if original:
         lookups["in the file as it was"] = lambda: marquet.read(original, **matching(key, first))
-    print(f"\n  {'':<31}  rows  requests  rounds  bytes fetched  of the file      ms")
-    for label, plan in lookups.items():
-        start = time.perf_counter()
-        scan = plan()
-        list(scan)
-        show_cost(label, time.perf_counter() - start, scan.stats)
+    show_costs(lookups, file.metadata.file_bytes)
 
 
 def main() -> None:
@@ -88,9 +114,10 @@ def main() -> None:
             key = arguments.key or choose_key(source)
             written = marquet.write(source.read(), path, keys=[key])
         else:
+            look_up_among_files(Path(folder, "logs"))
             key = arguments.key or "id"
             written = marquet.write(events(), path, schema=EVENT_SCHEMA, keys=[key])
-        print(f"Wrote {written.num_rows:,} rows in {written.file_bytes:,} bytes.")
+        print(f"Wrote {written.num_rows:,} rows in one file of {written.file_bytes:,} bytes.")
         look_up(path, key, arguments.file)
 
 

@@ -1,9 +1,15 @@
 // Writes the fuzzers' first inputs, from files that our writer makes, under the folder given.
 #include <fmt/core.h>
 
+#include "compression/codec.hpp"
 #include "format/arrow_schema.hpp"
 #include "format/base64.hpp"
 #include "format/footer.hpp"
+#include "iceberg/scan/indexed_snapshot.hpp"
+#include "key_index/contents.hpp"
+#include "key_index/page_maps.hpp"
+#include "key_index/pieces.hpp"
+#include "key_index_input.hpp"
 #include "operations/damage.hpp"
 #include "page_input.hpp"
 
@@ -49,6 +55,35 @@ class Seeds {
     }
   }
 
+  void add_key_index(const Buffer& file) {
+    using namespace key_index;
+    const Metadata metadata = File::open(memory_source(file)).metadata();
+    RunEntry run = test::fuzzed_run();
+    const KeyType key{7, DataType::timestamp(TimeUnit::micro, "UTC")};
+    run.types = {key};
+    const Buffer root = save_root({"uuid", "s3://b/t", {{"a.b", 3}}, {run}, {"0900.parquet"}});
+    add("key_index", root.text().substr(0, root.size() - checksum_bytes));
+
+    const Buffer contents =
+        save_contents({.kinds = {{outline_of(metadata), {{key, 0}}}},
+                       .files = {{{"a", file.size(), "v"}, 0, {run.rows - 1, 0, 1}}},
+                       .shelves = {{1, std::vector<std::uint64_t>(metadata.columns().size(), 30)}},
+                       .notes = {{"name", "body"}}});
+    add("key_index",
+        decompress(Codec::zstd, contents.span().subspan(8), load<std::uint64_t>(contents.data()))
+            .text());
+    add("key_index", iceberg::save_note({{.file = {.path = "a", .partition = {1, "x", Date{3}}}}}));
+
+    const ChunkMetadata chunk = metadata.chunk(0, 0);
+    const auto pages = std::make_shared<OffsetIndexArtifact>();
+    pages->pages = {{{chunk.range.offset, 1}, 0, 1},
+                    {{chunk.range.offset + 1, 1}, 1, run.rows - 1}};
+    const ChunkPlan plan(0, chunk, pages);
+    std::string map;
+    append_chunk_map(map, &plan, run.rows);
+    add("key_index", map);
+  }
+
  private:
   std::string folder_;
   int count_ = 0;
@@ -64,6 +99,9 @@ int main(int count, char** arguments) {
     return 2;
   }
   Seeds seeds(arguments[1]);
-  for (const Buffer& file : test::sample_files()) seeds.add_file(file);
+  for (const Buffer& file : test::sample_files()) {
+    seeds.add_file(file);
+    seeds.add_key_index(file);
+  }
   for (const std::string_view filter : filters) seeds.add("filter", filter);
 }

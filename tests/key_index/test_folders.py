@@ -370,6 +370,18 @@ def test_a_key_of_any_type_even_in_a_struct(tmp_path, type, value):
         assert f'the key index on "{column}" (1 run) left 1 row in 1 file' in scan.explain()
 
 
+def test_keys_with_one_hash_are_told_apart(tmp_path):
+    """Both have the same 48 bits under the name `id`, as the plan shows."""
+    twins = [9_084_302, 42_897_551]
+    for twin in twins:
+        marquet.write([{"id": twin}, {"id": 1}], tmp_path / f"data/{twin}.parquet")
+    marquet.index(tmp_path / "data", keys="id")
+    for twin in twins:
+        scan = marquet.read(tmp_path / "data", where=f"id = {twin}", explain=True)
+        assert scan.to_pylist() == [{"id": twin}]
+        assert "left 2 rows in 2 files" in scan.explain()
+
+
 def test_int96_read_in_another_unit_is_not_covered(tmp_path):
     (tmp_path / "data").mkdir()
     table = pa.table({"at": pa.array([1_000_000_500, 5], pa.timestamp("ns"))})
