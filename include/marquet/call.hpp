@@ -120,8 +120,8 @@ class Call {
   Call continuing(const Stats& earlier) const;
 
   /// A call for work that may be given up: cancelling it leaves this one running. It shares all
-  /// else, and is cancelled with this one.
-  Call branch() const;
+  /// else, and is cancelled with this one. It may have an earlier deadline.
+  Call branch(std::optional<Clock::time_point> deadline = std::nullopt) const;
 
   Stats stats() const;
 

@@ -56,7 +56,8 @@ IndexStatus index(const Location& source, const IndexOptions& options,
 
 IndexStatus index_status(const Location& source, const OpenOptions& open_options = {});
 
-/// Removes the index, whole or damaged, and no other file. It is no error if there is none.
+/// Removes the index, whole or damaged, and no other file. It is no error if there is none. That
+/// of a glob is its whole folder's.
 void drop_index(const Location& source, const OpenOptions& open_options = {});
 
 /// Does one task of `IndexOptions::distribute`.

@@ -86,6 +86,11 @@ std::optional<FieldPath> FieldFinder::follow(std::span<const std::string> names)
   return path;
 }
 
+FieldPath FieldFinder::resolve(std::span<const std::string> names) {
+  std::optional<FieldPath> followed = follow(names);
+  return followed ? std::move(*followed) : resolve(dotted(names));
+}
+
 FieldPairs::FieldPairs(std::span<const Field> from, std::span<const Field> to)
     : sources(to.size()) {
   std::size_t alike = 0;

@@ -57,6 +57,9 @@ class FieldFinder {
   /// The field that `names` lead to through structs.
   std::optional<FieldPath> follow(std::span<const std::string> names);
 
+  /// The column that a filter names: as `follow`, or else as `resolve` of the names with dots.
+  FieldPath resolve(std::span<const std::string> names);
+
  private:
   /// Null unless that field is a struct.
   FieldFinder* inside(std::size_t position);

@@ -66,25 +66,40 @@ class IndexedFolder final : public TaskFinder, public std::enable_shared_from_th
         files_(std::move(files)) {}
 
   void find(const TaskQuery& query, const Call& call, Callback<FoundTasks> done) override {
-    Lookup::start(index_, columns_, query, call,
-                  [self = shared_from_this(), filter = query.filter, call,
-                   done](Result<std::shared_ptr<Lookup>> lookup) {
-                    then_here(failing(done), [&] {
-                      if (!lookup.value())
-                        return done(self->all_that_may_match(filter, after_every_round(call)));
-                      lookup.value()->finish(self->search(*lookup.value(), filter),
-                                             lookup.value()->call(), done);
-                    })({});
-                  });
+    Lookup::start(
+        index_, columns_, query, call,
+        [self = shared_from_this(), query, call, done](Result<std::shared_ptr<Lookup>> lookup) {
+          then_here(failing(done), [&] {
+            if (!lookup.value())
+              return done(self->all_that_may_match(query, after_every_round(call)));
+            lookup.value()->finish(self->search(*lookup.value(), query.filter),
+                                   lookup.value()->call(), done);
+          })({});
+        });
   }
 
  private:
-  FoundTasks all_that_may_match(const Filter& filter, const Call& call) const {
+  FoundTasks all_that_may_match(const TaskQuery& query, const Call& call) const {
     FoundTasks found{.call = call};
-    for (const ListedFile& file : files_) {
-      if (file.task.may_match(filter)) found.tasks.push_back(file.task);
+    const bool only_counts =
+        query.leaves && query.columns.empty() && query.filter.kind() == Filter::Kind::always;
+    for (std::size_t at = 0; at < files_.size(); ++at) {
+      if (!files_[at].task.may_match(query.filter)) continue;
+      FileTask& task = found.tasks.emplace_back(files_[at].task);
+      if (only_counts && files_[at].outline) spare_the_footer(at, query, task);
     }
     return found;
+  }
+
+  void spare_the_footer(std::size_t at, const TaskQuery& query, FileTask& task) const {
+    const RowRange rows{0, task.num_rows.value()};
+    const File file = open_outlined(
+        files_[at].source,
+        outlined_file(*files_[at].outline, {&rows.end, 1}, ids_[at].bytes, ids_[at].version), true,
+        index_->options());
+    if (!query.leaves(file, task).empty()) return;
+    task.file = LazyFile(file);
+    task.ready_groups = std::vector{ReadyGroup{0, rows, RowSelection(rows)}};
   }
 
   std::vector<key_index::LiveTask> search(Lookup& lookup, const Filter& filter) const {
@@ -124,13 +139,13 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
 
   void look(const Call& call, Done done) override {
     const std::shared_ptr<key_index::Index> index =
-        is_plainly_absent() ? nullptr : index_of(location_, with_cache());
+        is_plainly_absent() ? nullptr : index_of(location_, nullptr, with_cache());
     if (!index) {
-      index_.store(index);
+      settle(nullptr);
       return done({});
     }
     index->load(call, then_here(done, [self = shared_from_this(), index, call, done] {
-                  self->index_.store(index->edition() ? index : nullptr);
+                  self->settle(index->edition() ? index : nullptr);
                   index->tell(call, [done] { done({}); });
                 }));
   }
@@ -153,6 +168,11 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
   }
 
  private:
+  /// Of reads that look at once, the first to end decides.
+  void settle(std::shared_ptr<key_index::Index> index) {
+    index_.store_if(std::move(index), [](const auto& known, auto& /*next*/) { return !known; });
+  }
+
   /// Most local files have no index, and a lookup in one takes little longer than failing to open
   /// it.
   bool is_plainly_absent() const {
@@ -174,23 +194,33 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
 
 }  // namespace
 
-key_index::Home index_home(const Location& data, const std::string& index_location) {
-  return {routing_store({{"", data.storage}}),
-          index_location.empty() ? key_index::location_beside(data.path) : index_location};
+key_index::Home index_home(const Location& data, const std::string& index_location,
+                           std::shared_ptr<Store> data_store) {
+  const std::string place =
+      index_location.empty() ? key_index::location_beside(data.path) : index_location;
+  return {data_store && index_location.empty() ? std::move(data_store)
+                                               : routing_store({{"", data.storage}}),
+          place};
 }
 
-std::shared_ptr<key_index::Index> index_of(const Location& data, const OpenOptions& options) {
-  Result<key_index::Home> home = attempt([&] { return index_home(data, options.index_location); });
+std::shared_ptr<key_index::Index> index_of(const Location& data, std::shared_ptr<Store> data_store,
+                                           const OpenOptions& options) {
+  Result<key_index::Home> home =
+      attempt([&] { return index_home(data, options.index_location, std::move(data_store)); });
   if (!home.ok()) return nullptr;
   return std::make_shared<key_index::Index>(std::move(home).value(), options, "",
                                             !options.index_location.empty());
+}
+
+std::int64_t change_time_of(const std::string& location) {
+  return store_kind(location) == StoreKind::local ? local_change_time(location) : 0;
 }
 
 key_index::FileId id_of_file(const std::string& location, const File& file) {
   const std::string path =
       store_kind(location) == StoreKind::web ? Url::parse(location).path : location;
   return {path.substr(path.rfind('/') + 1), file.metadata().file_bytes(),
-          file.metadata().object_version()};
+          file.metadata().object_version(), change_time_of(location)};
 }
 
 File with_shortcut(const File& file, const Location& location, const OpenOptions& options) {

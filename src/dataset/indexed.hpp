@@ -13,11 +13,17 @@ namespace marquet {
 // Folders and single files that have a key index. The listing, or the open file, is the truth: the
 // index speaks for a file only at the size and version that it has there.
 
-/// Where the index of a folder or file would lie. Throws if it has no such place.
-key_index::Home index_home(const Location& data, const std::string& index_location);
+/// Where the index of a folder or file would lie. Throws if it has no such place. One that lies
+/// beside the data shares its store, and so its credentials, if that is given.
+key_index::Home index_home(const Location& data, const std::string& index_location,
+                           std::shared_ptr<Store> data_store = nullptr);
 
 /// That index, not yet loaded. Null if there is no place to look.
-std::shared_ptr<key_index::Index> index_of(const Location& data, const OpenOptions& options);
+std::shared_ptr<key_index::Index> index_of(const Location& data, std::shared_ptr<Store> data_store,
+                                           const OpenOptions& options);
+
+/// For `FileId::changed`.
+std::int64_t change_time_of(const std::string& location);
 
 /// What an index knows a single file as.
 key_index::FileId id_of_file(const std::string& location, const File& file);
@@ -32,6 +38,7 @@ struct ListedFile {
   FileTask task;
   key_index::FileId id;
   std::shared_ptr<Source> source;
+  std::optional<Metadata> outline;  ///< If the index has it.
 };
 
 /// As `listed_tasks`, but lookups go through the index.

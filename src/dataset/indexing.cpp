@@ -51,7 +51,9 @@ struct IndexedSource {
   std::vector<key_index::FileToIndex> files_of(const SearchResult& found) const {
     if (found.named) return {{id_of_file(location.path, open_last(found)), location.path}};
     std::vector<key_index::FileToIndex> files;
-    for (const FoundFile& file : found.files) files.push_back({file.id, file.path});
+    for (const FoundFile& file : found.files) {
+      files.emplace_back(file.id, file.path).id.changed = change_time_of(file.path);
+    }
     return files;
   }
 
@@ -80,6 +82,19 @@ struct IndexedSource {
       if (found.files.back().path.find('/' + key + '=') == std::string::npos) continue;
       fail(ErrorKind::invalid_argument,
            "column {} names folders, so reads find it with no key index", quote(key));
+    }
+  }
+
+  void check_place(const SearchResult& found) const {
+    if (!found.glob || options.index_location.empty()) return;
+    const std::string root = home().folder + std::string(key_index::root_name);
+    const std::string data =
+        key_index::lasting_path(found.glob->folder().empty() ? "./" : found.glob->folder());
+    if (root.starts_with(data) && found.glob->matches(root.substr(data.size()))) {
+      fail(ErrorKind::invalid_argument,
+           "{}: reads would take an index there for data (give an index_location outside the "
+           "folder)",
+           printable(options.index_location));
     }
   }
 
@@ -115,6 +130,7 @@ IndexStatus index(const Location& source, const IndexOptions& options,
         update.survey(true);
         const SearchResult found = data.list();
         data.check_keys(new_keys, found);
+        data.check_place(found);
         std::vector<key_index::FileToIndex> files = data.files_of(found);
         const std::vector<key_index::FileToIndex> lacking = update.lacking(files);
         update.check_owner(!data.options.index_location.empty() && lacking.size() == files.size());
@@ -135,7 +151,11 @@ IndexStatus index_status(const Location& source, const OpenOptions& open_options
 }
 
 void drop_index(const Location& source, const OpenOptions& open_options) {
-  key_index::drop(IndexedSource(source, open_options, "").home(), open_options.runtime);
+  const IndexedSource data(source, open_options, "");
+  // One of a later format can be dropped too.
+  const std::optional<Error> error = failure_of([&] { data.update({}).check_owner(false); });
+  if (error && error->kind() != ErrorKind::unsupported) throw Error(*error);
+  key_index::drop(data.home(), open_options.runtime);
 }
 
 }  // namespace marquet

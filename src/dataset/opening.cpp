@@ -29,9 +29,10 @@ std::optional<std::size_t> column_named(const Schema& schema, const std::string&
   return FieldFinder(schema.fields).position(name);
 }
 
-/// A file is known once it is open, or from the start if a key index has its outline.
+/// A file is known once it is open, or once it is wanted if a key index has its outline.
 struct Found : FoundFile {
   std::shared_ptr<key_index::Index> index;
+  bool is_wanted = false;
   std::optional<Metadata> outline;
   std::int64_t rows = 0;
   std::size_t row_groups = 0;
@@ -39,7 +40,7 @@ struct Found : FoundFile {
 
   /// Null if it is not known.
   const Metadata* metadata() const {
-    return file ? &file->metadata() : outline ? &*outline : nullptr;
+    return file ? &file->metadata() : outline && is_wanted ? &*outline : nullptr;
   }
 };
 
@@ -97,6 +98,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     Found& found = found_.emplace_back(Found{std::move(file), index});
     if (!index || found.id.version.empty()) return;
     found.call = after_every_round(call_);
+    found.id.changed = change_time_of(found.path);
     for (const std::shared_ptr<key_index::Run>& run : index->edition()->runs) {
       const std::shared_ptr<const key_index::Contents> contents = run->contents.load();
       const std::vector<std::size_t> numbers =
@@ -149,7 +151,8 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     const auto join = std::make_shared<Join>(found_.size(), going_on(step));
     for (std::size_t index = 0; index < wanted.size(); ++index) {
       Found& found = found_[index];
-      if (found.metadata() != nullptr || !wanted[index]) {
+      found.is_wanted = wanted[index];
+      if (found.metadata() != nullptr || !found.is_wanted) {
         join->arrive();
         continue;
       }
@@ -183,7 +186,8 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
       opened.push_back(index);
       if (found.file) {
         const Metadata& metadata = found.file->metadata();
-        found.id = {std::move(found.id.name), metadata.file_bytes(), metadata.object_version()};
+        found.id.bytes = metadata.file_bytes();
+        found.id.version = metadata.object_version();
         found.rows = metadata.num_rows();
         found.row_groups = metadata.row_groups().size();
         opened_files.files.push_back(*found.file);
@@ -234,6 +238,11 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     for (const std::size_t index : indexes) {
       const Metadata& file = *found_[index].metadata();
       std::optional<Schema> own = changed_schema(index);
+      // The outline may be that of a file with another number of rows. Uniting drops that anyway.
+      if (indexes.size() == 1 && !found_[index].file) {
+        if (!own) own = file.schema();
+        own->metadata = without_row_count(*own);
+      }
       schemas.push_back(own ? &changed.emplace_back(std::move(*own)) : &file.schema());
       members.push_back({found_[index].source.get(), &file, schemas.back()});
     }
@@ -281,7 +290,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
            indexes = indexes.subspan(1)) {
         const Found& found = found_[indexes.front()];
         FileTask task = with_partitions(indexes.front(), *schema);
-        index ? listed.push_back({std::move(task), found.id, found.source})
+        index ? listed.push_back({std::move(task), found.id, found.source, found.outline})
               : plain.push_back(std::move(task));
       }
       finders.push_back(index ? indexed_tasks(index, columns, std::move(listed))

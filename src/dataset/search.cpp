@@ -95,7 +95,7 @@ class Search : public std::enable_shared_from_this<Search> {
       };
     }
     const std::shared_ptr<key_index::Index> index =
-        with_index_ ? index_of({glob.folder(), storage_}, options_) : nullptr;
+        with_index_ ? index_of({glob.folder(), storage_}, store_, options_) : nullptr;
     const auto listing = std::make_shared<std::optional<Result<FoundVersions>>>();
     const auto join = std::make_shared<Join>(
         index ? 2 : 1, then_here(failing(done_), [=, self = shared_from_this()] {

@@ -118,8 +118,7 @@ struct FilterBuilder {
   const ResolvedColumn& resolve(const ColumnPath& names) {
     const ResolvedColumn*& column = by_name[names];
     if (column == nullptr) {
-      const auto followed = fields.follow(names);
-      const FieldPath path = followed ? *followed : fields.resolve(dotted(names));
+      const FieldPath path = fields.resolve(names);
       column =
           &by_place.try_emplace(path, ResolvedColumn{path, &schema.at(path).type}).first->second;
     }

@@ -14,10 +14,34 @@ namespace {
 constexpr char only_nulls_mark = 1;
 constexpr char long_integers_mark = 2;
 
+/// A footer's Thrift with no rows and no row groups.
+std::string stripped(const Footer& footer, bool keeps_key_values) {
+  ThriftReader in(footer.thrift.span(), "the footer");
+  BufferBuilder bytes;
+  ThriftWriter out(bytes);
+  std::size_t copied = 0;
+  for (thrift::FieldHeader field; in.next(field);) {
+    out.encoded(in.since(std::exchange(copied, in.position())));
+    in.skip(field);
+    if (field.key() == thrift::i64(3)) {
+      out.integer(0);
+    } else if (field.key() == thrift::list(4) ||
+               (field.key() == thrift::list(5) && !keeps_key_values)) {
+      out.list(thrift::Type::structure, 0);
+    } else {
+      continue;
+    }
+    copied = in.position();
+  }
+  out.encoded(in.since(copied));
+  return std::string(as_text(bytes.span()));
+}
+
 }  // namespace
 
 bool holds_only_nulls(const Metadata& file, std::size_t leaf) {
-  if (const std::string& marks = file.footer().marks; !marks.empty()) return (marks[leaf] & only_nulls_mark) != 0;
+  if (const std::string& marks = file.footer().marks; !marks.empty())
+    return (marks[leaf] & only_nulls_mark) != 0;
   return std::ranges::all_of(file.row_groups(), [&](const RowGroupMetadata& group) {
     if (!group.described || group.num_rows == 0) return true;
     const ChunkMetadata chunk = usable_chunk(file, group.ordinal, leaf);
@@ -26,37 +50,27 @@ bool holds_only_nulls(const Metadata& file, std::size_t leaf) {
 }
 
 bool has_long_integers(const Metadata& file, std::size_t leaf) {
-  if (const std::string& marks = file.footer().marks; !marks.empty()) return (marks[leaf] & long_integers_mark) != 0;
+  if (const std::string& marks = file.footer().marks; !marks.empty())
+    return (marks[leaf] & long_integers_mark) != 0;
   constexpr std::int64_t exact = std::int64_t{1} << 53;
   return file.columns()[leaf].type.is_integer() &&
          std::ranges::any_of(file.row_groups(), [&](const RowGroupMetadata& group) {
-             const Statistics known = usable_chunk(file, group.ordinal, leaf).statistics;
-             return (known.min && compare(*known.min, -exact) < 0) ||
-                    (known.max && compare(*known.max, exact) > 0);
-           });
+           const Statistics known = usable_chunk(file, group.ordinal, leaf).statistics;
+           return (known.min && compare(*known.min, -exact) < 0) ||
+                  (known.max && compare(*known.max, exact) > 0);
+         });
 }
 
 Outline outline_of(const Metadata& file) {
-  ThriftReader in(file.footer().thrift.span(), "the footer");
-  BufferBuilder bytes;
-  ThriftWriter out(bytes);
-  std::size_t copied = 0;
-  for (thrift::FieldHeader field; in.next(field);) {
-    out.encoded(in.since(std::exchange(copied, in.position())));
-    in.skip(field);
-    if (field.key() != thrift::i64(3) && field.key() != thrift::list(4)) continue;
-    field.id == 3 ? out.integer(0) : out.list(thrift::Type::structure, 0);
-    copied = in.position();
-  }
-  out.encoded(in.since(copied));
-
-  Outline outline{.thrift = std::string(as_text(bytes.span())), .has_rows = file.num_rows() != 0};
+  Outline outline{.thrift = stripped(file.footer(), true), .has_rows = file.num_rows() != 0};
   for (std::size_t leaf = 0; leaf < file.columns().size(); ++leaf) {
     outline.marks += static_cast<char>((holds_only_nulls(file, leaf) ? only_nulls_mark : 0) |
                                        (has_long_integers(file, leaf) ? long_integers_mark : 0));
   }
   return outline;
 }
+
+std::string bare_outline_of(const Metadata& file) { return stripped(file.footer(), false); }
 
 Metadata parse_outline(const Outline& outline, const Limits& limits,
                        std::optional<TimeUnit> int96_unit) {

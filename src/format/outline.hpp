@@ -27,6 +27,9 @@ struct Outline {
 
 Outline outline_of(const Metadata& file);
 
+/// Its Thrift without the key-value metadata either.
+std::string bare_outline_of(const Metadata& file);
+
 /// As a file of one row, or of none, that describes no row group.
 Metadata parse_outline(const Outline& outline, const Limits& limits,
                        std::optional<TimeUnit> int96_unit);

@@ -3,17 +3,16 @@
 #include <algorithm>
 
 #include "compression/codec.hpp"
+#include "format/keys/footer_keys.hpp"
 #include "key_index/saved.hpp"
 
 namespace marquet::key_index {
 
 void describe(auto& archive, HashedKey& key) { archive(key.as, key.leaf); }
 void describe(auto& archive, FileKind& kind) {
-  archive(kind.outline.thrift, kind.outline.marks, kind.outline.has_rows, kind.keys);
+  archive(kind.outline.thrift, kind.outline.marks, kind.outline.has_rows, kind.keys, kind.likeness);
 }
-void describe(auto& archive, IndexedFile& file) {
-  archive(file.id.name, file.id.bytes, file.id.version, file.kind, file.group_rows);
-}
+void describe(auto& archive, IndexedFile& file) { archive(file.id, file.kind, file.group_rows); }
 void describe(auto& archive, Shelf& shelf) { archive(shelf.end, shelf.piece_bytes); }
 void describe(auto& archive, Note& note) { archive(note.name, note.body); }
 
@@ -37,7 +36,8 @@ SavedContents load_contents(ByteSpan body) {
 }  // namespace
 
 const HashedKey* FileKind::find(std::uint64_t seed) const {
-  const auto found = std::ranges::find(keys, seed, [](const HashedKey& key) { return key.as.seed; });
+  const auto found =
+      std::ranges::find(keys, seed, [](const HashedKey& key) { return key.as.seed; });
   return found == keys.end() ? nullptr : &*found;
 }
 
@@ -45,7 +45,8 @@ Buffer save_contents(const SavedContents& contents) {
   BufferBuilder plain;
   Saver{plain}(contents.kinds, contents.files, contents.shelves, contents.notes);
   if (plain.size() > largest_contents) {
-    fail(ErrorKind::limit_exceeded, "the names and schemas of {} files take over {} bytes", contents.files.size(), largest_contents);
+    fail(ErrorKind::limit_exceeded, "the names and schemas of {} files take over {} bytes",
+         contents.files.size(), largest_contents);
   }
   BufferBuilder body;
   body.append_value(std::uint64_t{plain.size()});
@@ -53,17 +54,29 @@ Buffer save_contents(const SavedContents& contents) {
   return body.finish();
 }
 
-std::string saved_kind(const FileKind& kind) {
+FileKind FileKind::of(const Metadata& file) {
+  const std::string whole =
+      bare_outline_of(file) +
+      std::string(Schema{file.schema().fields, without_row_count(file.schema())}.save().text());
+  XXH128_canonical_t digest;
+  XXH128_canonicalFromHash(&digest, XXH3_128bits(whole.data(), whole.size()));
+  return {.outline = outline_of(file), .likeness = std::string(as_text(digest.digest))};
+}
+
+std::string name_of_kind(const FileKind& kind) {
   BufferBuilder bytes;
-  Saver{bytes}(kind);
+  Saver{bytes}(kind.likeness, kind.outline.marks, kind.outline.has_rows, kind.keys);
   return std::string(as_text(bytes.span()));
 }
 
-Contents::Contents(const RunEntry& run, ByteSpan piece, const Limits& limits, std::optional<TimeUnit> int96_unit)
+Contents::Contents(const RunEntry& run, ByteSpan piece, const Limits& limits,
+                   std::optional<TimeUnit> int96_unit)
     : SavedContents(load_contents(unsealed(piece, run.id, run.contents.offset))), run_(run.id) {
   for (const FileKind& kind : kinds) {
-    const Metadata& outline = outlines_.emplace_back(parse_outline(kind.outline, limits, int96_unit));
-    for (const HashedKey& key : kind.keys) require_of_contents(!key.leaf || *key.leaf < outline.columns().size());
+    const Metadata& outline =
+        outlines_.emplace_back(parse_outline(kind.outline, limits, int96_unit));
+    for (const HashedKey& key : kind.keys)
+      require_of_contents(!key.leaf || *key.leaf < outline.columns().size());
   }
   place_pieces(run.maps);
 
@@ -72,7 +85,8 @@ Contents::Contents(const RunEntry& run, ByteSpan piece, const Limits& limits, st
   for (const IndexedFile& file : files) {
     const std::size_t number = first_rows_.size();
     require_of_contents(file.kind < kinds.size() && file.id.bytes <= largest_value &&
-                        outlines_[file.kind].columns().size() <= shelves[shelf_of(number)].piece_bytes.size());
+                        outlines_[file.kind].columns().size() <=
+                            shelves[shelf_of(number)].piece_bytes.size());
     by_name_.emplace(file.id.name, number);
     first_rows_.push_back(rows);
     for (const std::int64_t more : file.group_rows) {
@@ -99,7 +113,8 @@ void Contents::place_pieces(ByteRange maps) {
     }
   }
   require_of_contents(end == files.size());
-  for (ByteRange& leaf : leaf_maps_) leaf.offset = std::exchange(maps.offset, maps.offset + leaf.length);
+  for (ByteRange& leaf : leaf_maps_)
+    leaf.offset = std::exchange(maps.offset, maps.offset + leaf.length);
 }
 
 std::vector<std::size_t> Contents::find(const FileId& id) const {
@@ -111,11 +126,14 @@ std::vector<std::size_t> Contents::find(const FileId& id) const {
 }
 
 std::size_t Contents::file_of_row(std::int64_t row) const {
-  return static_cast<std::size_t>(std::ranges::upper_bound(first_rows_, row) - first_rows_.begin()) - 1;
+  return static_cast<std::size_t>(std::ranges::upper_bound(first_rows_, row) -
+                                  first_rows_.begin()) -
+         1;
 }
 
 std::size_t Contents::shelf_of(std::size_t file) const {
-  return static_cast<std::size_t>(std::ranges::upper_bound(shelves, file, {}, &Shelf::end) - shelves.begin());
+  return static_cast<std::size_t>(std::ranges::upper_bound(shelves, file, {}, &Shelf::end) -
+                                  shelves.begin());
 }
 
 std::size_t Contents::place_on_shelf(std::size_t file) const {
@@ -130,7 +148,8 @@ ByteRange Contents::piece_of(std::size_t leaf, std::size_t file) const {
   return {leaf_maps_[leaf].offset + piece_offsets_[shelf][leaf], shelves[shelf].piece_bytes[leaf]};
 }
 
-std::vector<std::string_view> Contents::split_piece(std::size_t leaf, std::size_t file, ByteSpan piece) const {
+std::vector<std::string_view> Contents::split_piece(std::size_t leaf, std::size_t file,
+                                                    ByteSpan piece) const {
   Loader load_from(unsealed(piece, run_, piece_of(leaf, file).offset), "a page map");
   std::vector<std::string_view> maps(place_on_shelf(shelves[shelf_of(file)].end - 1) + 1);
   for (std::string_view& map : maps) load_from(map);

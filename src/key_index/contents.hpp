@@ -22,6 +22,10 @@ struct FileId {
   std::uint64_t bytes = 0;
   std::string version;  ///< In a table, the id of the snapshot that added it.
 
+  /// Of a local file, when its inode last changed, in nanoseconds. Its version misses a copy that
+  /// keeps the size and the time, which matters once a version is remembered for months.
+  std::int64_t changed = 0;
+
   bool operator==(const FileId&) const = default;
 };
 
@@ -35,8 +39,13 @@ struct HashedKey {
 
 /// What files have in common.
 struct FileKind {
-  Outline outline;
+  Outline outline;  ///< Of the first of them.
   std::vector<HashedKey> keys;
+
+  /// A digest of the outline. It leaves out the number of rows that pandas puts in every footer.
+  std::string likeness;
+
+  static FileKind of(const Metadata& file);
 
   /// Null if the key was not the index's at the time.
   const HashedKey* find(std::uint64_t seed) const;
@@ -74,14 +83,15 @@ inline constexpr std::uint64_t largest_contents = std::uint64_t{1} << 30;
 /// Without its checksum.
 Buffer save_contents(const SavedContents& contents);
 
-/// Equal only for equal kinds.
-std::string saved_kind(const FileKind& kind);
+/// Equal only for kinds that one can stand for.
+std::string name_of_kind(const FileKind& kind);
 
 /// A run's contents, checked and made ready for searching. Immutable.
 class Contents : public SavedContents {
  public:
   /// From the bytes of `RunEntry::contents`. Throws for damage.
-  Contents(const RunEntry& run, ByteSpan piece, const Limits& limits, std::optional<TimeUnit> int96_unit);
+  Contents(const RunEntry& run, ByteSpan piece, const Limits& limits,
+           std::optional<TimeUnit> int96_unit);
   Contents(const Contents&) = delete;
   Contents& operator=(const Contents&) = delete;
 
@@ -99,7 +109,8 @@ class Contents : public SavedContents {
 
   /// The maps in that piece, from those of the shelf's first file on. They point into `piece`.
   /// Throws for damage.
-  std::vector<std::string_view> split_piece(std::size_t leaf, std::size_t file, ByteSpan piece) const;
+  std::vector<std::string_view> split_piece(std::size_t leaf, std::size_t file,
+                                            ByteSpan piece) const;
   std::size_t place_on_shelf(std::size_t file) const;
 
  private:
@@ -111,7 +122,8 @@ class Contents : public SavedContents {
   std::vector<std::int64_t> first_rows_;
   std::unordered_multimap<std::string_view, std::size_t> by_name_;
   std::vector<ByteRange> leaf_maps_;
-  std::vector<std::vector<std::uint64_t>> piece_offsets_;  // By shelf and leaf, within the leaf's maps.
+  std::vector<std::vector<std::uint64_t>>
+      piece_offsets_;  // By shelf and leaf, within the leaf's maps.
 };
 
 }  // namespace marquet::key_index

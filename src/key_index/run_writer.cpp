@@ -60,7 +60,7 @@ void RunWriter::write_piece(ByteSpan body) {
 std::int64_t RunWriter::add_file(FileId id, const FileKind& kind,
                                  std::vector<std::int64_t> group_rows,
                                  std::span<const std::string_view> maps) {
-  const auto [known, is_new] = kinds_.try_emplace(saved_kind(kind), kinds_.size());
+  const auto [known, is_new] = kinds_.try_emplace(name_of_kind(kind), kinds_.size());
   if (is_new) contents_.kinds.push_back(kind);
   for (const HashedKey& key : kind.keys) {
     const bool is_hashed = key.as.type.id != TypeId::null;

@@ -5,14 +5,15 @@
 #include "arrow/saved.hpp"
 #include "base/archive.hpp"
 #include "base/bits.hpp"
+#include "key_index/contents.hpp"
 #include "key_index/pieces.hpp"
-#include "key_index/root.hpp"
 
 namespace marquet::key_index {
 
 // The index's structs as an archive holds them. Stored indexes rest on this.
 
 void describe(auto& archive, Key& key) { archive(key.name, key.field_id); }
+void describe(auto& archive, FileId& id) { archive(id.name, id.bytes, id.version, id.changed); }
 
 template <typename Archive>
 void describe(Archive& archive, KeyType& key) {
@@ -38,12 +39,14 @@ Buffer save_blob(std::string_view magic, const T& value) {
 template <typename T>
 T load_blob(std::string_view magic, ByteSpan bytes, std::string_view what) {
   const std::size_t start = magic.size() + sizeof format_version;
-  Loader(bytes, what).require(bytes.size() >= start + checksum_bytes && as_text(bytes).starts_with(magic));
+  Loader(bytes, what)
+      .require(bytes.size() >= start + checksum_bytes && as_text(bytes).starts_with(magic));
   const auto format = load<std::uint32_t>(bytes.data() + magic.size());
   const ByteSpan body = bytes.first(bytes.size() - checksum_bytes);
   const bool is_sound = checksum_of(body, 0, 0) == load<std::uint64_t>(body.data() + body.size());
   if (format > format_version) {
-    fail(ErrorKind::unsupported, "{} is in format {}, and only {} is supported", what, format, format_version);
+    fail(ErrorKind::unsupported, "{} is in format {}, and only {} is supported", what, format,
+         format_version);
   }
   Loader load_from(body.subspan(start), what);
   load_from.require(is_sound && format == format_version);

@@ -107,7 +107,7 @@ KeyValues keys_of_result(const Query& query) {
 
 bool is_tested(const Expression::Node& node, const Schema& schema, const FieldPath& column) {
   if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
-    return schema.find(dotted(test->column)) == column;
+    return FieldFinder(schema.fields).resolve(test->column) == column;
   }
   if (node.operands.empty()) return false;
   if (node.is(Connective::negation)) return is_tested(*node.operands.front(), schema, column);
@@ -267,8 +267,6 @@ FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const FileTa
   return query;
 }
 
-
-
 std::optional<Query> Query::with_pandas_index(Scan::Purpose purpose) const {
   using Purpose = Scan::Purpose;
   // Whoever chooses the columns of a file gets just those. In a frame, an index is not a column.
@@ -307,7 +305,8 @@ Query Query::without_columns() const {
 
 TaskQuery for_finder(const std::shared_ptr<const Query>& query) {
   // Rows are numbered through every file, so with row numbers none may be left out.
-  TaskQuery told = query->rows ? TaskQuery() : TaskQuery{.filter = query->filter, .limit = query->options.limit};
+  TaskQuery told =
+      query->rows ? TaskQuery() : TaskQuery{.filter = query->filter, .limit = query->options.limit};
   for (const OutputColumn& column : query->columns) {
     if (column.origin == Origin::field) told.columns.push_back(column.path);
   }

@@ -17,4 +17,10 @@ enum class LocalEntry { none, folder, other };
 /// What is at a path or `file:` URL.
 LocalEntry local_entry(const std::string& location);
 
+/// When the inode there last changed, in nanoseconds, which no program can set. 0 if there is none.
+std::int64_t local_change_time(const std::string& location);
+
+/// The absolute path that a path or `file:` URL means.
+std::string local_path(std::string_view location);
+
 }  // namespace marquet

@@ -13,22 +13,6 @@
 namespace marquet {
 namespace {
 
-/// What follows `file:` is taken as it is written, as Hadoop and Iceberg write it: a partition's
-/// folder has a literal `%20` in its name.
-std::string path_of(std::string_view location) {
-  if (location.empty()) fail(ErrorKind::invalid_argument, "the path is empty");
-  if (location.find('\0') != std::string_view::npos) {
-    fail(ErrorKind::invalid_argument, "{}: a path cannot hold a NUL character", quote(location));
-  }
-  for (const std::string_view start : {"file://localhost/", "file:///", "file:/"}) {
-    if (location.starts_with(start) && !location.substr(start.size()).starts_with('/')) {
-      return std::string(location.substr(start.size() - 1));
-    }
-  }
-  if (location.starts_with("file://")) location.remove_prefix(std::string_view("file://").size());
-  return absolute_path(std::string(location));
-}
-
 std::chrono::system_clock::time_point modified_at(const struct stat& status) {
   using std::chrono::system_clock;
   return system_clock::from_time_t(status.st_mtim.tv_sec) +
@@ -39,7 +23,7 @@ std::chrono::system_clock::time_point modified_at(const struct stat& status) {
 class FolderWalk {
  public:
   FolderWalk(const std::string& location, const ListOptions& options, const Call& call)
-      : root_(path_of(location.empty() ? "." : location) + '/'),
+      : root_(local_path(location.empty() ? "." : location) + '/'),
         base_(location.empty() || location.ends_with('/') ? location : location + '/'),
         options_(options),
         call_(call) {}
@@ -110,17 +94,17 @@ class LocalStore final : public Store {
  public:
   std::shared_ptr<Source> open(const std::string& location,
                                std::optional<std::uint64_t> size) override {
-    return local_source(path_of(location), printable(location), size);
+    return local_source(local_path(location), printable(location), size);
   }
 
   std::unique_ptr<Sink> create(const std::string& location, CreateOptions options) override {
-    const std::string path = path_of(location);
+    const std::string path = local_path(location);
     const std::string name = printable(location);
     return attempt_on(name, [&] { return local_sink(path, name, options); }).value();
   }
 
   std::unique_ptr<Sink> replace(const std::string& location, const std::string& version) override {
-    const std::string path = path_of(location);
+    const std::string path = local_path(location);
     const std::string name = printable(location);
     return attempt_on(name, [&] { return local_sink(path, name, {}, version); }).value();
   }
@@ -138,19 +122,41 @@ class LocalStore final : public Store {
   }
 
   void remove(const std::string& location) override {
-    if (::unlink(path_of(location).c_str()) == 0 || errno == ENOENT || errno == ENOTDIR) return;
+    if (::unlink(local_path(location).c_str()) == 0 || errno == ENOENT || errno == ENOTDIR) return;
     fail_errno(fmt::format("{}: cannot remove it", printable(location)));
   }
 };
 
 }  // namespace
 
+/// What follows `file:` is taken as it is written, as Hadoop and Iceberg write it: a partition's
+/// folder has a literal `%20` in its name.
+std::string local_path(std::string_view location) {
+  if (location.empty()) fail(ErrorKind::invalid_argument, "the path is empty");
+  if (location.find('\0') != std::string_view::npos) {
+    fail(ErrorKind::invalid_argument, "{}: a path cannot hold a NUL character", quote(location));
+  }
+  for (const std::string_view start : {"file://localhost/", "file:///", "file:/"}) {
+    if (location.starts_with(start) && !location.substr(start.size()).starts_with('/')) {
+      return std::string(location.substr(start.size() - 1));
+    }
+  }
+  if (location.starts_with("file://")) location.remove_prefix(std::string_view("file://").size());
+  return absolute_path(std::string(location));
+}
+
 std::shared_ptr<Store> local_store() { return std::make_shared<LocalStore>(); }
 
 LocalEntry local_entry(const std::string& location) {
   struct stat status{};
-  if (::stat(path_of(location).c_str(), &status) != 0) return LocalEntry::none;
+  if (::stat(local_path(location).c_str(), &status) != 0) return LocalEntry::none;
   return S_ISDIR(status.st_mode) ? LocalEntry::folder : LocalEntry::other;
+}
+
+std::int64_t local_change_time(const std::string& location) {
+  struct stat status{};
+  if (::stat(local_path(location).c_str(), &status) != 0) return 0;
+  return std::int64_t{status.st_ctim.tv_sec} * 1'000'000'000 + status.st_ctim.tv_nsec;
 }
 
 }  // namespace marquet

@@ -184,7 +184,7 @@ def test_every_command_has_examples_and_every_flag_is_documented(cli):
 
 @pytest.mark.parametrize(
     ("words", "expected"),
-    [("in", "inspect"), ("read x --wh", "--where"), ("write --compression s", "snappy")],
+    [("in", "index inspect"), ("read x --wh", "--where"), ("write --compression s", "snappy")],
 )
 def test_bash_completes_commands_flags_and_values(cli, words, expected):
     script = cli("completion", "bash").stdout

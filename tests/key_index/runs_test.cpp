@@ -75,8 +75,8 @@ struct StoredRun {
 
 /// Of two files, each with half of `rows`.
 StoredRun run_of(std::uint64_t id, const std::vector<Entry>& entries, std::int64_t rows) {
-  static const FileKind kind{
-      outline_of(File::open(memory_source(test::sample_file(1, {}))).metadata())};
+  static const FileKind kind =
+      FileKind::of(File::open(memory_source(test::sample_file(1, {}))).metadata());
   const std::vector<std::string_view> maps(kind.outline.marks.size(), "map");
   StoredRun run;
   RunWriter out(id, memory_sink(run.bytes));

@@ -6,6 +6,7 @@ import pickle
 import time
 
 import marquet
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 import workloads
@@ -129,6 +130,42 @@ def test_an_absent_key_fetches_no_page(folder, catalog_uri, link):
     for source in marquet.open(folder, storage=link.storage), table:
         assert source.read(where="request_id = '8'").to_pylist() == []
     assert not [request for request in link.traffic().log if ".parquet" in request.target]
+
+
+def test_polars_and_counting_read_no_footer(folder, events, link):
+    frame = marquet.scan_polars(folder, storage=link.storage)
+    found = frame.filter(pl.col("request_id") == events["request_id"][7].as_py()).collect()
+    assert found["id"].to_list() == [events["id"][7].as_py()]
+    assert marquet.open(folder, storage=link.storage).num_rows == FILES * ROWS
+    assert {request.target for request in link.traffic().log if ".parquet" in request.target} == {
+        "/marquet/indexed/logs/0000.parquet"
+    }
+
+
+def test_a_table_tries_its_root_again_after_a_fault(catalog_uri, events, link):
+    table = marquet.iceberg.Catalog(
+        catalog_uri, storage={**link.storage, "max_tries": 1}
+    ).load_table("db.logs")
+    link.configure(faults={"503": 1}, only="root.mqk")
+    assert table.read(["id"], "request_id = '8' AND id < 0").count() == 0
+    link.configure()
+    look_up(table.read, events, 3)
+
+
+@pytest.mark.parametrize("fault", ["503", "stall"])
+def test_trouble_with_the_look_does_not_fail_a_read(minio, events, link, fault):
+    url = put_table(minio, "troubled/logs/a.parquet", events.slice(0, 20_000))
+    link.configure(faults={fault: 1}, only="_marquet")
+    for source in url, minio.url("troubled/logs/"):
+        scan = marquet.read(
+            source,
+            ["id"],
+            "request_id = ?",
+            [events["request_id"][5].as_py()],
+            storage=link.storage,
+            timeout=4,
+        )
+        assert scan.count() == 1
 
 
 def test_a_thousand_keys_take_the_rounds_of_one(folder, events, link):

@@ -79,15 +79,6 @@ def test_every_way_to_read_finds_the_index(logs, warnings):
     assert asyncio.run(read()) == ([[{"id": 7}]], 0)
     assert warnings() == []
 
-    # With the other files' bytes gone, only the index can lead to the row.
-    for path in sorted(logs.iterdir())[1:]:
-        before = path.stat()
-        with path.open("r+b") as file:
-            file.write(bytes(before.st_size))
-        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    frame = marquet.scan_polars(logs).filter(pl.col("key") == key_of(7)).collect()
-    assert frame["id"].to_list() == [7]
-
 
 @pytest.mark.parametrize(
     ("where", "unindexed"),
@@ -173,6 +164,55 @@ def test_an_update_reads_only_what_is_new_or_changed(logs, warnings):
     before = {path: path.stat().st_mtime_ns for path in home(logs).iterdir()}
     assert marquet.index(logs, keys="key") == status
     assert {path: path.stat().st_mtime_ns for path in home(logs).iterdir()} == before
+
+
+def test_a_copy_that_keeps_the_size_and_the_time_is_noticed(tmp_path):
+    (tmp_path / "data").mkdir()
+    for path, key in (tmp_path / "data/a.parquet", 5), (tmp_path / "b.parquet", 6):
+        pq.write_table(pa.table({"key": [key]}), path, compression="none")
+        os.utime(path, (1, 1))
+    for source in tmp_path / "data", tmp_path / "data/a.parquet":
+        marquet.index(source, keys="key", index_location=tmp_path / f"of {source.name}")
+    shutil.copy2(tmp_path / "b.parquet", tmp_path / "data/a.parquet")
+    for source in tmp_path / "data", tmp_path / "data/a.parquet":
+        assert (
+            marquet.read(
+                source, where="key = 6", index_location=tmp_path / f"of {source.name}"
+            ).count()
+            == 1
+        )
+
+
+def test_partitions_that_are_ruled_out_have_no_say_in_the_schema(tmp_path):
+    marquet.write([{"key": 1, "a": 1}], tmp_path / "data/day=1/f.parquet")
+    marquet.write([{"key": 1, "a": "x", "b": 2}], tmp_path / "data/day=2/f.parquet")
+    marquet.index(tmp_path / "data", keys="key")
+    scan = marquet.read(tmp_path / "data", where="day = 1 AND key = 1")
+    assert (scan.to_pylist(), scan.stats["files_unindexed"]) == ([{"key": 1, "a": 1, "day": 1}], 0)
+
+
+def test_frames_of_any_length_share_an_outline(tmp_path):
+    def size_for(lengths):
+        folder = tmp_path / str(lengths[1])
+        folder.mkdir()
+        for number, length in enumerate(lengths):
+            pd.DataFrame({"key": range(length), "part": number}).to_parquet(
+                folder / f"{number}.parquet"
+            )
+        return marquet.index(folder, keys="key").bytes
+
+    assert size_for(range(100, 200)) < size_for([150] * 100) + 1000
+    frame = marquet.read(f"{tmp_path}/101/7.*").to_pandas()
+    assert frame.equals(pd.read_parquet(tmp_path / "101/7.parquet"))
+
+
+def test_an_update_covers_a_key_that_another_adds_meanwhile(tmp_path):
+    add(tmp_path / "logs", 0, 1)
+    others = [lambda: marquet.index(tmp_path / "logs", keys="id")]
+    status = marquet.index(
+        tmp_path / "logs", keys="key", progress=lambda _: others and others.pop()()
+    )
+    assert status[1:4] == (("id", "key"), 2, 0)
 
 
 def test_runs_merge_and_a_kept_handle_follows(logs, warnings):
@@ -286,6 +326,8 @@ def test_an_index_elsewhere(logs, tmp_path, warnings):
     add(data, 0, 1)
     with pytest.raises(marquet.InvalidArgumentError, match="lies in a partition.*index_location"):
         marquet.index(data, keys="key")
+    with pytest.raises(marquet.InvalidArgumentError, match="take an index there for data"):
+        marquet.index(data, keys="key", index_location=data / "index")
     marquet.index(data, keys="key", index_location=place)
     assert (find(data, 3), find(data, 3, index_location=place)) == (([3], 2), ([3], 0))
     assert warnings() == []

@@ -140,12 +140,23 @@ def test_writers_at_once_all_reach_the_index(table, ours, warnings):
     table.refresh()
     status = table.index_status()
     assert (status[2:5], warnings()) == ((25, 0, 2500), [])
-    assert len(list(Path(status.location).iterdir())) == status.runs + 1 <= 5
+    assert len(list(Path(status.location).iterdir())) == status.runs + 1 <= 7
+
+
+def test_a_commit_during_the_first_build_is_covered(ours):
+    table = ours.create_table("db.new", rows(0).schema)
+    table.append(rows(0))
+    others = [lambda: ours.load_table("db.new").append(rows(1))]
+    assert table.index(keys="key", progress=lambda _: others and others.pop()())[2:4] == (2, 0)
+    with pytest.raises(marquet.AlreadyExistsError, match="holds the key index of a table"):
+        marquet.drop_index(table.location)
 
 
 def test_a_read_only_table_is_indexed_elsewhere(ours, tmp_path):
     table = ours.create_table("db.r", rows(0).schema)
     table.append(rows(0))
+    with pytest.raises(marquet.InvalidArgumentError, match="take an index there for orphans"):
+        table.index(keys="key", index_location=f"{table.location}/metadata/index")
     with pytest.raises(marquet.UnsupportedError, match="needs an index_location"):
         marquet.iceberg.open_table(table.metadata_location).index(keys="key")
     read_only = marquet.iceberg.open_table(

@@ -191,7 +191,11 @@ def test_a_lookup_over_a_hundred_files_takes_a_few_rounds(bucket, link):
     traffic = link.traffic()
     assert scan.stats["rounds"] == 3  # The listing, the footers, the pages.
     assert traffic.rounds <= 5
-    assert (scan.stats["requests"], scan.stats["bytes_fetched"]) == (102, traffic.bytes)
+    [look] = [request for request in traffic.log if "/_marquet/" in request.target]
+    assert (scan.stats["requests"], scan.stats["bytes_fetched"]) == (
+        103,
+        traffic.bytes - look.bytes,
+    )
 
 
 def test_a_listing_of_several_pages_is_whole(minio, mock):

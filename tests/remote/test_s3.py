@@ -163,7 +163,7 @@ def test_a_refused_connection_is_given_up_on_long_before_its_tries_are_spent(min
 def test_bad_credentials_are_not_tried_again(link, sample_url, failure):
     storage = {**link.storage, "secret_access_key": "wrong", "hedge": False}
     assert "access denied" in failure(lambda: marquet.open(sample_url, storage=storage))
-    assert link.traffic().requests == 2  # As an object, then as a folder.
+    assert link.traffic().requests == 3  # As an object, then as a folder with its key index.
 
 
 def test_settings_for_new_objects_are_left_off_reads(minio, mock, sample, sample_url):

@@ -8,6 +8,7 @@
 #include "marquet/dataset.hpp"
 #include "support/errors.hpp"
 #include "support/sample_file.hpp"
+#include "support/written_file.hpp"
 
 namespace marquet::test {
 namespace {
@@ -189,6 +190,17 @@ TEST(ADataset, FillsConstantsWidensTypesAndLeavesOutDeletedRows) {
   EXPECT_THAT(integers(dataset.take({5, 0})), ElementsAre(8, 7));
   EXPECT_EQ(error_of([&] { dataset.take({4}).collect(); }),
             "invalid_argument: 1 of the rows asked for are not in the dataset");
+}
+
+TEST(ADataset, GivesAZoneToTimesThatHaveNoneOnlyByFieldId) {
+  Table times = column_of("timestamp(us)", {Timestamp{5}});
+  times.schema.fields[0].field_id = 1;
+  const auto files = std::make_shared<FixedFiles>(
+      std::vector<DatasetFile>{{LazyFile(memory_source(write_table(times).bytes), {})}});
+  Schema zoned = times.schema;
+  zoned.fields[0].type.timezone = "UTC";
+  EXPECT_THAT(integers(Dataset(zoned, files, {.by_field_id = true}).read()), ElementsAre(5));
+  EXPECT_THAT(error_of([&] { Dataset(zoned, files).read().collect(); }), testing::HasSubstr("UTC"));
 }
 
 }  // namespace

@@ -155,11 +155,12 @@ Call Call::continuing(const Stats& earlier) const {
   return {shared_, round_->number + earlier.rounds};
 }
 
-Call Call::branch() const {
+Call Call::branch(std::optional<Clock::time_point> deadline) const {
   const auto shared = std::make_shared<Shared>();
   shared->runtime = shared_->runtime;
   shared->caller = shared_->caller;
-  shared->deadline = shared_->deadline;
+  shared->deadline =
+      deadline ? std::min(*deadline, shared_->deadline.value_or(*deadline)) : shared_->deadline;
   shared->trunk = shared_;
   shared->follows_trunk = on_cancel([weak = std::weak_ptr(shared)] {
     if (const std::shared_ptr<Shared> branch = weak.lock()) Call(branch, 1).cancel();

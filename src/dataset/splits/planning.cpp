@@ -27,9 +27,7 @@ SharedRead shared_read(const Query& query) {
   FieldFinder fields(schema.fields);
   read.options.where =
       replace_conditions(expression_of(query.options), [&](ColumnCondition condition) {
-        const std::optional<FieldPath> path = fields.follow(condition.column);
-        const DataType& type =
-            schema.at(path ? *path : fields.resolve(dotted(condition.column))).type;
+        const DataType& type = schema.at(fields.resolve(condition.column)).type;
         if (auto* test = std::get_if<ComparedWith>(&condition.test)) {
           test->literal = plain_literal(test->literal, type);
         } else if (auto* list = std::get_if<InList>(&condition.test)) {

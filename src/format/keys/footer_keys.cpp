@@ -407,4 +407,16 @@ std::vector<std::string> leftover_index_columns(const KeyValues& keys, const Sch
   return names;
 }
 
+KeyValues without_row_count(const Schema& schema) {
+  KeyValues keys = schema.metadata;
+  const std::vector<RangeIndex> ranges = range_indexes(schema);
+  if (ranges.size() != 1 || ranges.front().is_named || ranges.front().is_data) return keys;
+  const KeyValues derived = derived_keys(schema, schema.fields, RowChange::order);
+  const auto pandas = find_key(derived, pandas_key);
+  for (auto& [key, value] : keys) {
+    if (key == pandas_key && pandas != derived.end()) value = pandas->second;
+  }
+  return keys;
+}
+
 }  // namespace marquet

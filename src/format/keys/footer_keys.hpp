@@ -46,6 +46,10 @@ struct RangeIndex {
 
 std::vector<RangeIndex> range_indexes(const Schema& schema);
 
+/// The schema's metadata without a pandas index that only counts the rows, so that it is as true
+/// of any number of them.
+KeyValues without_row_count(const Schema& schema);
+
 /// Only those that have a name, and a label for each of `rows`. Quick where there is none.
 std::vector<RangeIndex> named_range_indexes(const Schema& schema, std::int64_t rows);
 

@@ -160,7 +160,7 @@ void plan_with_index(const SnapshotView& view,
   const auto after_both = [=] {
     const Call later = after_every_round(call);
     if (!kept) return plan_by_lookup(view, *manifests, query.filter, nullptr, later, done);
-    kept->version.store(view.version().metadata);
+    if (!kept->index->is_in_doubt()) kept->version.store(view.version().metadata);
     Lookup::start(kept->index, columns, query, later, [=](Result<std::shared_ptr<Lookup>> lookup) {
       then_here(failing(done), [&] {
         plan_by_lookup(view, *manifests, query.filter, lookup.value(), after_every_round(call),

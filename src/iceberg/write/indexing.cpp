@@ -135,6 +135,7 @@ void add_snapshot(TableState& table, const Snapshot& snapshot) {
   update.drop_notes_where([&](const Note& note) {
     return !live.contains(note.name) && noted_sequence_number(note.name) < snapshot.sequence_number;
   });
+  update.merge_lazily();
   update.publish(listed.files, std::move(listed.new_notes));
 }
 
@@ -159,6 +160,12 @@ void index_commit(TableState& table, const Snapshot& snapshot) {
 IndexStatus update_index(TableState& table, const IndexOptions& options, DeadEntries dead) {
   const SnapshotView view(table.refresh(), table.cache);
   const std::string location = choose_location(view, options);
+  for (const std::string& own : {data_folder(view.metadata()), metadata_folder(view.metadata())}) {
+    if (!(plain_location(location) + '/').starts_with(plain_location(own) + '/')) continue;
+    fail(ErrorKind::invalid_argument,
+         "{}: upkeep would take an index there for orphans (give another index_location)",
+         shown_name(location));
+  }
   const bool can_name = !table.catalog->is_read_only();
   if (!can_name && options.index_location.empty() &&
       view.cache().index_location(view.metadata()).empty()) {
@@ -187,7 +194,13 @@ IndexStatus update_index(TableState& table, const IndexOptions& options, DeadEnt
         update.publish(lacking, std::move(listed.new_notes));
         return std::move(listed.files);
       });
+  const TableVersion indexed = table.version();
   if (can_name) name_index(table, location);
+  // Commits that came before it was named have not added to it.
+  if (table.version().metadata->current_snapshot_id != indexed.metadata->current_snapshot_id &&
+      !has_index(*indexed.metadata)) {
+    return update_index(table, options, dead);
+  }
   table.cache->forget_root();
   return status;
 }

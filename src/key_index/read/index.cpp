@@ -8,7 +8,8 @@
 #include "read/fetch/fetch.hpp"
 #include "remote/http/object_version.hpp"
 #include "remote/stores.hpp"
-#include "storage/stored_source.hpp"
+#include "storage/local.hpp"
+#include "storage/source.hpp"
 
 namespace marquet::key_index {
 
@@ -16,13 +17,15 @@ Home::Home(std::shared_ptr<Store> in_store, const std::string& location)
     : store(std::move(in_store)),
       folder(lasting_path(location.ends_with('/') ? location : location + '/')) {}
 
-void Home::read_root(const Call& call, Callback<Tail> done) const {
+void Home::read_root(const Call& call, std::optional<Call::Clock::time_point> deadline,
+                     Callback<Tail> done) const {
   auto source = attempt([&] { return store->open(folder + std::string(root_name), std::nullopt); });
   if (!source.ok()) return done(source.error());
   // On a disk, finding nothing is not a request.
   const bool is_remote = store_kind(folder) != StoreKind::local;
   if (is_remote) call.count_requests(1, 0);
-  source.value()->read_tail(largest_root, call,
+  source.value()->read_tail(is_remote ? whole_object : largest_root,
+                            deadline ? call.branch(deadline) : call,
                             [call, is_remote, done = std::move(done)](Result<Tail> tail) {
                               if (tail.ok())
                                 call.count_requests(is_remote ? 0 : 1, tail.value().bytes.size());
@@ -38,8 +41,7 @@ std::shared_ptr<const Object> Home::open(const RunEntry& run) const {
 }
 
 std::string lasting_path(const std::string& location) {
-  if (store_kind(location) != StoreKind::local) return location;
-  return dynamic_cast<const StoredSource&>(*local_store()->open(location, std::nullopt)).location();
+  return store_kind(location) == StoreKind::local ? local_path(location) : location;
 }
 
 bool is_listed_version(const std::string& opened, const std::string& listed) {
@@ -75,17 +77,19 @@ Index::Index(Home home, OpenOptions options, std::string table_uuid, bool is_exp
       is_expected_(is_expected) {}
 
 void Index::load(const Call& call, Done done) {
-  home_.read_root(call,
-                  [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
-                    then(call, done, [self, done, tail = std::move(tail)]() mutable {
-                      const std::optional<Error> error =
-                          failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
-                      if (error) self->edition_.store(nullptr);
-                      if (error && (tail.ok() || self->is_expected_))
-                        self->warn(fmt::format("cannot be used: {}", error->what()));
-                      done({});
-                    })({});
-                  });
+  home_.read_root(
+      call, [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
+        then(call, done, [self, done, tail = std::move(tail)]() mutable {
+          const std::optional<Error> error =
+              failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
+          self->is_in_doubt_ =
+              error && (error->kind() == ErrorKind::io || error->kind() == ErrorKind::timeout);
+          if (error && !self->is_in_doubt_) self->edition_.store(nullptr);
+          if (error && (tail.ok() || self->is_expected_))
+            self->warn(fmt::format("cannot be used: {}", error->what()));
+          done({});
+        })({});
+      });
 }
 
 void Index::adopt(Root root) {
@@ -133,14 +137,16 @@ void Index::load_contents(const Call& call, Done done) {
   for_each(call, known ? known->runs.size() : 0, requests_at_once, load_one, std::move(done));
 }
 
-void Index::warn(std::string_view problem) {
+void Index::warn(std::string_view problem, bool an_update_mends_it) {
   if (!options_.notice || has_warning_.exchange(true)) return;
-  warning_.store(fmt::format("the key index at {} {}", shown_name(home_.folder), problem));
+  const std::string advice =
+      fmt::format(" (marquet {}index brings it up to date)", table_uuid_.empty() ? "" : "table ");
+  warning_.store(fmt::format("the key index at {} {}{}", shown_name(home_.folder), problem,
+                             an_update_mends_it ? advice : ""));
 }
 
 void Index::warn(const Run& run, const Error& error) {
-  warn(fmt::format("cannot be used in full: run {}: {} (marquet index mends it)", run.entry.name(),
-                   error.what()));
+  warn(fmt::format("cannot be used in full: run {}: {}", run.entry.name(), error.what()), true);
 }
 
 void Index::tell(const Call& call, const std::function<void()>& next) {

@@ -25,7 +25,8 @@ struct Home {
   Home(std::shared_ptr<Store> in_store, const std::string& location);
 
   /// The whole root, as a store gives a tail. Counts the request.
-  void read_root(const Call& call, Callback<Tail> done) const;
+  void read_root(const Call& call, std::optional<Call::Clock::time_point> deadline,
+                 Callback<Tail> done) const;
 
   /// For `fetch`. Its reads have no condition, since their checksums show any change.
   std::shared_ptr<const Object> open(const RunEntry& run) const;
@@ -73,8 +74,12 @@ class Index : public std::enable_shared_from_this<Index> {
   /// Gives it the cache of its files. Only before it is shared between threads.
   void share(std::shared_ptr<ArtifactCache> cache) { options_.artifacts = std::move(cache); }
 
-  /// Reads the root. It fails only if `call` has ended.
+  /// Reads the root. It fails only if `call` has ended. After a fault that may pass, it keeps what
+  /// it had.
   void load(const Call& call, Done done);
+
+  /// Whether the last `load` met such a fault.
+  bool is_in_doubt() const noexcept { return is_in_doubt_; }
 
   /// As the last `load` found it. Null if there was none that can be used.
   std::shared_ptr<const Edition> edition() const { return edition_.load(); }
@@ -84,7 +89,7 @@ class Index : public std::enable_shared_from_this<Index> {
   void parse_contents(Run& run, ByteSpan piece) const;
 
   /// Only the first is ever told.
-  void warn(std::string_view problem);
+  void warn(std::string_view problem, bool an_update_mends_it = false);
   void warn(const Run& run, const Error& error);
 
   /// Tells what is untold, where the caller's code may run, and then goes on.
@@ -99,6 +104,7 @@ class Index : public std::enable_shared_from_this<Index> {
   const bool is_expected_;
   ForkSafe<std::shared_ptr<const Edition>> edition_;
   ForkSafe<std::string> warning_;
+  std::atomic<bool> is_in_doubt_ = false;
   std::atomic<bool> has_warning_ = false;
   std::atomic<bool> is_told_ = false;
 };

@@ -398,7 +398,10 @@ void Lookup::finish(std::vector<LiveTask> tasks, const Call& call, Callback<Foun
       }
     };
   };
-  const auto ask = on_hits([](const Hit& hit) {
+  const auto ask = on_hits([this, hits](const Hit& hit) {
+    // A handle's first lookup had to ask before it knew the run's columns.
+    if (&hit == &hits->front() && !index_->options().one_shot)
+      hit.cover.probe->bytes.offer_maps(hit.cover.probe->contents.get(), hit.leaves);
     for (const std::size_t leaf : hit.leaves)
       hit.cover.probe->bytes.need_map(*hit.cover.probe->contents, leaf, hit.cover.file);
   });
@@ -406,19 +409,19 @@ void Lookup::finish(std::vector<LiveTask> tasks, const Call& call, Callback<Foun
     found->tasks[hit.task].ready_groups = ready_groups(hit);
     found->tasks[hit.task].file = LazyFile(*hit.file);
   });
-  round(
-      ask, use, then_here(failing(done), [this, self = shared_from_this(), found, strangers, done] {
-        for (const Probe& each : probes_) {
-          if (each.error) index_->warn(*each.run, *each.error);
-        }
-        if (strangers != 0) {
-          index_->warn(fmt::format(
-              "does not cover {} that a lookup had to search (marquet index brings it up to date)",
-              counted(strangers, "file")));
-        }
-        found->call = this->call();
-        index_->tell(call_, [found, done] { done(std::move(*found)); });
-      }));
+  round(ask, use,
+        then_here(failing(done), [this, self = shared_from_this(), found, strangers, done] {
+          for (const Probe& each : probes_) {
+            if (each.error) index_->warn(*each.run, *each.error);
+          }
+          if (strangers != 0) {
+            index_->warn(fmt::format("does not cover {} that a lookup had to search",
+                                     counted(strangers, "file")),
+                         true);
+          }
+          found->call = this->call();
+          index_->tell(call_, [found, done] { done(std::move(*found)); });
+        }));
 }
 
 std::string Lookup::explanation(std::int64_t rows, std::size_t hits, std::size_t others) const {

@@ -89,7 +89,7 @@ class RunBuilder {
                done](Result<std::vector<std::string>> maps) {
                 done(attempt_on(file.name(), [&] {
                   MappedFile mapped{.file = file,
-                                    .kind = {outline_of(file.metadata())},
+                                    .kind = FileKind::of(file.metadata()),
                                     .maps = std::move(maps).value()};
                   for (const Key& key : recipe_keys)
                     mapped.kind.keys.push_back(columns.find(file.metadata(), key));
@@ -227,9 +227,7 @@ struct Task {
   std::vector<FileToIndex> files;
 };
 
-void describe(auto& archive, FileToIndex& file) {
-  archive(file.id.name, file.id.bytes, file.id.version, file.location);
-}
+void describe(auto& archive, FileToIndex& file) { archive(file.id, file.location); }
 
 void describe(auto& archive, Task& task) {
   archive(task.index_location, task.keys, task.schema, task.name_mapping, task.int96_unit);

@@ -14,6 +14,9 @@ namespace {
 /// Each run is at least this many times all the smaller ones together.
 constexpr std::uint64_t size_ratio = 4;
 
+constexpr std::size_t most_waiting_runs = 3;
+constexpr std::uint64_t most_waiting_bytes = 128 << 10;
+
 /// Keeps a merged run's contents below their limit.
 constexpr std::uint64_t most_merged_contents = largest_contents / 32;
 
@@ -59,10 +62,11 @@ void Update::read_root() {
   root_version_.reset();
   is_sound_ = false;
   try {
-    const Tail tail =
-        wait_for<Tail>([&](const Call& call,
-                           Callback<Tail> done) { recipe_.home.read_root(call, std::move(done)); },
-                       {.runtime = recipe_.open.runtime});
+    const Tail tail = wait_for<Tail>(
+        [&](const Call& call, Callback<Tail> done) {
+          recipe_.home.read_root(call, std::nullopt, std::move(done));
+        },
+        {.runtime = recipe_.open.runtime});
     root_version_ = tail.version;
     root_ = load_root(tail.bytes.span());
     is_sound_ = true;
@@ -236,8 +240,10 @@ void Update::merge_what_is_due(std::vector<RunEntry>& runs) {
   for (std::size_t at = runs.size(); at-- > 0; smaller += runs[at].bytes()) {
     const auto found = known_.find(runs[at].id);
     contents += runs[at].contents.length;
+    const bool may_wait = merges_lazily_ && runs.size() - at <= most_waiting_runs &&
+                          runs[at].bytes() <= most_waiting_bytes;
     const bool is_too_small =
-        runs[at].bytes() < size_ratio * smaller && contents <= most_merged_contents;
+        runs[at].bytes() < size_ratio * smaller && contents <= most_merged_contents && !may_wait;
     if (is_too_small || (found != known_.end() && found->second.is_due)) first = at;
   }
   if (first == runs.size()) return;
@@ -258,7 +264,7 @@ void Update::merge_what_is_due(std::vector<RunEntry>& runs) {
   } catch (const BadRun& bad) {
     // If another update has merged it meanwhile, the root has changed, and the swap will say so.
     broken_.insert(bad.run);
-    has_met_damage_ = true;
+    has_lost_coverage_ = true;
   }
   runs = next_runs();
 }
@@ -332,6 +338,8 @@ void Update::publish(std::span<const FileToIndex> files, std::vector<Note> notes
       may_have_landed = false;
       std::vector<Key> added = root_.keys;
       std::erase_if(added, [&](const Key& key) { return has_key(keys_before, key); });
+      has_lost_coverage_ |=
+          std::ranges::any_of(added, [&](const Key& key) { return !has_key(recipe_.keys, key); });
       set_keys(added);
     }
   } catch (...) {
@@ -354,7 +362,7 @@ void Update::publish(std::span<const FileToIndex> files, std::vector<Note> notes
 }
 
 bool Update::has_left_work() const {
-  return has_met_damage_ || std::ranges::any_of(known_, [&](const auto& run) {
+  return has_lost_coverage_ || std::ranges::any_of(known_, [&](const auto& run) {
            return run.second.is_due && !replaced_.contains(run.first);
          });
 }

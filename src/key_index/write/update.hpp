@@ -72,13 +72,18 @@ class Update {
     is_dead_note_ = std::move(is_dead);
   }
 
+  /// Lets a few small runs gather, which cost a lookup no round, so that most commits merge
+  /// nothing.
+  void merge_lazily() { merges_lazily_ = true; }
+
   void set_landmarks(std::vector<std::string> landmarks) { landmarks_ = std::move(landmarks); }
 
   /// Indexes the files, merges what is due, and swaps the root.
   void publish(std::span<const FileToIndex> files, std::vector<Note> notes);
 
-  /// Whether, after `publish`, a run turned out to be damaged or another update got in the way of a
-  /// merge. A new update can then do more.
+  /// Whether, after `publish`, a run turned out to be damaged, or another update added a key or got
+  /// in
+  /// the way of a merge. A new update can then do more.
   bool has_left_work() const;
 
   /// Of the index as it last saw it, among these live files.
@@ -122,7 +127,8 @@ class Update {
   std::set<std::uint64_t> replaced_;  // By `merged_`.
   std::set<std::uint64_t> broken_;
   std::set<std::uint64_t> written_;
-  bool has_met_damage_ = false;
+  bool has_lost_coverage_ = false;
+  bool merges_lazily_ = false;
 };
 
 /// Has `bring_up_to_date` work on a new update, and again while that leaves work. It returns the

@@ -31,10 +31,9 @@ Array row_numbers(const FieldPlan& column, const RowSelection& rows, std::int64_
   return cast({.length = length, .values = numbers.finish()}, {TypeId::int64}, column.type);
 }
 
-/// The wanted type says whether a timestamp has a zone: INT96 cannot, and Iceberg's readers do not
-/// ask the file.
-DataType with_zone_of(const DataType& wanted, DataType stored) {
-  if (stored.id == TypeId::timestamp) stored.timezone = wanted.timezone;
+DataType with_zone_of(const FieldPlan& column, DataType stored) {
+  if (column.takes_wanted_zone && stored.id == TypeId::timestamp)
+    stored.timezone = column.type.timezone;
   return stored;
 }
 
@@ -105,7 +104,7 @@ class Assembler {
       return decoded;
     }
     try {
-      if (!as_stored) values = cast(values, with_zone_of(column.type, stored), column.type);
+      if (!as_stored) values = cast(values, with_zone_of(column, stored), column.type);
     } catch (const Error& error) {
       throw error.at(place_of(*pages.column));
     }

@@ -35,6 +35,9 @@ struct FieldPlan {
   /// Whether a leaf's slots count as valid under a null parent, as Arrow wants of a required field.
   bool required = false;
 
+  /// Whether `type` alone says if a timestamp has a zone, as for Iceberg's readers.
+  bool takes_wanted_zone = false;
+
   /// Unless it has `children`, which make it a struct of constants.
   Value constant;
   std::vector<FieldPlan> children;

@@ -24,8 +24,6 @@ FieldLevels levels_of_child(const DataType& parent, FieldLevels levels, const Fi
 
 }  // namespace
 
-
-
 Mapping::Mapping(const Metadata& file) : file_(file), wanted_(file.schema()) {}
 
 Mapping::Mapping(const Metadata& file, const Schema& wanted, const DatasetOptions& options,
@@ -143,6 +141,7 @@ FieldPlan Mapping::plan(const std::optional<Place>& place, const Field& wanted,
   if ((!stored.is_nested() && !type.is_nested()) || is_as_good_as_null(*place, type)) {
     column.leaf = place->first_leaf;
     column.required = !place->field->nullable && !wanted.nullable;
+    column.takes_wanted_zone = options_ != nullptr && options_->by_field_id;
     return column;
   }
   if (stored.id != type.id) {
