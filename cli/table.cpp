@@ -5,6 +5,7 @@
 #include <map>
 
 #include "flags.hpp"
+#include "marquet/loop.hpp"
 #include "marquet/option_values.hpp"
 #include "output.hpp"
 #include "table_command.hpp"
@@ -53,19 +54,13 @@ void report(const Snapshot& snapshot, const char* count, const char* noun) {
 }
 
 /// The options of all the subcommands, of which one runs.
-struct Tables : TableAccess {
+struct Tables : TableWriting {
   CreateTableOptions definition;
-  InputOptions input;
-  DataOptions data;
-  CommitOptions commit;
   ReadOptions read;
   std::optional<std::int64_t> snapshot_id;
+  std::optional<Timestamp> time;
+  std::optional<AppenderOptions> stream;
   RowOutput output;
-
-  std::unique_ptr<BatchReader> rows_of_inputs(const Operands& operands) {
-    if (!quiet) input.text.notice = say_note;
-    return read_inputs(to_inputs(std::span(operands).subspan(1), catalog_options.storage), input);
-  }
 
   void create(const Operands& operands) {
     Schema schema = input.text.schema;
@@ -77,14 +72,32 @@ struct Tables : TableAccess {
 
   void append(const Operands& operands) {
     Table table = load(operands);
+    if (stream) return append_stream(table, operands);
     const TableVersion before = table.version();
-    input.text.table_schema = table.dataset().schema();
-    const Snapshot snapshot = [&] {
-      ProgressBar bar;
-      if (!quiet) input.progress = [&bar](const Progress& progress) { bar.show(progress); };
-      return table.append(*rows_of_inputs(operands), data, commit);
-    }();
+    Snapshot snapshot;
+    with_rows(table, operands,
+              [&](BatchReader& rows) { snapshot = table.append(rows, data, commit); });
     report_rows(snapshot, *before.metadata);
+  }
+
+  void append_stream(Table& table, const Operands& operands) {
+    if (!commit.idempotency_key.empty())
+      throw UsageError{"--idempotency-key is for one commit, and a stream makes many"};
+    Appender appender = table.appender(*stream, data);
+    try {
+      with_rows(table, operands, [&](BatchReader& rows) {
+        while (std::optional<Batch> batch = rows.next())
+          appender.write(*read_batches(rows.schema(), {std::move(*batch)}));
+      });
+    } catch (const Error& error) {
+      {
+        const InterruptScope uninterrupted([] {});  // A second Ctrl-C still kills.
+        appender.close();
+      }
+      throw error.within("after " + std::to_string(appender.durable_rows()) + " rows were added");
+    }
+    appender.close();
+    if (!quiet) say(std::to_string(appender.durable_rows()) + " rows added");
   }
 
   void add_files(const Operands& operands) {
@@ -109,16 +122,23 @@ struct Tables : TableAccess {
              : say("nothing to compact");
   }
 
+  std::optional<std::int64_t> chosen_snapshot(const Table& table) const {
+    if (time && snapshot_id) throw UsageError{"give --snapshot or --at, not both"};
+    return time ? table.snapshot_at(*time) : snapshot_id;
+  }
+
   void read_rows(const Operands& operands) {
     open.one_shot = true;
     read.timeout = open.timeout;
     output.prepare(read);
-    output.deliver(load(operands).dataset(snapshot_id).read(read), catalog_options.storage);
+    const Table table = load(operands);
+    output.deliver(table.dataset(chosen_snapshot(table)).read(read), catalog_options.storage);
   }
 
   void files(const Operands& operands) {
     const Expression where = Expression::parse(std::get<std::string>(read.where), read.params);
-    output.deliver(*file_rows(load(operands), where, snapshot_id), catalog_options.storage);
+    const Table table = load(operands);
+    output.deliver(*file_rows(table, where, chosen_snapshot(table)), catalog_options.storage);
   }
 
   void history(const Operands& operands) {
@@ -142,25 +162,34 @@ struct Tables : TableAccess {
         option_flag("--sort-by", "COL", "The order of rows in each partition, such as 'tenant, ts'",
                     definition, "sort_by"),
         property_flag("--property", "A table property", definition.properties),
-        text_flag("--location", "FOLDER", "In place of one in the warehouse", definition.location)};
+        text_flag("--location", "FOLDER", "In place of one in the warehouse", definition.location),
+        switch_flag("--if-not-exists", "Leave a table of that name as it is",
+                    definition.if_not_exists)};
   }
 
-  Flags data_flags() {
-    return {option_flag("--sort-by", "COL", "In place of the table's sort order", data, "sort_by"),
-            option_flag("--memory-bytes", "SIZE", "What writing may hold (default 256MiB)", data,
-                        "memory_bytes")};
+  Flags stream_flags() {
+    const auto flag = [this](Text names, Text value, Text help, Text option) {
+      return Flag{names, value, help, [this, option](Text given) {
+                    (stream ? *stream : stream.emplace()).set(option, given);
+                  }};
+    };
+    return in_group(
+        "Commit as rows come, in place of once",
+        {flag("--max-delay", "TIME", "When a row has waited this long (default 5s)", "max_delay"),
+         flag("--max-bytes", "SIZE", "When this much waits (default 64MiB)", "max_bytes"),
+         flag("--max-rows", "N", "When this many rows wait", "max_rows")});
   }
 
-  Flags commit_flags() {
-    return {text_flag("--idempotency-key", "KEY", "Add nothing if a snapshot has this key",
-                      commit.idempotency_key),
-            quiet_flag()};
-  }
-
-  Flag snapshot_flag() {
-    return {"--snapshot", "ID", "An earlier snapshot, as history lists them", [this](Text id) {
-              snapshot_id = *parse_value(id, {.id = TypeId::int64}).get<std::int64_t>();
-            }};
+  Flags snapshot_flags() {
+    return {{"--snapshot", "ID", "An earlier snapshot, as history lists them",
+             [this](Text id) {
+               snapshot_id = *parse_value(id, {.id = TypeId::int64}).get<std::int64_t>();
+             }},
+            {"--at", "TIME", "The snapshot of a time, such as '2024-05-01 12:00' in UTC",
+             [this](Text text) {
+               time =
+                   *parse_value(text, DataType::timestamp(TimeUnit::micro, "UTC")).get<Timestamp>();
+             }}};
   }
 };
 
@@ -179,7 +208,7 @@ Command table_command() {
   Tables& all = *tables;
   Command table{
       .name = "table",
-      .summary = "Create, append to, read and maintain Iceberg tables",
+      .summary = "Create, change, read and maintain Iceberg tables",
       .examples = {"export MARQUET_CATALOG=sqlite:///catalog.db",
                    "marquet table create db.events events.csv --partition-by 'day(ts)' --key id",
                    "marquet table append db.events events.csv",
@@ -198,24 +227,24 @@ Command table_command() {
   const Flags listing = chosen(all.output.flags(), [](Text flag) {
     return flag != "--count" && flag != "--stats" && flag != "--explain";
   });
-  const Flags where = chosen(selection_flags(all.read), [](Text flag) {
-    return flag.ends_with("--where") || flag.ends_with("--param");
-  });
+  const Flags where = where_flags(all.read);
   const Flags selection =
       chosen(selection_flags(all.read), [](Text flag) { return flag != "--row-groups"; });
   add("create", "Create an empty table, with the columns of --schema or of inputs",
       name + " [INPUT...]", &Tables::create,
       {all.definition_flags(), {all.quiet_flag()}, input_flags(all.input)});
   add("append", "Append Parquet, CSV, TSV or JSON Lines (- is stdin)", name + " INPUT...",
-      &Tables::append, {all.commit_flags(), all.data_flags(), input_flags(all.input)});
+      &Tables::append,
+      {all.commit_flags(), all.data_flags(), all.stream_flags(), input_flags(all.input)});
   add("add-files", "Register Parquet files where they are", name + " FILE...", &Tables::add_files,
       {all.commit_flags()});
   add("read", "Print or save rows", name, &Tables::read_rows,
-      {selection, {all.snapshot_flag()}, all.output.flags(), open_flags(all.open)});
+      {selection, all.snapshot_flags(), all.output.flags(), open_flags(all.open)});
   add("files", "List the files, or those that may match --where", name, &Tables::files,
-      {where, {all.snapshot_flag()}, listing});
+      {where, all.snapshot_flags(), listing});
   add("history", "List the snapshots", name, &Tables::history, {listing});
-  add("compact", "Merge small manifests", name, &Tables::compact, {{all.quiet_flag()}});
+  add("compact", "Merge small manifests (maintain does that and more)", name, &Tables::compact,
+      {{all.quiet_flag()}});
   add("list", "List the tables of a namespace", "NAMESPACE", &Tables::list, {listing});
   add("drop", "Forget a table, and leave its files", name, &Tables::drop, {});
   for (const auto& [rank, make] : more_subcommands()) table.subcommands.push_back(make());
@@ -240,8 +269,10 @@ Table TableAccess::load(const Operands& operands) const {
 Flags TableAccess::flags() {
   Flags all = in_group(
       "Catalog",
-      {text_flag("--catalog", "URI",
-                 "sqlite:///FILE, a REST URL or a metadata file ($MARQUET_CATALOG)", uri),
+      {text_flag(
+           "--catalog", "URI",
+           "sqlite:///FILE, a REST URL, a warehouse folder or a metadata file ($MARQUET_CATALOG)",
+           uri),
        text_flag("--catalog-name", "NAME", "Within a SQLite file (default: default)",
                  catalog_options.name),
        text_flag("--warehouse", "FOLDER", "Where new tables go", catalog_options.warehouse),
@@ -253,6 +284,42 @@ Flags TableAccess::flags() {
 
 Flag TableAccess::quiet_flag() {
   return switch_flag("-q,--quiet", "Say nothing but errors", quiet);
+}
+
+std::unique_ptr<BatchReader> TableWriting::rows_of_inputs(const Operands& operands) {
+  if (!quiet) input.text.notice = say_note;
+  return read_inputs(to_inputs(std::span(operands).subspan(1), catalog_options.storage), input);
+}
+
+void TableWriting::with_rows(const Table& table, const Operands& operands,
+                             const std::function<void(BatchReader&)>& write) {
+  input.text.table_schema = table.dataset().schema();
+  input.evolve = data.evolve;
+  ProgressBar bar;
+  if (!quiet) input.progress = [&bar](const Progress& progress) { bar.show(progress); };
+  write(*rows_of_inputs(operands));
+}
+
+Flags TableWriting::data_flags() {
+  return {option_flag("--sort-by", "COL", "In place of the table's sort order", data, "sort_by"),
+          switch_flag("--evolve", "Add the input's new columns to the table", data.evolve),
+          memory_flag()};
+}
+
+Flag TableWriting::memory_flag() {
+  return option_flag("--memory-bytes", "SIZE", "What writing may hold (default 256MiB)", data,
+                     "memory_bytes");
+}
+
+Flags TableWriting::commit_flags() {
+  return {text_flag("--idempotency-key", "KEY", "Do nothing if a commit has had this key",
+                    commit.idempotency_key),
+          quiet_flag()};
+}
+
+Flags where_flags(ReadOptions& options) {
+  return chosen(selection_flags(options),
+                [](Text flag) { return flag.ends_with("--where") || flag.ends_with("--param"); });
 }
 
 TableRegistration::TableRegistration(int rank, Command (*make)()) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "command.hpp"
+#include "marquet/convert.hpp"
 #include "marquet/iceberg/table.hpp"
 
 namespace marquet::cli {
@@ -28,6 +29,27 @@ struct TableAccess {
   Flags flags();
   Flag quiet_flag();
 };
+
+/// What those that write rows share besides.
+struct TableWriting : TableAccess {
+  InputOptions input;
+  iceberg::DataOptions data;
+  iceberg::CommitOptions commit;
+
+  /// Those that the operands after the first name.
+  std::unique_ptr<BatchReader> rows_of_inputs(const Operands& operands);
+
+  /// Calls `write` with the same rows, read as the types of `table`, and shows its progress.
+  void with_rows(const iceberg::Table& table, const Operands& operands,
+                 const std::function<void(BatchReader&)>& write);
+
+  Flags data_flags();
+  Flag memory_flag();
+  Flags commit_flags();
+};
+
+/// `--where` and `--param`.
+Flags where_flags(ReadOptions& options);
 
 /// A constant of this type in any file adds a subcommand. Help lists them by `rank`, after those
 /// that create, append and read.

@@ -29,7 +29,10 @@ struct InputOptions {
 
   ProgressCallback progress;  ///< Told after each batch.
 
-  /// Adds one of `columns`, or sets the option of `TextOptions` or `OpenOptions` called `name`.
+  /// Whether columns that `text.table_schema` lacks are read too, rather than refused.
+  bool evolve = false;
+
+  /// Adds one of `columns`, or sets `evolve` or an option of `TextOptions` or `OpenOptions`.
   void set(std::string_view name, std::string_view value);
 };
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import os
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -54,6 +55,28 @@ class Snapshot:
     manifest_list: str
     schema_id: int | None
     summary: dict[str, str]
+
+
+@dataclasses.dataclass(frozen=True)
+class ChangeReport:
+    """What a delete, an upsert or an overwrite did. An updated row counts as nothing else.
+
+    `snapshot` is `None` if no row changed and there was no idempotency key to record. For a key
+    that was used before, it is the earlier snapshot, and the counts are 0.
+    """
+
+    snapshot: Snapshot | None
+    rows_inserted: int
+    rows_updated: int
+    rows_deleted: int
+
+
+def as_text(path: str | os.PathLike[str] | None) -> Any:
+    return os.fspath(path) if isinstance(path, os.PathLike) else "" if path is None else path
+
+
+def commit_options(key: str | None, summary: Mapping[str, object] | None) -> dict[str, Any]:
+    return {"idempotency_key": as_text(key), "summary": as_properties(summary, "summary")}
 
 
 def as_properties(properties: Mapping[str, object] | None, what: str) -> dict[str, str]:

@@ -224,6 +224,7 @@ def _native_inputs(
 def rows_for_table(
     inputs: Sources,
     table_schema: _native.Schema,
+    evolve: bool,
     /,
     *,
     schema: SchemaLike | None = None,
@@ -233,7 +234,7 @@ def rows_for_table(
 ) -> _native.Batches:
     """The rows that `convert` would read, with text taken as the types of a table."""
     sources, arguments = _native_inputs(inputs, schema, input_storage, progress)
-    return _native.rows_for_table(sources, table_schema, arguments, options)
+    return _native.rows_for_table(sources, table_schema, arguments, {**options, "evolve": evolve})
 
 
 def convert(

@@ -1,15 +1,15 @@
-"""Iceberg tables: catalogs, appends, reads, and the manifests below them."""
+"""Iceberg tables: catalogs, reads, writes, and the manifests below them."""
 
 from __future__ import annotations
 
+import datetime
 import functools
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from marquet import _iceberg, _native
-from marquet._errors import refuse_unknown
 from marquet._iceberg import DataFile, ManifestEntry
+from marquet._iceberg_changes import Appender, _Changing
 from marquet._iceberg_manifests import (
     AvroWriter,
     ManifestWriter,
@@ -18,28 +18,27 @@ from marquet._iceberg_manifests import (
     read_manifest,
 )
 from marquet._iceberg_upkeep import _Upkeep
-from marquet._iceberg_values import ManifestFile, PartitionSummary, Snapshot, as_properties
+from marquet._iceberg_values import (
+    ChangeReport,
+    ManifestFile,
+    PartitionSummary,
+    Snapshot,
+    as_properties,
+    as_text,
+    commit_options,
+)
 from marquet._index import _Indexed
 from marquet._origin import absolute, public_catalog, public_storage
 from marquet._read import _Readable
-from marquet._write import read_data, rows_for_table
 
 if TYPE_CHECKING:
     from marquet._types import OpenOptions, Path, SchemaLike, Storage, TableData
 
 __all__ = [
-    "AvroWriter", "Catalog", "DataFile", "ManifestEntry", "ManifestFile", "ManifestWriter",
-    "PartitionSummary", "RollingManifestWriter", "Snapshot", "Table", "TableView", "open_table",
-    "read_avro", "read_manifest",
+    "Appender", "AvroWriter", "Catalog", "ChangeReport", "DataFile", "ManifestEntry",
+    "ManifestFile", "ManifestWriter", "PartitionSummary", "RollingManifestWriter", "Snapshot",
+    "Table", "TableView", "open_table", "read_avro", "read_manifest",
 ]  # fmt: skip
-
-
-def _text(path: Path | None) -> Any:
-    return os.fspath(path) if isinstance(path, os.PathLike) else "" if path is None else path
-
-
-def _commit_options(key: str | None, summary: Mapping[str, object] | None) -> dict[str, Any]:
-    return {"idempotency_key": _text(key), "summary": as_properties(summary, "summary")}
 
 
 class TableView(_Readable):
@@ -93,7 +92,7 @@ class TableView(_Readable):
         return _load, (self._catalog, name, self._options, self._snapshot_id)
 
 
-class Table(TableView, _Indexed, _Upkeep):
+class Table(TableView, _Changing, _Indexed, _Upkeep):
     """An Iceberg table. It stays on its snapshot until `refresh` or a commit of its own.
 
     A commit is retried when another writer comes first. With an `idempotency_key` that a snapshot
@@ -138,19 +137,18 @@ class Table(TableView, _Indexed, _Upkeep):
         """Move to the newest snapshot. Scans that were made before keep theirs."""
         self._live.refresh()
 
-    def at(self, snapshot_id: int) -> TableView:
-        """An earlier snapshot, with the schema that it had."""
+    def at(self, snapshot_id: int | datetime.date | str) -> TableView:
+        """An earlier snapshot, with the schema that it had.
+
+        A time, or its text, gives the one that was current then. One without a zone is in UTC.
+        """
+        if isinstance(snapshot_id, datetime.date):
+            snapshot_id = snapshot_id.isoformat()
+        if isinstance(snapshot_id, str):
+            snapshot_id = int(self._live.snapshot_at(snapshot_id))
         view = TableView(self._live, self._catalog, self._options, snapshot_id)
         view._rows()  # Raises if there is none.
         return view
-
-    def _batches(self, data: TableData, options: dict[str, Any]) -> object:
-        if isinstance(data, str | os.PathLike):
-            options.setdefault("input_storage", self._catalog._storage)
-            return rows_for_table(data, self.schema, **options)
-        if options:
-            refuse_unknown(options, ["idempotency_key", "summary", "sort_by", "memory_bytes"])
-        return read_data(data, self.schema)
 
     def append(
         self,
@@ -160,16 +158,18 @@ class Table(TableView, _Indexed, _Upkeep):
         summary: Mapping[str, object] | None = None,
         sort_by: str | Sequence[str] | None = None,
         memory_bytes: int | str | None = None,
+        evolve: bool = False,
         **options: Any,
     ) -> Snapshot:
         """Append what `marquet.write` takes, in one commit.
 
         Columns are matched by name, and cast where no value changes. `sort_by` takes the place of
         the table's sort order. A path or URL is read as by `marquet.convert`, with its `options`.
+        With `evolve`, the columns that the table lacks are added to it first.
         """
-        layout = {"sort_by": sort_by, "memory_bytes": memory_bytes}
-        commit = _commit_options(idempotency_key, summary)
-        snapshot: Snapshot = self._live.append(self._batches(data, options), layout, commit)
+        layout = {"sort_by": sort_by, "memory_bytes": memory_bytes, "evolve": evolve}
+        commit = commit_options(idempotency_key, summary)
+        snapshot: Snapshot = self._live.append(self._batches(data, evolve, options), layout, commit)
         return snapshot
 
     def add_files(
@@ -182,12 +182,15 @@ class Table(TableView, _Indexed, _Upkeep):
         """Register Parquet files where they are. Each must lie in one partition."""
         if isinstance(paths, str) or not isinstance(paths, Iterable):
             paths = [paths]
-        texts = [_text(path) for path in paths]
-        snapshot: Snapshot = self._live.add_files(texts, _commit_options(idempotency_key, summary))
+        texts = [as_text(path) for path in paths]
+        snapshot: Snapshot = self._live.add_files(texts, commit_options(idempotency_key, summary))
         return snapshot
 
     def compact(self) -> Snapshot | None:
-        """Rewrite the small manifests, grouped by partition. `None` if there are none to merge."""
+        """Rewrite the small manifests, grouped by partition. `None` if there are none to merge.
+
+        It leaves data files as they are. `maintain` does this and all other upkeep.
+        """
         snapshot: Snapshot | None = self._live.compact()
         return snapshot
 
@@ -197,11 +200,12 @@ class Table(TableView, _Indexed, _Upkeep):
         *,
         sort_by: str | Sequence[str] | None = None,
         memory_bytes: int | str | None = None,
+        evolve: bool = False,
         **options: Any,
     ) -> list[ManifestFile]:
         """Write data files and manifests as `append` does, for any process to `commit` later."""
-        layout = {"sort_by": sort_by, "memory_bytes": memory_bytes}
-        return list(self._live.stage(self._batches(data, options), layout))
+        layout = {"sort_by": sort_by, "memory_bytes": memory_bytes, "evolve": evolve}
+        return list(self._live.stage(self._batches(data, evolve, options), layout))
 
     def commit(
         self,
@@ -211,7 +215,7 @@ class Table(TableView, _Indexed, _Upkeep):
         summary: Mapping[str, object] | None = None,
     ) -> Snapshot:
         """Add manifests of added files in one snapshot."""
-        snapshot: Snapshot = self._live.commit(manifests, _commit_options(idempotency_key, summary))
+        snapshot: Snapshot = self._live.commit(manifests, commit_options(idempotency_key, summary))
         return snapshot
 
     def new_manifest(self, content: Literal["data", "deletes"] = "data") -> ManifestWriter:
@@ -225,7 +229,7 @@ class Table(TableView, _Indexed, _Upkeep):
 
 
 class Catalog:
-    """`sqlite:///catalog.db`, or the URL of a REST catalog.
+    """`sqlite:///catalog.db`, the URL of a REST catalog, or a warehouse's folder or `s3://` URL.
 
     `properties` are Iceberg's own, such as `token`, `credential` and `rest.sigv4-enabled`.
     `storage` says how to reach S3, and wins over what the catalog hands out.
@@ -241,14 +245,14 @@ class Catalog:
         properties: Mapping[str, object] | None = None,
     ) -> None:
         settings = as_properties(properties, "properties")
-        self._native = _iceberg.connect(uri, name, _text(warehouse), storage, settings)
+        self._native = _iceberg.connect(uri, name, as_text(warehouse), storage, settings)
         self._uri, self._name, self._storage, self._properties = (
             absolute(uri),
             name,
             storage,
             settings,
         )
-        self._warehouse = None if warehouse is None else _text(warehouse)
+        self._warehouse = None if warehouse is None else as_text(warehouse)
         if self._warehouse and not uri.startswith(
             ("http://", "https://")
         ):  # Else it may be a name.
@@ -274,20 +278,22 @@ class Catalog:
         keys: str | Sequence[str] | None = None,
         properties: Mapping[str, object] | None = None,
         location: Path | None = None,
+        if_not_exists: bool = False,
         **options: Unpack[OpenOptions],
     ) -> Table:
         """Create `namespace.table`, and the namespace if there is none.
 
         `partition_by` has terms such as `region`, `day(ts)` and `bucket(16, id)`. `keys` names the
-        columns that rows will be looked up by. `options` are those of `marquet.open`.
+        columns that rows will be looked up by. With `if_not_exists`, a table of that name is loaded
+        as it is. `options` are those of `marquet.open`.
         """
         definition = {
             "schema": schema,
             "partition_by": partition_by or (),
             "properties": as_properties(properties, "properties"),
-            "location": _text(location),
+            "location": as_text(location),
         }
-        layout = {"sort_by": sort_by, "keys": keys}
+        layout = {"sort_by": sort_by, "keys": keys, "if_not_exists": if_not_exists}
         return Table(self._native.create(name, definition, layout, dict(options)), self, options)
 
     def load_table(self, name: str, **options: Unpack[OpenOptions]) -> Table:
@@ -314,4 +320,4 @@ def open_table(
     metadata_file: Path, *, storage: Storage | None = None, **options: Unpack[OpenOptions]
 ) -> Table:
     """A read-only table, from the path or URL of a `*.metadata.json` file."""
-    return Catalog(_text(metadata_file), storage=storage).load_table("file.table", **options)
+    return Catalog(as_text(metadata_file), storage=storage).load_table("file.table", **options)

@@ -2,6 +2,7 @@
 
 #include "iceberg_values.hpp"
 #include "marquet/iceberg/table.hpp"
+#include "marquet/option_values.hpp"
 #include "options.hpp"
 #include "tables.hpp"
 #include "values.hpp"
@@ -63,6 +64,17 @@ CommitOptions to_commit_options(const nb::dict& given) {
   return {to_text(given["idempotency_key"], "idempotency_key"), to_properties(given["summary"])};
 }
 
+Expression to_where(const nb::dict& keywords) {
+  return std::get<Expression>(to_read_options(keywords).where);
+}
+
+nb::object from_report(const ChangeReport& report) {
+  return call(imported("marquet._iceberg_values", "ChangeReport"),
+              report.snapshot ? from_snapshot(*report.snapshot) : nb::none(),
+              nb::int_(report.rows_inserted), nb::int_(report.rows_updated),
+              nb::int_(report.rows_deleted));
+}
+
 nb::dict describe_table(const Table& table) {
   const TableVersion version = table.version();
   const TableMetadata& metadata = *version.metadata;
@@ -103,10 +115,7 @@ nb::list manifests(const Table& table, nb::handle snapshot_id) {
 
 nb::list files(const Table& table, nb::handle snapshot_id, const nb::dict& keywords) {
   const auto id = to_optional_integer(snapshot_id, "snapshot_id");
-  const ReadOptions read = to_read_options(keywords);
-  const auto* text = std::get_if<std::string>(&read.where);
-  const Expression where =
-      text != nullptr ? Expression::parse(*text, read.params) : std::get<Expression>(read.where);
+  const Expression where = to_where(keywords);
   std::vector<DataFile> found;
   blocking([&] {
     table.for_each_file([&](const ManifestEntry& entry) { found.push_back(entry.file); }, where,
@@ -122,6 +131,70 @@ nb::object append(Table& table, nb::handle data, const nb::dict& keywords, const
   const CommitOptions commit_options = to_commit_options(commit);
   const std::unique_ptr<BatchReader> batches = to_reader(data);
   return from_snapshot(blocking([&] { return table.append(*batches, options, commit_options); }));
+}
+
+nb::object delete_rows(Table& table, const nb::dict& filter, const nb::dict& keywords,
+                       const nb::dict& commit) {
+  const Expression where = to_where(filter);
+  const DataOptions options = to_options<DataOptions>(keywords);
+  const CommitOptions commit_options = to_commit_options(commit);
+  return from_report(blocking([&] { return table.delete_rows(where, options, commit_options); }));
+}
+
+nb::object upsert(Table& table, nb::handle data, nb::handle on, const nb::dict& keywords,
+                  const nb::dict& commit) {
+  const std::vector<std::string> key = to_texts(on, "on");
+  const DataOptions options = to_options<DataOptions>(keywords);
+  const CommitOptions commit_options = to_commit_options(commit);
+  const std::unique_ptr<BatchReader> batches = to_reader(data);
+  return from_report(
+      blocking([&] { return table.upsert(*batches, key, options, commit_options); }));
+}
+
+nb::object overwrite(Table& table, nb::handle data, const nb::dict& filter,
+                     const nb::dict& keywords, const nb::dict& commit) {
+  const Expression where = to_where(filter);
+  const DataOptions options = to_options<DataOptions>(keywords);
+  const CommitOptions commit_options = to_commit_options(commit);
+  const std::unique_ptr<BatchReader> batches = to_reader(data);
+  return from_report(
+      blocking([&] { return table.overwrite(*batches, where, options, commit_options); }));
+}
+
+void alter(Table& table, nb::handle add, nb::handle widen, const nb::dict& keywords) {
+  auto alteration = to_options<Alteration>(keywords, {.add = to_schema(add).fields});
+  for (const Field& field : to_schema(widen).fields) alteration.widen[field.name] = field.type;
+  blocking([&] { table.alter(alteration); });
+}
+
+std::int64_t snapshot_at(const Table& table, nb::handle time) {
+  const DataType instant = DataType::timestamp(TimeUnit::micro, "UTC");
+  const Value parsed = parse_value(to_text(time, "the time"), instant);
+  return blocking([&] { return table.snapshot_at(*parsed.get<Timestamp>()); });
+}
+
+/// `table`, with whatever `more` adds to it.
+nb::object united_schema(const Schema& table, const Schema& more) {
+  const auto type = unite(DataType::structure(table.fields), DataType::structure(more.fields));
+  return from_schema({type ? type->children : table.fields});
+}
+
+Appender appender(Table& table, const nb::dict& limits, const nb::dict& keywords) {
+  const auto options = to_options<AppenderOptions>(limits);
+  const auto data = to_options<DataOptions>(keywords);
+  return blocking([&] { return table.appender(options, data); });
+}
+
+std::int64_t write_to_appender(Appender& self, nb::handle data) {
+  const std::unique_ptr<BatchReader> batches = to_reader(data);
+  return blocking([&] { return self.write(*batches); });
+}
+
+void wait_for_appender(Appender& self, nb::handle rows, nb::handle timeout) {
+  const std::int64_t count = to_integer(rows, "rows");
+  std::optional<std::chrono::milliseconds> limit;
+  if (!timeout.is_none()) limit = parse_seconds(to_text(nb::str(timeout), "timeout"));
+  blocking([&] { self.wait(count, limit); });
 }
 
 nb::list stage(const Table& table, nb::handle data, const nb::dict& keywords) {
@@ -166,6 +239,14 @@ const Registration iceberg_registration([](nb::module_&) {
       .def("load", load_table, any, any)
       .def("list", list_tables, any)
       .def("drop", drop_table, any);
+  module.def("united_schema", united_schema);
+  nb::class_<Appender>(module, "Appender")
+      .def("write", write_to_appender, any)
+      .def("durable_rows",
+           [](Appender& self) { return blocking([&] { return self.durable_rows(); }); })
+      .def("wait", wait_for_appender, any, any)
+      .def("flush", [](Appender& self) { blocking([&] { self.flush(); }); })
+      .def("close", [](Appender& self) { blocking([&] { self.close(); }); });
   nb::class_<Table>(module, "Table")
       .def("describe", describe_table)
       .def("snapshots", snapshots)
@@ -174,6 +255,12 @@ const Registration iceberg_registration([](nb::module_&) {
       .def("manifests", manifests, any)
       .def("files", files, any, any)
       .def("append", append, any, any, any)
+      .def("appender", appender, any, any)
+      .def("delete", delete_rows, any, any, any)
+      .def("upsert", upsert, any, any, any, any)
+      .def("overwrite", overwrite, any, any, any, any)
+      .def("alter", alter, any, any, any)
+      .def("snapshot_at", snapshot_at, any)
       .def("stage", stage, any, any)
       .def("commit", commit_staged, any, any)
       .def("add_files", add_files, any, any)

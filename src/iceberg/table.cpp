@@ -2,15 +2,14 @@
 
 #include "base/fail.hpp"
 #include "base/setters.hpp"
+#include "iceberg/change/alter.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
-#include "iceberg/metadata/schema_json.hpp"
-#include "iceberg/metadata/types.hpp"
 #include "iceberg/scan/snapshot_view.hpp"
 #include "iceberg/write/commit.hpp"
 #include "iceberg/write/data_files.hpp"
 #include "marquet/option_values.hpp"
-#include "table/unique.hpp"
+#include "table/json.hpp"
 #include "table/waiting.hpp"
 
 namespace marquet::iceberg {
@@ -24,25 +23,9 @@ const Field& plain_column(const Schema& schema, const std::string& name) {
   return field;
 }
 
-/// A property that no append could follow is refused while it can still be changed.
-void check_properties(const TableMetadata& table) {
-  const DataLayout layout(table, {}, {});
-  Writer(memory_sink(std::make_shared<Buffer>()), layout.schema, layout.options).abort();
-  RollingManifestWriter(nullptr, manifest_targets(table)).abort();
-  manifest_codec(table);
-  retry_policy(table);
-  metadata_log_length(table);
-  parse_name_mapping(text_property(table.properties, name_mapping_property, "[]"));
-  for (const auto& [key, value] : table.properties) {
-    if (key == "write.metadata.metrics.default" ||
-        key.starts_with("write.metadata.metrics.column.")) {
-      parse_metrics_mode(value);
-    }
-  }
-}
-
 TableDefinition define(const Schema& schema, const CreateTableOptions& options) {
-  TableDefinition table{.schema = TableSchema::from(schema), .properties = options.properties};
+  TableDefinition table{.schema = TableSchema::from(schema),
+                        .properties = properties_to_keep(options.properties)};
   const Schema& columns = table.schema.columns;
   table.spec = PartitionSpec::parse(options.partition_by, table.schema);
   if (!options.location.empty()) table.location = lasting_location(options.location);
@@ -59,26 +42,21 @@ TableDefinition define(const Schema& schema, const CreateTableOptions& options) 
     std::string& list = table.properties[keys_property];
     list += (list.empty() ? "" : ",") + key;
   }
-  if (text_property(table.properties, "format-version", "2") != "2") {
-    fail(ErrorKind::unsupported, "only tables of format version 2 can be created");
-  }
-  table.properties.erase("format-version");
-  for (auto& [key, folder] : table.properties) {
-    if (key == "write.data.path" || key == "write.metadata.path") folder = lasting_location(folder);
-  }
   check_properties(TableMetadata::create(table));
   return table;
 }
 
-std::vector<ManifestFile> write_rows(const TableMetadata& table, BatchReader& batches,
-                                     const DataOptions& options, const Runtime& runtime,
-                                     std::optional<std::int64_t> snapshot_id,
-                                     WrittenFiles& written) {
-  RollingManifestWriter manifests =
-      rolling_manifests(table, table.default_spec(), snapshot_id, written);
-  write_data_files(table, batches, options, runtime, written,
-                   [&](const DataFile& file) { manifests.add(file); });
-  return manifests.close();
+TableVersion create_or_load(Catalog& catalog, const TableName& name,
+                            const TableDefinition& definition, bool may_exist) {
+  if (!may_exist) return catalog.create(name, definition);
+  // Loading comes first, since it needs no right to create.
+  Result<TableVersion> version = attempt([&] { return catalog.load(name); });
+  const auto failed_as = [&](ErrorKind kind) {
+    return !version.ok() && version.error().kind() == kind;
+  };
+  if (failed_as(ErrorKind::not_found))
+    version = attempt([&] { return catalog.create(name, definition); });
+  return failed_as(ErrorKind::already_exists) ? catalog.load(name) : std::move(version).value();
 }
 
 }  // namespace
@@ -89,6 +67,7 @@ void CreateTableOptions::set(std::string_view name, std::string_view value) {
       {"sort_by", [](auto& o, auto v) { o.sort_by.push_back(SortKey::parse(v)); }},
       {"keys", [](auto& o, auto v) { o.keys.emplace_back(v); }},
       {"location", [](auto& o, auto v) { o.location = v; }},
+      {"if_not_exists", [](auto& o, auto v) { o.if_not_exists = parse_switch(v); }},
       {"properties.KEY", nullptr, [](auto& o, auto& key, auto v) { o.properties[key] = v; }},
   };
   OptionTable<CreateTableOptions>{setters}.set(*this, name, value);
@@ -98,6 +77,7 @@ void DataOptions::set(std::string_view name, std::string_view value) {
   static constexpr OptionSetter<DataOptions> setters[] = {
       {"sort_by", [](auto& o, auto v) { o.sort_by.push_back(SortKey::parse(v)); }},
       {"memory_bytes", [](auto& o, auto v) { o.memory_bytes = parse_size(v); }},
+      {"evolve", [](auto& o, auto v) { o.evolve = parse_switch(v); }},
   };
   OptionTable<DataOptions>{setters}.set(*this, name, value);
 }
@@ -122,7 +102,8 @@ Table Table::load(std::shared_ptr<Catalog> catalog, TableName name, OpenOptions 
 Table Table::create(std::shared_ptr<Catalog> catalog, TableName name, const Schema& schema,
                     const CreateTableOptions& definition, OpenOptions options) {
   const TimeLimit limit(options.timeout);
-  TableVersion version = catalog->create(name, define(schema, definition));
+  TableVersion version =
+      create_or_load(*catalog, name, define(schema, definition), definition.if_not_exists);
   return Table(std::make_shared<TableState>(std::move(catalog), std::move(name), std::move(version),
                                             std::move(options)));
 }
@@ -135,6 +116,21 @@ void Table::refresh() { state_->refresh(); }
 
 Dataset Table::dataset(std::optional<std::int64_t> snapshot_id) const {
   return snapshot_dataset({version(), state_->cache, snapshot_id});
+}
+
+std::int64_t Table::snapshot_at(const Timestamp& time) const {
+  const TableVersion current = version();
+  const Json document = parse_json(current.metadata->json);
+  // The log follows the main branch through rollbacks, which the snapshots' own times do not.
+  std::optional<std::int64_t> id;
+  for (const Json& entry : array_member(document, "snapshot-log")) {
+    const Timestamp since{long_member(entry, "timestamp-ms"), TimeUnit::milli, time.utc};
+    if (compare(since, time) <= 0) id = long_member(entry, "snapshot-id");
+  }
+  if (id && current.metadata->find_snapshot(*id) != nullptr) return *id;
+  fail(ErrorKind::not_found,
+       "the table keeps no snapshot of {} (its history has those that it does)",
+       to_string(Value(time)));
 }
 
 std::vector<ManifestFile> Table::manifests(std::optional<std::int64_t> snapshot_id) const {
@@ -159,22 +155,16 @@ void Table::for_each_file(const std::function<void(const ManifestEntry&)>& visit
 Snapshot Table::append(BatchReader& batches, const DataOptions& data,
                        const CommitOptions& options) {
   if (const auto repeat = find_repeat(*state_, options)) return *repeat;
-  const TableVersion base = state_->writable_version();
-  WrittenFiles written(base.store);
-  return written.removed_on_failure([&] {
-    PendingSnapshot pending{.id = random_id(), .options = options};
-    pending.added = write_rows(*base.metadata, batches, data, state_->cache->options().runtime,
-                               pending.id, written);
-    return commit_snapshot(*state_, pending, written);
-  });
+  IncomingRows rows(*state_, batches, data);
+  return append_rows(*state_, rows.version(), rows, data, options);
 }
 
 std::vector<ManifestFile> Table::stage(BatchReader& batches, const DataOptions& data) const {
-  const TableVersion base = state_->writable_version();
-  WrittenFiles written(base.store);
+  IncomingRows rows(*state_, batches, data);
+  WrittenFiles written(rows.version().store);
   return written.removed_on_failure([&] {
-    return write_rows(*base.metadata, batches, data, state_->cache->options().runtime, std::nullopt,
-                      written);
+    return write_rows(*rows.version().metadata, rows, data, state_->cache->options().runtime,
+                      std::nullopt, written);
   });
 }
 

@@ -39,6 +39,10 @@ bool is_among(const std::vector<std::string>& names, std::string_view name) {
 }  // namespace
 
 void InputOptions::set(std::string_view name, std::string_view value) {
+  if (name == "evolve") {
+    evolve = parse_switch(value);
+    return;
+  }
   if (is_among(text::option_names(), name)) return text.set(name, value);
   if (is_among(OpenOptions::names(), name)) return open.set(name, value);
   if (name != "columns") refuse_option("option", name, input_option_names());

@@ -153,8 +153,9 @@ Schema unite_inputs(std::span<const InputSchema> inputs, const InputOptions& opt
   std::optional<Error> clash;
   for (const InputSchema& input : inputs) {
     const Schema schema = as_declared(*input.schema, options);
-    check_against_table(schema, options.text.table_schema,
-                        inputs.size() == 1 ? input.name + ": " : "");
+    if (!options.evolve)
+      check_against_table(schema, options.text.table_schema,
+                          inputs.size() == 1 ? input.name + ": " : "");
     if (&input == inputs.data()) all = schema;
     if (!clash) clash = failure_of([&] { add_input(all, schema, input.name); });
   }

@@ -9,6 +9,7 @@
 
 #include "marquet/dataset.hpp"
 #include "marquet/iceberg/catalog.hpp"
+#include "marquet/iceberg/changes.hpp"
 #include "marquet/iceberg/manifest.hpp"
 #include "marquet/iceberg/upkeep.hpp"
 #include "marquet/key_index.hpp"
@@ -27,8 +28,11 @@ struct CreateTableOptions {
   Properties properties;
   std::string location;  ///< Empty to let the catalog choose.
 
-  /// Sets `location` or `properties.KEY`, or adds an item to one of the lists, from text. Throws
-  /// for a name or value that is wrong.
+  /// Whether a table of that name is loaded as it is, rather than refused.
+  bool if_not_exists = false;
+
+  /// Sets `location`, `if_not_exists` or `properties.KEY`, or adds an item to one of the lists,
+  /// from text. Throws for a name or value that is wrong.
   void set(std::string_view name, std::string_view value);
 };
 
@@ -39,8 +43,12 @@ struct DataOptions {
   /// A limit on the rows held, however many partitions there are. The rest wait on disk.
   std::uint64_t memory_bytes = std::uint64_t{256} << 20;
 
-  /// Sets `memory_bytes`, or adds a key to `sort_by`, from text. Throws for a name or value that is
-  /// wrong.
+  /// Whether columns and struct fields that the table lacks are added to it, rather than refused.
+  /// That is a commit of its own, which comes first.
+  bool evolve = false;
+
+  /// Sets `memory_bytes` or `evolve`, or adds a key to `sort_by`, from text. Throws for a name or
+  /// value that is wrong.
   void set(std::string_view name, std::string_view value);
 };
 
@@ -76,6 +84,9 @@ class Table {
   Dataset dataset(std::optional<std::int64_t> snapshot_id = std::nullopt) const;
   Scan read(ReadOptions options = {}) const { return dataset().read(std::move(options)); }
 
+  /// The id of the snapshot that was current at `time`, which is in UTC. Throws if none is kept.
+  std::int64_t snapshot_at(const Timestamp& time) const;
+
   std::vector<ManifestFile> manifests(std::optional<std::int64_t> snapshot_id = std::nullopt) const;
 
   /// Visits each live data and delete file that may hold a row that matches `where`.
@@ -89,6 +100,28 @@ class Table {
   /// Columns are matched by name, and cast where no value changes. One that is left out is null.
   Snapshot append(BatchReader& batches, const DataOptions& data = {},
                   const CommitOptions& options = {});
+
+  /// For a stream of small writes.
+  Appender appender(const AppenderOptions& options = {}, const DataOptions& data = {});
+
+  // Each of these three is one commit on the newest snapshot, as if no other writer ran meanwhile.
+  // It copies files or writes position deletes, as `write.delete.mode` says, or for an upsert
+  // `write.merge.mode`.
+
+  ChangeReport delete_rows(const Expression& where, const DataOptions& data = {},
+                           const CommitOptions& options = {});
+
+  /// Each row replaces those that are equal to it in the columns `on`, which by default are the
+  /// schema's identifier fields. Null equals null. Rows that have a key twice are refused.
+  ChangeReport upsert(BatchReader& batches, std::vector<std::string> on,
+                      const DataOptions& data = {}, const CommitOptions& options = {});
+
+  /// Replaces the rows that match `where`. New rows that do not match it are refused.
+  ChangeReport overwrite(BatchReader& batches, const Expression& where = {},
+                         const DataOptions& data = {}, const CommitOptions& options = {});
+
+  /// One commit, which rewrites no file and adds no snapshot.
+  void alter(const Alteration& alteration);
 
   /// Registers Parquet files where they are, from their footers. Each must lie in one partition,
   /// which its `column=value` folders may name, and must not be in the table yet.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "arrow/value_text.hpp"
+#include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "iceberg/metadata/types.hpp"
@@ -157,8 +158,9 @@ void collect_names(const Json::array_t& entries, NameMapping& mapping) {
   }
 }
 
-/// Entries of dropped fields stay, for earlier snapshots, but give their names up to new fields.
-void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields) {
+/// Entries of dropped fields stay, for earlier snapshots.
+void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields,
+                    DroppedNames dropped) {
   const auto has_name = [](const Json& entry, const std::string& name) {
     return std::ranges::count(array_member(entry, "names"), Json(name)) != 0;
   };
@@ -174,7 +176,9 @@ void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields) {
       taken.insert(text_of(name, "names"));
   }
   for (const Field& field : fields) {
-    if (!taken.contains(field.name)) {
+    const auto has_it = [&](const Json& entry) { return has_name(entry, field.name); };
+    if (dropped == DroppedNames::kept ? std::ranges::none_of(entries, has_it)
+                                      : !taken.contains(field.name)) {
       for (Json& other : entries) {
         if (has_name(other, field.name))
           std::erase(other["names"].get_ref<Json::array_t&>(), Json(field.name));
@@ -183,7 +187,7 @@ void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields) {
     }
     if (!field.type.is_nested()) continue;
     Json::array_t members = array_member(entry_of(field), "fields");
-    extend_mapping(members, members_of(field.type));
+    extend_mapping(members, members_of(field.type), dropped);
     entry_of(field)["fields"] = std::move(members);
   }
 }
@@ -193,12 +197,55 @@ Json& add_transform(Json& list, std::int32_t source, const Transform& transform)
   return list.emplace_back(Json{{"source-id", source}, {"transform", to_string(transform)}});
 }
 
+const Json& current_schema_json(const Json& metadata) {
+  for (const Json& schema : array_member(metadata, "schemas")) {
+    if (optional_int(schema, "schema-id") == optional_int(metadata, "current-schema-id"))
+      return schema;
+  }
+  return member(metadata, "schema");
+}
+
+/// Visits each struct's field within a type.
+template <typename Node, typename Visit>
+void for_each_field_json(Node& type, const Visit& visit) {
+  if (!type.is_object()) return;
+  for (const char* role : {"element", "key", "value"}) {
+    if (type.contains(role)) for_each_field_json(type.at(role), visit);
+  }
+  if (find_member(type, "fields") == nullptr) return;
+  for (Node& field : type.at("fields")) {
+    visit(field);
+    for_each_field_json(field.at("type"), visit);
+  }
+}
+
 }  // namespace
 
 Json schema_json(const TableSchema& schema) {
   Json json = struct_json(schema.columns.fields);
   json["schema-id"] = schema.id;
   return json;
+}
+
+Json next_schema_json(const TableSchema& schema, const Json& metadata) {
+  std::map<std::int32_t, const Json*> earlier;
+  for_each_field_json(current_schema_json(metadata),
+                      [&](const Json& field) { earlier[int_member(field, "id")] = &field; });
+  Json json = schema_json(schema);
+  for_each_field_json(json, [&](Json& field) {
+    const auto found = earlier.find(int_member(field, "id"));
+    if (found == earlier.end()) return;
+    for (const auto& item : found->second->items()) field.emplace(item.key(), item.value());
+  });
+  json["identifier-field-ids"] = identifier_ids(metadata);
+  return json;
+}
+
+std::vector<std::int32_t> identifier_ids(const Json& metadata) {
+  std::vector<std::int32_t> ids;
+  for (const Json& id : array_member(current_schema_json(metadata), "identifier-field-ids"))
+    ids.push_back(checked_cast<std::int32_t>(integer_of(id, "a field id"), "a field id"));
+  return ids;
 }
 
 Json spec_json(const PartitionSpec& spec) {
@@ -303,9 +350,10 @@ NameMapping parse_name_mapping(std::string_view json) {
   }
 }
 
-std::string name_mapping_json(const Schema& schema, std::string_view earlier) {
+std::string name_mapping_json(const Schema& schema, std::string_view earlier,
+                              DroppedNames dropped) {
   Json entries = parse_json(earlier);
-  extend_mapping(entries.get_ref<Json::array_t&>(), schema.fields);
+  extend_mapping(entries.get_ref<Json::array_t&>(), schema.fields, dropped);
   return dump_json(entries);
 }
 

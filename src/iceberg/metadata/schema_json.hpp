@@ -19,6 +19,13 @@ Json spec_json(const PartitionSpec& spec);
 Json sort_order_json(const SortOrder& order);
 Json snapshot_json(const Snapshot& snapshot);
 
+/// As `schema_json`, with what only the current schema of the document `metadata` says: its
+/// identifier fields, and each field's comment and defaults.
+Json next_schema_json(const TableSchema& schema, const Json& metadata);
+
+/// The ids of the fields that identify a row, in the current schema of the document `metadata`.
+std::vector<std::int32_t> identifier_ids(const Json& metadata);
+
 TableSchema parse_table_schema(const Json& json);
 std::vector<PartitionField> parse_partition_fields(const Json& array);
 SortOrder parse_sort_order(const Json& json);
@@ -34,9 +41,13 @@ constexpr const char* name_mapping_property = "schema.name-mapping.default";
 
 NameMapping parse_name_mapping(std::string_view json);
 
+/// Whether a new field takes its name in a mapping from a dropped one, and with that its values.
+enum class DroppedNames : std::uint8_t { reused, kept };
+
 /// `earlier`, which `parse_name_mapping` must accept, with each field of `schema` also under its
 /// own name, unless a sibling has that.
-std::string name_mapping_json(const Schema& schema, std::string_view earlier);
+std::string name_mapping_json(const Schema& schema, std::string_view earlier,
+                              DroppedNames dropped = DroppedNames::reused);
 
 /// The main branch as `metadata` has it, retention settings included, moved to `snapshot_id`.
 Json main_branch_json(const Json& metadata, std::int64_t snapshot_id);

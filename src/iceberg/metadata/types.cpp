@@ -79,8 +79,16 @@ TableSchema TableSchema::from(const Schema& schema) {
   return keeping_ids(plain);
 }
 
-TableSchema TableSchema::keeping_ids(const Schema& schema) {
-  std::int32_t last_id = highest_field_id(schema.fields);
+TableSchema TableSchema::keeping_ids(const Schema& schema) { return with_ids_after(schema, 0); }
+
+Field without_ids(Field field) {
+  field.field_id.reset();
+  drop_ids(field.type.children);
+  return field;
+}
+
+TableSchema with_ids_after(const Schema& schema, std::int32_t last_id) {
+  last_id = std::max(last_id, highest_field_id(schema.fields));
   return {.columns = {.fields = table_fields(schema.fields, last_id)}};
 }
 
@@ -155,6 +163,10 @@ std::string dotted_name(const Schema& schema, const FieldPath& path) {
 }
 
 const std::vector<Field>& members_of(const DataType& type) {
+  return type.id == TypeId::map ? type.children[0].type.children : type.children;
+}
+
+std::vector<Field>& members_of(DataType& type) {
   return type.id == TypeId::map ? type.children[0].type.children : type.children;
 }
 

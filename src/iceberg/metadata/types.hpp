@@ -32,6 +32,12 @@ std::string dotted_name(const Schema& schema, const FieldPath& path);
 
 /// A struct's fields, a list's element, or a map's key and value.
 const std::vector<Field>& members_of(const DataType& type);
+std::vector<Field>& members_of(DataType& type);
+
+Field without_ids(Field field);
+
+/// As `TableSchema::keeping_ids`, with the new ids above `last_id` too.
+TableSchema with_ids_after(const Schema& schema, std::int32_t last_id);
 
 std::int32_t highest_field_id(const std::vector<Field>& fields);
 

@@ -8,10 +8,12 @@
 #include "base/fail.hpp"
 #include "iceberg/metadata/transform.hpp"
 #include "iceberg/metadata/types.hpp"
+#include "iceberg/write/commit.hpp"
 #include "iceberg/write/data_files.hpp"
 #include "marquet/loop.hpp"
 #include "sort/keys.hpp"
 #include "sort/sorter.hpp"
+#include "table/unique.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -178,26 +180,56 @@ class PartitionedWriter {
 
 }  // namespace
 
-void write_data_files(const TableMetadata& table, BatchReader& batches, const DataOptions& options,
-                      const Runtime& runtime, WrittenFiles& written,
-                      const DataFileHandler& on_file) {
+void for_each_fitted(BatchReader& batches, const Schema& schema, std::uint64_t piece_bytes,
+                     const RowsHandler& visit) {
   // What is made from a huge batch is made a piece at a time.
   constexpr std::size_t piece_rows = std::size_t{1} << 16;
-  const std::uint64_t piece_bytes = std::max<std::uint64_t>(options.memory_bytes / 16, 1 << 18);
-  const MemoryScope memory(runtime.memory);
-  DataLayout layout(table, options, runtime);
+  piece_bytes = std::max<std::uint64_t>(piece_bytes, 1 << 18);
   const Schema& given = batches.schema();
-  const Fitting fitting(given, layout.schema, Fit::table);
-  PartitionedWriter writer(layout, written, on_file);
+  const Fitting fitting(given, schema, Fit::table);
   while (const std::optional<Batch> batch = batches.next()) {
     for (std::size_t begin = 0, rows = 0; begin < batch->num_rows; begin += rows) {
       InterruptScope::poll();
       const Batch most = slice(*batch, given, begin, std::min(piece_rows, batch->num_rows - begin));
-      rows = end_within(most, given, 0, piece_bytes, layout.schema);
-      writer.write(fitting.apply(slice(most, given, 0, rows)));
+      rows = end_within(most, given, 0, piece_bytes, schema);
+      visit(fitting.apply(slice(most, given, 0, rows)));
     }
   }
+}
+
+void write_data_files(const TableMetadata& table, BatchReader& batches, const DataOptions& options,
+                      const Runtime& runtime, WrittenFiles& written, const DataFileHandler& on_file,
+                      const RowsHandler& inspect) {
+  const MemoryScope memory(runtime.memory);
+  DataLayout layout(table, options, runtime);
+  PartitionedWriter writer(layout, written, on_file);
+  for_each_fitted(batches, layout.schema, options.memory_bytes / 16, [&](const Batch& batch) {
+    if (inspect) inspect(batch);
+    writer.write(batch);
+  });
   writer.close();
+}
+
+std::vector<ManifestFile> write_rows(const TableMetadata& table, BatchReader& batches,
+                                     const DataOptions& options, const Runtime& runtime,
+                                     std::optional<std::int64_t> snapshot_id,
+                                     WrittenFiles& written) {
+  RollingManifestWriter manifests =
+      rolling_manifests(table, table.default_spec(), snapshot_id, written);
+  write_data_files(table, batches, options, runtime, written,
+                   [&](const DataFile& file) { manifests.add(file); });
+  return manifests.close();
+}
+
+Snapshot append_rows(TableState& table, const TableVersion& base, BatchReader& batches,
+                     const DataOptions& data, const CommitOptions& options) {
+  WrittenFiles written(base.store);
+  return written.removed_on_failure([&] {
+    PendingSnapshot pending{.id = random_id(), .options = options};
+    pending.added = write_rows(*base.metadata, batches, data, table.cache->options().runtime,
+                               pending.id, written);
+    return commit_snapshot(table, pending, written);
+  });
 }
 
 }  // namespace marquet::iceberg

@@ -10,7 +10,7 @@
 namespace marquet::iceberg {
 namespace {
 
-using FilesByIdentity = std::map<std::string, DifferentFile>;
+using FilesByIdentity = std::map<std::string, LiveFile>;
 
 /// The files in those of `manifests` that `others` lacks.
 FilesByIdentity files_only_in(const SnapshotView& view, const std::vector<ManifestFile>& manifests,
@@ -26,42 +26,26 @@ FilesByIdentity files_only_in(const SnapshotView& view, const std::vector<Manife
     // A file that is added again gets another number, and so other deletes.
     files.try_emplace(fmt::format("{} {} {}", entry.sequence_number.value_or(0), entry.file.path,
                                   sorting::key_of(entry.file.partition)),
-                      manifest.partition_spec_id, entry);
+                      live_file_of(manifest, entry));
   });
   return files;
-}
-
-template <typename Read>
-auto conflict_if_gone(const Read& read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::not_found) throw;
-    throw Error(ErrorKind::conflict,
-                fmt::format("another writer has expired a snapshot in use ({})", error.what()),
-                true);
-  }
-}
-
-LiveFile brief_entry(std::int32_t spec_id, const ManifestEntry& entry) {
-  LiveFile live{entry.file, spec_id, entry.sequence_number.value_or(0)};
-  std::erase_if(live.file.columns,
-                [](const ColumnMetrics& column) { return column.field_id != deleted_path_id; });
-  return live;
 }
 
 }  // namespace
 
 LiveFile live_file_of(const ManifestFile& manifest, const ManifestEntry& entry) {
-  return brief_entry(manifest.partition_spec_id, entry);
+  LiveFile live{entry.file, manifest.partition_spec_id, entry.sequence_number.value_or(0)};
+  std::erase_if(live.file.columns,
+                [](const ColumnMetrics& column) { return column.field_id != deleted_path_id; });
+  live.file.columns.shrink_to_fit();
+  return live;
 }
 
 Difference difference_of(const SnapshotView& base, const SnapshotView& now,
                          ManifestContent content) {
+  const SnapshotView::Manifests before = base.manifests();
   const SnapshotView::Manifests after = now.manifests();
-  const SnapshotView::Manifests before = conflict_if_gone([&] { return base.manifests(); });
-  FilesByIdentity earlier =
-      conflict_if_gone([&] { return files_only_in(now, *before, *after, content); });
+  FilesByIdentity earlier = files_only_in(now, *before, *after, content);
   Difference difference;
   for (auto& [identity, file] : files_only_in(now, *after, *before, content)) {
     if (earlier.erase(identity) == 0) difference.gained.push_back(std::move(file));
@@ -70,32 +54,32 @@ Difference difference_of(const SnapshotView& base, const SnapshotView& now,
   return difference;
 }
 
-DeletesByFile rows_named_by(const SnapshotView& view, std::span<const DifferentFile> deletes,
+DeletesByFile rows_named_by(const SnapshotView& view, std::span<const LiveFile> deletes,
                             std::span<const LiveFile> files) {
   if (deletes.empty()) return DeletesByFile(files.size());
   const auto start = [&](const Call& call, Callback<DeletesByFile> done) {
-    ScanPlan plan{.data = {files.begin(), files.end()}, .call = call};
-    for (const auto& [spec_id, entry] : deletes)
-      plan.deletes.push_back(brief_entry(spec_id, entry));
+    ScanPlan plan{{files.begin(), files.end()}, {deletes.begin(), deletes.end()}, call};
     find_deleted_rows(view, std::make_shared<const ScanPlan>(std::move(plan)), std::move(done));
   };
-  return conflict_if_gone(
-      [&] { return wait_for<DeletesByFile>(start, {.runtime = view.cache().options().runtime}); });
+  return wait_for<DeletesByFile>(start, {.runtime = view.cache().options().runtime});
 }
 
 void check_deletes_unchanged(const SnapshotView& base, const SnapshotView& now,
-                             std::span<const LiveFile> files) {
+                             std::span<const LiveFile> files) try {
   if (files.empty()) return;
   Difference deletes = difference_of(base, now, ManifestContent::deletes);
   deletes.gained.insert(deletes.gained.end(), deletes.lost.begin(), deletes.lost.end());
   const DeletesByFile named = rows_named_by(now, deletes.gained, files);
   for (std::size_t index = 0; index < files.size(); ++index) {
-    if (!named[index]) continue;
-    throw Error(
-        ErrorKind::conflict,
-        "another writer has changed which rows are deleted from " + quote(files[index].file.path),
-        true);
+    if (named[index]) fail_conflict("has changed the rows of " + quote(files[index].file.path));
   }
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::not_found) throw;
+  fail_conflict(fmt::format("has expired a snapshot in use ({})", error.what()));
+}
+
+void fail_conflict(const std::string& deed) {
+  throw Error(ErrorKind::conflict, "another writer " + deed, true);
 }
 
 }  // namespace marquet::iceberg

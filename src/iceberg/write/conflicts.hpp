@@ -11,20 +11,15 @@ namespace marquet::iceberg {
 //
 // The two are compared by their live files, not by the snapshots between them, so the answer holds
 // through rollbacks and expiry, and whatever another engine calls its commits. Only manifests that
-// one of them lacks are read. What cannot be read any more is a conflict.
+// one of them lacks are read.
 
 /// An entry as the scan's planning has it.
 LiveFile live_file_of(const ManifestFile& manifest, const ManifestEntry& entry);
 
-/// A data or delete file that only one of two snapshots has.
-struct DifferentFile {
-  std::int32_t spec_id = 0;
-  ManifestEntry entry;
-};
-
+/// The files that only one of two snapshots has.
 struct Difference {
-  std::vector<DifferentFile> gained;
-  std::vector<DifferentFile> lost;
+  std::vector<LiveFile> gained;
+  std::vector<LiveFile> lost;
 };
 
 /// Among the files of one content. Blocks.
@@ -32,13 +27,16 @@ Difference difference_of(const SnapshotView& base, const SnapshotView& now,
                          ManifestContent content);
 
 /// For each of `files`, the rows that `deletes` name. Blocks.
-DeletesByFile rows_named_by(const SnapshotView& view, std::span<const DifferentFile> deletes,
+DeletesByFile rows_named_by(const SnapshotView& view, std::span<const LiveFile> deletes,
                             std::span<const LiveFile> files);
 
 /// Throws `ErrorKind::conflict` if one of the data `files` has gained or lost a delete since
-/// `base`, so that a copy made from `base` would bring a row back, or lose one. It is for
-/// `PendingSnapshot::prepare`, whose view is `now`. Blocks.
+/// `base`, so that a copy made from `base` would bring a row back, or lose one, or if too much of
+/// `base` has expired to tell. It is for `PendingSnapshot::prepare`, whose view is `now`. Blocks.
 void check_deletes_unchanged(const SnapshotView& base, const SnapshotView& now,
                              std::span<const LiveFile> files);
+
+/// Throws the conflict "another writer `deed`".
+[[noreturn]] void fail_conflict(const std::string& deed);
 
 }  // namespace marquet::iceberg

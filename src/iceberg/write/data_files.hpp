@@ -12,6 +12,7 @@
 namespace marquet::iceberg {
 
 using DataFileHandler = std::function<void(const DataFile&)>;
+using RowsHandler = std::function<void(const Batch&)>;
 
 /// How the data files of one append are written. The table must outlive it.
 struct DataLayout {
@@ -59,10 +60,24 @@ class RollingDataWriter {
   double ratio_ = 1;               // Of the file to its rows, when last measured.
 };
 
+/// Visits the rows in a table's `schema`, in pieces that weigh about `piece_bytes` at most.
+void for_each_fitted(BatchReader& batches, const Schema& schema, std::uint64_t piece_bytes,
+                     const RowsHandler& visit);
+
 /// Writes all the rows as data files of the table's current schema and partition spec, and calls
-/// `on_file` as each is published.
+/// `on_file` as each is published. `inspect` sees the rows first, in that schema.
 void write_data_files(const TableMetadata& table, BatchReader& batches, const DataOptions& options,
-                      const Runtime& runtime, WrittenFiles& written,
-                      const DataFileHandler& on_file);
+                      const Runtime& runtime, WrittenFiles& written, const DataFileHandler& on_file,
+                      const RowsHandler& inspect = nullptr);
+
+/// Likewise, and returns their manifests.
+std::vector<ManifestFile> write_rows(const TableMetadata& table, BatchReader& batches,
+                                     const DataOptions& options, const Runtime& runtime,
+                                     std::optional<std::int64_t> snapshot_id,
+                                     WrittenFiles& written);
+
+/// Writes the rows as `base` has the table, and commits them.
+Snapshot append_rows(TableState& table, const TableVersion& base, BatchReader& batches,
+                     const DataOptions& data, const CommitOptions& options);
 
 }  // namespace marquet::iceberg

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "iceberg/catalog/catalogs.hpp"
-#include "iceberg/metadata/properties.hpp"
 #include "table/json.hpp"
 #include "table/waiting.hpp"
 
@@ -46,10 +45,15 @@ TableVersion commit_update(
       if (!goes_on && in_doubt) throw error.within("the commit's outcome is unknown");
       if (!goes_on) throw;
     }
-    left.wait_ms = std::min({left.wait_ms, left.max_wait_ms, std::int64_t{3'600'000}});
-    pause_at_random(std::chrono::milliseconds(left.wait_ms));
-    left.wait_ms *= 2;
+    pause_before_retry(left);
   }
+}
+
+void pause_before_retry(RetryPolicy& left) {
+  constexpr std::int64_t longest_ms = 3'600'000;
+  left.wait_ms = std::min({left.wait_ms, left.max_wait_ms, longest_ms});
+  pause_at_random(std::chrono::milliseconds(left.wait_ms));
+  left.wait_ms *= 2;
 }
 
 }  // namespace marquet::iceberg

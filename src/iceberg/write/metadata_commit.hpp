@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "iceberg/metadata/properties.hpp"
 #include "iceberg/write/table_state.hpp"
 
 namespace marquet::iceberg {
@@ -13,5 +14,8 @@ namespace marquet::iceberg {
 /// know its own work when it sees it. That the table is still the same one is required here.
 TableVersion commit_update(
     TableState& table, const std::function<std::optional<TableUpdate>(const TableMetadata&)>& make);
+
+/// Waits for about the policy's wait, and doubles that.
+void pause_before_retry(RetryPolicy& left);
 
 }  // namespace marquet::iceberg

@@ -1,7 +1,10 @@
 #include "iceberg/write/new_files.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "iceberg/metadata/locations.hpp"
+#include "iceberg/scan/deletes.hpp"
 #include "sort/keys.hpp"
 
 namespace marquet::iceberg {
@@ -19,11 +22,31 @@ std::string identity_of(const DataFile& file) {
          sorting::key_of(file.partition);
 }
 
+void add_named_paths(const File& deletes, std::unordered_set<std::string>& paths) {
+  const auto& fields = deletes.schema().fields;
+  const auto by_id = std::ranges::find(fields, std::optional(deleted_path_id), &Field::field_id);
+  const std::string column = by_id == fields.end() ? "file_path" : by_id->name;
+  const auto reader = deletes.read({.columns = {column}, .strings = Strings::plain}).start();
+  while (const std::optional<Batch> batch = reader->next()) {
+    const Array& named = batch->columns[0];
+    if (!reader->schema().fields[0].type.is_variable_length() || named.null_count != 0)
+      fail(ErrorKind::corrupt, "{}: a delete has no path", deletes.name());
+    for (std::size_t row = 0; row < named.length; ++row) {
+      if (row == 0 || named.bytes_at(row) != named.bytes_at(row - 1))
+        paths.emplace(named.bytes_at(row));
+    }
+  }
+}
+
 }  // namespace
 
 void NewFiles::add(const DataFile& file) {
   if (!identities_.insert(identity_of(file)).second) {
     fail(ErrorKind::invalid_argument, "{}: the file is given twice", printable(file.path));
+  }
+  if (file.content == FileContent::position_deletes) {
+    if (file.referenced_data_file) delete_targets_.insert(*file.referenced_data_file);
+    if (!file.referenced_data_file) unread_deletes_.push_back(file.path);
   }
   sizes_.insert(file.file_bytes);
   name_hashes_.insert(name_hash(file.path));
@@ -47,7 +70,30 @@ std::vector<NewFiles::Repeat> NewFiles::find_in(const SnapshotView& view,
   });
   if (!repeats.empty()) return repeats;
   for (const ManifestFile& manifest : unseen) cleared_manifests_.insert(manifest.path);
+  check_delete_targets(view, manifests);
   return {};
+}
+
+void NewFiles::check_delete_targets(const SnapshotView& view,
+                                    const std::vector<ManifestFile>& manifests) {
+  for (; !unread_deletes_.empty(); unread_deletes_.pop_back()) {
+    const OpenOptions& options = view.cache().options();
+    const File file = File::open(view.version().store->open(unread_deletes_.back(), std::nullopt),
+                                 {.limits = options.limits, .runtime = options.runtime});
+    add_named_paths(file, delete_targets_);
+  }
+  std::unordered_set<std::string> missing = delete_targets_;
+  std::erase_if(missing,
+                [&](auto& path) { return identities_.contains(canonical_location(path)); });
+  if (missing.empty()) return;
+  view.for_each_entry(manifests, [&](const ManifestFile&, const ManifestEntry& entry) {
+    missing.erase(entry.file.path);
+  });
+  if (missing.empty()) return;
+  fail(ErrorKind::conflict,
+       "the deletes name {}, which is not in the table (it may have been rewritten, so find the "
+       "rows again)",
+       quote(*missing.begin()));
 }
 
 void refuse_repeat(const NewFiles::Repeat& repeat) {

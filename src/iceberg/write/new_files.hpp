@@ -23,15 +23,20 @@ class NewFiles {
   std::size_t size() const noexcept { return identities_.size(); }
 
   /// Those that `manifests` list, each once. It passes over a manifest in which an earlier call
-  /// found none, so a commit's retry reads only what is new.
+  /// found none, so a commit's retry reads only what is new. If there are none, it is a conflict
+  /// unless every data file that the new position deletes name is live: their rows would stay.
   std::vector<Repeat> find_in(const SnapshotView& view, const std::vector<ManifestFile>& manifests);
 
  private:
+  void check_delete_targets(const SnapshotView& view, const std::vector<ManifestFile>& manifests);
+
   std::unordered_set<std::string> identities_;
   // Following links is slow, so it is done only for a file with one of these sizes or names.
   std::unordered_set<std::int64_t> sizes_;
   std::unordered_set<std::size_t> name_hashes_;
   std::unordered_set<std::string> cleared_manifests_;
+  std::vector<std::string> unread_deletes_;
+  std::unordered_set<std::string> delete_targets_;
 };
 
 [[noreturn]] void refuse_repeat(const NewFiles::Repeat& repeat);

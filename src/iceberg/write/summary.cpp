@@ -39,7 +39,10 @@ Properties summarize(const PendingSnapshot& pending, const Removed& removed,
   };
   const auto data_files = sum(pending.added, data, {&M::added_files});
   const auto delete_files = sum(pending.added, deletes, {&M::added_files});
-  const auto bytes = sum(pending.added, data, {&M::added_file_bytes});
+  const auto data_bytes = sum(pending.added, data, {&M::added_file_bytes});
+  const auto delete_bytes = sum(pending.added, deletes, {&M::added_file_bytes});
+  std::optional<std::int64_t> bytes;
+  if (data_bytes && delete_bytes) bytes = checked_add(*data_bytes, *delete_bytes, "a total");
   constexpr std::string_view operations[] = {"append", "replace", "overwrite", "delete"};
   summary["operation"] = operations[static_cast<std::size_t>(pending.operation)];
   if (pending.replaced.empty()) {
@@ -52,15 +55,19 @@ Properties summarize(const PendingSnapshot& pending, const Removed& removed,
   set("total-data-files", sum(all, data, {&M::added_files, &M::existing_files}));
   set("total-delete-files", sum(all, deletes, {&M::added_files, &M::existing_files}));
   set("total-records", sum(all, data, {&M::added_rows, &M::existing_rows}));
-  if (delete_files == 0) {
-    if (pending.replaced.empty()) set("added-files-size", bytes);
-    if (bytes) carry("total-files-size", *bytes - removed.bytes);
-    if (removed.delete_files == 0) {
-      carry("total-position-deletes", 0);
-      carry("total-equality-deletes", 0);
-    }
-  } else {
-    set("added-delete-files", delete_files);
+  if (delete_files != 0) set("added-delete-files", delete_files);
+  if (pending.replaced.empty()) set("added-files-size", bytes);
+  if (bytes) carry("total-files-size", *bytes - removed.bytes);
+  const auto delete_rows = sum(all, deletes, {&M::added_rows, &M::existing_rows});
+  const bool adds_no_equality = delete_files == 0 || summary.contains(added_positions_key);
+  const bool had_no_equality =
+      parent == nullptr || text_property(parent->summary, "total-equality-deletes") == "0";
+  if (delete_rows == 0 || (adds_no_equality && had_no_equality)) {
+    set("total-position-deletes", delete_rows);
+    set("total-equality-deletes", 0);
+  } else if (delete_files == 0 && removed.delete_files == 0) {
+    carry("total-position-deletes", 0);
+    carry("total-equality-deletes", 0);
   }
   if (!pending.removed.empty()) {
     set("deleted-data-files", removed.data_files);

@@ -8,6 +8,9 @@ namespace marquet::iceberg {
 
 constexpr const char* idempotency_key = "marquet.idempotency-key";
 
+/// Whoever knows that all the delete files that it adds are of positions gives their number here.
+constexpr const char* added_positions_key = "added-position-deletes";
+
 /// What a snapshot took out of the table.
 struct Removed {
   std::int64_t data_files = 0;

@@ -74,9 +74,10 @@ ManifestOptions new_manifest_options(const TableMetadata& table, const Partition
 
 RollingManifestWriter rolling_manifests(const TableMetadata& table, const PartitionSpec& spec,
                                         std::optional<std::int64_t> snapshot_id,
-                                        WrittenFiles& written) {
-  const auto factory = [&table, &spec, snapshot_id, &written] {
-    const ManifestOptions options = new_manifest_options(table, spec, snapshot_id);
+                                        WrittenFiles& written, ManifestContent content) {
+  const auto factory = [&table, &spec, snapshot_id, &written, content] {
+    ManifestOptions options = new_manifest_options(table, spec, snapshot_id);
+    options.content = content;
     return std::make_shared<ManifestWriter>(written.create(options.path), options);
   };
   return RollingManifestWriter(factory, manifest_targets(table));

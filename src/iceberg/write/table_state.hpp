@@ -48,6 +48,7 @@ ManifestOptions new_manifest_options(const TableMetadata& table, const Partition
 /// Rolls at the table's target size. What it is given must outlive it.
 RollingManifestWriter rolling_manifests(const TableMetadata& table, const PartitionSpec& spec,
                                         std::optional<std::int64_t> snapshot_id,
-                                        WrittenFiles& written);
+                                        WrittenFiles& written,
+                                        ManifestContent content = ManifestContent::data);
 
 }  // namespace marquet::iceberg
