@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/scan/deletes.hpp"
 #include "sort/keys.hpp"
+#include "table/objects.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -38,13 +40,38 @@ void add_named_paths(const File& deletes, std::unordered_set<std::string>& paths
   }
 }
 
+[[noreturn]] void refuse_target(const std::string& path) {
+  fail(ErrorKind::conflict,
+       "the deletes name {}, which has left the table or was never in it (find the rows again)",
+       quote(path));
+}
+
+/// Throws for a file that an earlier snapshot has, or that went when one expired.
+void check_never_in_table(const SnapshotView& view, const std::unordered_set<std::string>& paths) {
+  const auto cache = std::make_shared<TableCache>(view.cache().options());
+  std::unordered_set<std::string> seen;
+  std::vector<ManifestFile> manifests;
+  for (const Snapshot& snapshot : view.metadata().snapshots) {
+    const SnapshotView::Manifests listed = SnapshotView(view.version(), cache, snapshot.id).manifests();
+    for (const ManifestFile& manifest : *listed) {
+      if (seen.insert(manifest.path).second) manifests.push_back(manifest);
+    }
+  }
+  view.for_each_entry(manifests, [&](const ManifestFile&, const ManifestEntry& entry) {
+    if (paths.contains(entry.file.path)) refuse_target(entry.file.path);
+  });
+  for (const std::string& path : paths) {
+    if (!objects_exist(*view.version().store, {path}).front()) refuse_target(path);
+  }
+}
+
 }  // namespace
 
 void NewFiles::add(const DataFile& file) {
   if (!identities_.insert(identity_of(file)).second) {
     fail(ErrorKind::invalid_argument, "{}: the file is given twice", printable(file.path));
   }
-  if (file.content == FileContent::position_deletes) {
+  if (file.content == FileContent::position_deletes && !failure_of([&] { check_readable(file); })) {
     if (file.referenced_data_file) delete_targets_.insert(*file.referenced_data_file);
     if (!file.referenced_data_file) unread_deletes_.push_back(file.path);
   }
@@ -70,12 +97,11 @@ std::vector<NewFiles::Repeat> NewFiles::find_in(const SnapshotView& view,
   });
   if (!repeats.empty()) return repeats;
   for (const ManifestFile& manifest : unseen) cleared_manifests_.insert(manifest.path);
-  check_delete_targets(view, manifests);
+  check_delete_targets(view);
   return {};
 }
 
-void NewFiles::check_delete_targets(const SnapshotView& view,
-                                    const std::vector<ManifestFile>& manifests) {
+void NewFiles::check_delete_targets(const SnapshotView& view) {
   for (; !unread_deletes_.empty(); unread_deletes_.pop_back()) {
     const OpenOptions& options = view.cache().options();
     const File file = File::open(view.version().store->open(unread_deletes_.back(), std::nullopt),
@@ -83,17 +109,14 @@ void NewFiles::check_delete_targets(const SnapshotView& view,
     add_named_paths(file, delete_targets_);
   }
   std::unordered_set<std::string> missing = delete_targets_;
-  std::erase_if(missing,
-                [&](auto& path) { return identities_.contains(canonical_location(path)); });
+  std::erase_if(missing, [&](auto& path) { return identities_.contains(canonical_location(path)); });
   if (missing.empty()) return;
-  view.for_each_entry(manifests, [&](const ManifestFile&, const ManifestEntry& entry) {
+  view.for_each_entry(*view.manifests(), [&](const ManifestFile&, const ManifestEntry& entry) {
     missing.erase(entry.file.path);
   });
   if (missing.empty()) return;
-  fail(ErrorKind::conflict,
-       "the deletes name {}, which is not in the table (it may have been rewritten, so find the "
-       "rows again)",
-       quote(*missing.begin()));
+  if (missing.size() == delete_targets_.size()) refuse_target(*missing.begin());
+  check_never_in_table(view, missing);
 }
 
 void refuse_repeat(const NewFiles::Repeat& repeat) {

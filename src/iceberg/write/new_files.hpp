@@ -24,11 +24,11 @@ class NewFiles {
 
   /// Those that `manifests` list, each once. It passes over a manifest in which an earlier call
   /// found none, so a commit's retry reads only what is new. If there are none, it is a conflict
-  /// unless every data file that the new position deletes name is live: their rows would stay.
+  /// if new position deletes name a data file that has left the table, since its rows would stay.
   std::vector<Repeat> find_in(const SnapshotView& view, const std::vector<ManifestFile>& manifests);
 
  private:
-  void check_delete_targets(const SnapshotView& view, const std::vector<ManifestFile>& manifests);
+  void check_delete_targets(const SnapshotView& view);
 
   std::unordered_set<std::string> identities_;
   // Following links is slow, so it is done only for a file with one of these sizes or names.
