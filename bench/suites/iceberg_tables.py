@@ -1,4 +1,4 @@
-"""Manifests beside PyIceberg's, the memory of a million entries, and lookups among 1,000 files.
+"""Manifests beside PyIceberg's, a million entries' memory, lookups, and the cost of commits.
 
 Prints Markdown. Needs the release build of the Python package, and MinIO.
 """
@@ -192,16 +192,68 @@ def lookups(folder: Path, files: int, report: Report) -> None:
             report.add(f"One row by `id` among {len(table.files()):,} files, over the link", row)
 
 
+def commits(count: int, report: Report) -> None:
+    """Each figure is the median of the ten commits up to one, which alone go over the link."""
+    import workloads
+
+    period = max(count // 20, 20)
+    events = workloads.events(100 * count)
+    # The cost rises between two runs of upkeep, so both ends of a period are shown.
+    marks = sorted({10, period, count // 2 + 10, count - period + 10, count})
+    with start_minio() as minio, start_link(minio.s3, latency=0.02, bytes_per_second=100e6) as link:
+        warehouse = minio.url("warehouse")
+        near = iceberg.Catalog(warehouse, storage=minio.storage).create_table(
+            "db.events", events.schema, keys=["id"]
+        )
+        far = iceberg.Catalog(warehouse, storage=link.storage).load_table("db.events")
+        samples, first = [], None
+        for number in range(1, count + 1):
+            rows = events.slice(100 * (number - 1), 100)
+            if any(mark - 10 < number <= mark for mark in marks):
+                far.refresh()
+                link.traffic()
+                start, cpu = time.perf_counter(), time.process_time()
+                far.append(rows)
+                cost = time.perf_counter() - start, time.process_time() - cpu
+                log = link.traffic().log
+                samples.append((*cost, len(log), sum(r.bytes + r.uploaded for r in log)))
+            else:
+                near.append(rows)
+            if number in marks:
+                seconds, cpu, requests, moved = map(statistics.median, zip(*samples[-10:], strict=True))
+                first = first or seconds
+                row = {
+                    "commit": f"{number:,}",
+                    "since upkeep": str((number - 1) % period + 1),
+                    "ms": milliseconds(seconds),
+                    "CPU ms": milliseconds(cpu),
+                    "requests": f"{requests:.0f}",
+                    "moved": size(moved),
+                    "to the 10th": f"{seconds / first:.2f}x",
+                }
+                report.add(f"A commit of 100 rows with no server, and upkeep after every {period}", row)
+            if number % period == 0:
+                near.maintain(keep_history=0)
+        check_agreement("commits", 100 * count, {"marquet": near.num_rows})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks every size")
-    scale = parser.parse_args().scale
+    parser.add_argument("--only", choices=["manifests", "memory", "lookups", "commits"])
+    options = parser.parse_args()
+    scale = options.scale
     isolate_environment()
     report = Report()
     with tempfile.TemporaryDirectory() as folder:
-        manifest_rates(Path(folder), int(20_000 * scale), report)
-        memory(Path(folder), int(1_000_000 * scale), report)
-        lookups(Path(folder), int(1000 * scale), report)
+        parts: dict[str, Callable[[], None]] = {
+            "manifests": lambda: manifest_rates(Path(folder), int(20_000 * scale), report),
+            "memory": lambda: memory(Path(folder), int(1_000_000 * scale), report),
+            "lookups": lambda: lookups(Path(folder), int(1000 * scale), report),
+            "commits": lambda: commits(int(5000 * scale), report),
+        }
+        for name in [options.only] if options.only else parts:
+            parts[name]()
     print(report.markdown())
 
 

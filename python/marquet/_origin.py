@@ -18,7 +18,9 @@ def absolute(path: str) -> str:
     """A path or a catalog's URI as it reads from any working folder."""
     if path.startswith(_EMBEDDED):
         return _EMBEDDED + absolute(path.removeprefix(_EMBEDDED))
-    return path if "://" in path or path.startswith("file:") else os.path.abspath(path)
+    if "://" in path or path.startswith("file:"):
+        return path
+    return os.path.abspath(path) + ("/" if path.endswith("/") else "")
 
 
 def _refuse_secret_url(url: object) -> None:

@@ -15,7 +15,7 @@ namespace marquet {
 /// The files that one operation has made, and that no snapshot uses yet.
 class WrittenFiles {
  public:
-  explicit WrittenFiles(std::shared_ptr<Store> store) : store_(std::move(store)) {}
+  explicit WrittenFiles(std::shared_ptr<Store> store, std::vector<std::string> locations = {}) : store_(std::move(store)), locations_(std::move(locations)) {}
 
   /// `location` must be unique, so that a request that is sent twice can harm nothing.
   std::unique_ptr<Sink> create(const std::string& location) {
@@ -26,6 +26,8 @@ class WrittenFiles {
   /// Says that the files so far, or the one named, are or may be in use.
   void keep() noexcept { locations_.clear(); }
   void keep(const std::string& location) { std::erase(locations_, location); }
+
+  const std::vector<std::string>& locations() const noexcept { return locations_; }
 
   /// Stops at the first that cannot be removed: what is left is only wasted space.
   void remove();

@@ -85,8 +85,8 @@ struct CatalogOptions {
 };
 
 /// `sqlite:///relative.db` or `sqlite:////absolute.db`, perhaps with `?timeout=SECONDS`; the
-/// `http(s)://` URL of a REST catalog; or the path or URL of a `*.metadata.json` file, which is
-/// read-only and answers to any name.
+/// `http(s)://` URL of a REST catalog; a folder, local or `s3://`, which needs no server; or the
+/// path or URL of a `*.metadata.json` file, which is read-only and answers to any name.
 std::shared_ptr<Catalog> open_catalog(const std::string& uri, const CatalogOptions& options = {});
 
 }  // namespace marquet::iceberg

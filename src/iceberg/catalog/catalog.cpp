@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <cstdlib>
 
 #include "base/fail.hpp"
@@ -11,6 +12,10 @@
 #include "marquet/loop.hpp"
 #include "remote/http/url.hpp"
 #include "remote/stores.hpp"
+#include "base/async/join.hpp"
+#include "iceberg/metadata/properties.hpp"
+#include "iceberg/metadata/updates.hpp"
+#include "storage/local.hpp"
 #include "table/waiting.hpp"
 
 namespace marquet::iceberg {
@@ -78,6 +83,25 @@ CatalogOptions with_secrets_from_environment(CatalogOptions options) {
   return options;
 }
 
+/// Whether `uri` names a folder, or a place where one may be made. A slip such as `catalog.db` or
+/// `sqlite:catalog.db` must not start an empty catalog.
+bool names_folder(const std::string& uri) {
+  const std::string plain = plain_location(uri);
+  const std::optional<StoreKind> kind = store_kind(plain);
+  if (!kind || plain.empty()) return false;
+  std::string_view path = plain;
+  if (kind == StoreKind::bucket) {
+    const auto [bucket, key] = split_once(path.substr(path.find("://") + 3), '/');
+    if (bucket.empty() || bucket.find_first_of("@:?") != bucket.npos) return false;
+    path = key;
+  } else if (const LocalEntry entry = local_entry(plain); entry != LocalEntry::none) {
+    return entry == LocalEntry::folder;
+  } else if (split_once(path, '/').first.find(':') != path.npos) {
+    return false;
+  }
+  return file_name_of(path).find('.', 1) == path.npos;
+}
+
 }  // namespace
 
 TableVersion read_version(std::shared_ptr<Store> store, const std::string& metadata_location) {
@@ -89,13 +113,38 @@ TableVersion read_version(std::shared_ptr<Store> store, const std::string& metad
         read_object(source, call, std::move(done));
       },
       {.timeout = TimeLimit::left()});
+  TableVersion version = parse_version(std::move(store), metadata_location, file);
+  version.stats = reading->stats();
+  return version;
+}
+
+TableVersion parse_version(std::shared_ptr<Store> store, const std::string& metadata_location,
+                           const Buffer& file) {
   try {
     return {metadata_location,
             std::make_shared<const TableMetadata>(TableMetadata::parse(metadata_text(file))),
-            std::move(store), reading->stats()};
+            std::move(store)};
   } catch (const Error& error) {
-    throw error.within(source->name());
+    throw error.within(shown_name(metadata_location));
   }
+}
+
+void remove_unlogged_metadata(const TableVersion& before, const TableVersion& after) {
+  const TableMetadata& table = *after.metadata;
+  if (!flag_property(table.properties, "write.metadata.delete-after-commit.enabled") ||
+      !may_remove_files(table)) {
+    return;
+  }
+  const std::optional<Error> error = failure_of([&] {
+    const std::vector<std::string> logged = logged_metadata(table);
+    const std::set<std::string_view> kept(logged.begin(), logged.end());
+    const OwnFolders own(table);
+    for (const std::string& location : logged_metadata(*before.metadata)) {
+      if (!kept.contains(location) && own.hold(location)) after.store->remove(location);
+    }
+  });
+  if (error && (error->kind() == ErrorKind::cancelled || error->kind() == ErrorKind::external))
+    throw Error(*error);
 }
 
 Namespace parse_namespace(std::string_view text) {
@@ -148,9 +197,11 @@ std::shared_ptr<Catalog> open_catalog(const std::string& uri, const CatalogOptio
     return std::make_shared<MetadataFile>(absolute_location(uri), options);
   }
   if (is_http) return rest_catalog(uri, with_secrets_from_environment(options));
+  if (names_folder(uri)) return folder_catalog(uri, options);
   // The text is left out, since a database's URI often holds a password.
   fail(ErrorKind::invalid_argument,
-       "a catalog is sqlite:///FILE, the URL of a REST catalog, or a *.metadata.json file");
+       "a catalog is sqlite:///FILE, the URL of a REST catalog, a *.metadata.json file, or a folder, "
+       "local or on S3 (end it with a slash if its name has a dot)");
 }
 
 }  // namespace marquet::iceberg

@@ -8,7 +8,7 @@
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/updates.hpp"
-#include "remote/http/url.hpp"
+#include "table/objects.hpp"
 #include "table/unique.hpp"
 #include "table/written_files.hpp"
 
@@ -51,10 +51,6 @@ std::string where_in_namespace(Sqlite& database) {
 
 std::string where_table(Sqlite& database) {
   return where_in_namespace(database) + " AND table_name = ?3";
-}
-
-std::string folder_name(const std::string& name) {
-  return name.starts_with('.') ? "%2E" + percent_encode(name.substr(1)) : percent_encode(name);
 }
 
 /// The number that the name of a metadata file starts with.
@@ -113,8 +109,10 @@ class SqliteCatalog final : public Catalog {
       if (database.changes() == 1) return;
       throw Unchanged({ErrorKind::conflict, "another writer committed first", true});
     };
-    return publish(base.metadata->updated(update, base.metadata_location),
+    TableVersion next = publish(base.metadata->updated(update, base.metadata_location),
                    version_number(base.metadata_location) + 1, swap);
+    remove_unlogged_metadata(base, next);
+    return next;
   }
 
   std::vector<TableName> list(const Namespace& space) override {
@@ -181,9 +179,7 @@ class SqliteCatalog final : public Catalog {
     WrittenFiles written(store_);
     try {
       try {
-        const std::unique_ptr<Sink> sink = written.create(location);
-        sink->write(Buffer::from_string(metadata.json));
-        sink->commit();
+        put_text(written.create(location), metadata.json);
       } catch (const Error& error) {
         throw Unchanged(error);
       }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+#include <optional>
 #include <string>
 
 #include "marquet/iceberg/table_metadata.hpp"
@@ -20,6 +22,22 @@ std::string plain_location(const std::string& location);
 /// The same for every spelling of one file's location. It follows a local path's links.
 std::string canonical_location(const std::string& location);
 
+/// What follows the last slash.
+std::string_view file_name_of(std::string_view location);
+
+/// A table's or a namespace's name as that of a folder.
+std::string folder_name(const std::string& name);
+
+/// Beside the versions of a table that needs no catalog server, it holds the newest one's number.
+constexpr std::string_view version_hint_name = "version-hint.text";
+
+/// A new location for a manifest that `Table::stage` writes. It tells the table, and its sequence
+/// number at the time.
+std::string staged_manifest_location(const TableMetadata& metadata);
+
+/// That sequence number, if `location` is such a one and of this table.
+std::optional<std::int64_t> staged_at(std::string_view location, const TableMetadata& metadata);
+
 /// The name of the data file `number` of one append.
 std::string data_file_name(const std::string& append_uuid, std::uint64_t number);
 
@@ -30,5 +48,20 @@ bool is_own_data_file(std::string_view location, std::string_view folder);
 std::string without_final_slash(std::string location);
 std::string data_folder(const TableMetadata& metadata);
 std::string metadata_folder(const TableMetadata& metadata);
+
+/// The folders in which alone a table's files may be removed: those of its data and its metadata.
+class OwnFolders {
+ public:
+  explicit OwnFolders(const TableMetadata& metadata);
+
+  /// Under any spelling, and false for a link that leads out of them.
+  bool hold(const std::string& location) const;
+
+ private:
+  std::vector<std::string> folders_;
+};
+
+/// Whether `location` lies below `folder`. Both are as `canonical_location` gives them.
+bool lies_in(std::string_view location, std::string_view folder);
 
 }  // namespace marquet::iceberg

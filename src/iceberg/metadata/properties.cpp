@@ -12,6 +12,12 @@
 namespace marquet::iceberg {
 namespace {
 
+constexpr std::int64_t day_ms = 86'400'000;
+
+bool is_on_by_default(const TableMetadata& metadata, const std::string& key) {
+  return !metadata.properties.contains(key) || flag_property(metadata.properties, key);
+}
+
 /// Other engines do not know the property, so it keeps the name that a key had at first.
 std::optional<FieldPath> find_key(const TableMetadata& metadata, std::string_view name) {
   for (const TableSchema& earlier : metadata.schemas) {
@@ -95,6 +101,26 @@ RollingOptions manifest_targets(const TableMetadata& metadata) {
 AvroCodec manifest_codec(const TableMetadata& metadata) {
   return parse_avro_codec(
       text_property(metadata.properties, "write.avro.compression-codec", "gzip"));
+}
+
+std::optional<std::int64_t> manifests_to_merge(const TableMetadata& metadata) {
+  if (!is_on_by_default(metadata, "commit.manifest-merge.enabled")) return std::nullopt;
+  return number_property(metadata.properties, "commit.manifest.min-count-to-merge").value_or(100);
+}
+
+std::int64_t history_ms(const TableMetadata& metadata) {
+  return number_property(metadata.properties, "history.expire.max-snapshot-age-ms")
+      .value_or(5 * day_ms);
+}
+
+std::int64_t commit_memory_ms(const TableMetadata& metadata) {
+  constexpr std::int64_t longest = 365'000 * day_ms;
+  const auto beyond = number_property(metadata.properties, "marquet.idempotency.keep-ms");
+  return std::min(history_ms(metadata), longest) + std::min(beyond.value_or(7 * day_ms), longest);
+}
+
+bool may_remove_files(const TableMetadata& metadata) {
+  return is_on_by_default(metadata, "gc.enabled");
 }
 
 std::int64_t now_ms() {

@@ -45,6 +45,18 @@ std::int64_t metadata_log_length(const TableMetadata& metadata);
 RollingOptions manifest_targets(const TableMetadata& metadata);
 AvroCodec manifest_codec(const TableMetadata& metadata);
 
+/// How many small manifests make a commit merge them. Nothing if it never does.
+std::optional<std::int64_t> manifests_to_merge(const TableMetadata& metadata);
+
+/// For how long snapshots are kept, unless a branch or the caller says otherwise.
+std::int64_t history_ms(const TableMetadata& metadata);
+
+/// For how long after its commit an idempotency key or a staged manifest is known.
+std::int64_t commit_memory_ms(const TableMetadata& metadata);
+
+/// Whether any file that the table has used may be removed.
+bool may_remove_files(const TableMetadata& metadata);
+
 std::int64_t now_ms();
 
 }  // namespace marquet::iceberg

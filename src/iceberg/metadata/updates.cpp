@@ -209,12 +209,18 @@ TableMetadata TableMetadata::after(const TableChange& change,
 
 TableMetadata TableMetadata::updated(const TableUpdate& update,
                                      const std::string& metadata_location) const {
-  Json document = parse_json(json);
+  const Json document = updated_document(*this, update, metadata_location);
+  return from_document(document, dump_json(document));
+}
+
+Json updated_document(const TableMetadata& base, const TableUpdate& update,
+                      const std::string& metadata_location) {
+  Json document = parse_json(base.json);
   for (const Json& requirement : parse_array(update.requirements)) {
-    if (holds(requirement, *this, document)) continue;
+    if (holds(requirement, base, document)) continue;
     throw Error(ErrorKind::conflict, "another writer committed first", true);
   }
-  document["last-updated-ms"] = std::max(now_ms(), last_updated_ms);
+  document["last-updated-ms"] = std::max(now_ms(), base.last_updated_ms);
   for (const Json& step : parse_array(update.updates)) {
     const std::string& name = text_member(step, "action");
     const Action* action = std::ranges::find(actions, name, &Action::name);
@@ -222,11 +228,31 @@ TableMetadata TableMetadata::updated(const TableUpdate& update,
       fail(ErrorKind::unsupported, "the update {} is not supported", quote(name));
     action->apply(step, document);
   }
-  add_to_log(document, "metadata-log", last_updated_ms)["metadata-file"] = metadata_location;
+  add_to_log(document, "metadata-log", base.last_updated_ms)["metadata-file"] = metadata_location;
   auto& log = document["metadata-log"].get_ref<Json::array_t&>();
-  const std::int64_t kept = metadata_log_length(*this);
+  const std::int64_t kept = metadata_log_length(base);
   if (std::ssize(log) > kept) log.erase(log.begin(), log.end() - kept);
-  return from_document(document, dump_json(document));
+  return document;
+}
+
+std::vector<std::string> logged_metadata(const TableMetadata& table) {
+  const Json document = parse_json(table.json);
+  std::vector<std::string> locations;
+  for (const Json& entry : array_member(document, "metadata-log"))
+    locations.push_back(text_member(entry, "metadata-file"));
+  return locations;
+}
+
+Ancestry::Ancestry(const TableMetadata& table) {
+  for (const Snapshot& snapshot : table.snapshots) by_id_[snapshot.id] = &snapshot;
+}
+
+std::vector<const Snapshot*> Ancestry::from(std::optional<std::int64_t> head) const {
+  std::vector<const Snapshot*> line;
+  // The count ends a loop of parents, in damaged metadata.
+  while (head && by_id_.contains(*head) && line.size() < by_id_.size())
+    head = line.emplace_back(by_id_.at(*head))->parent_id;
+  return line;
 }
 
 }  // namespace marquet::iceberg

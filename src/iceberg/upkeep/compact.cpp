@@ -2,12 +2,13 @@
 
 #include "iceberg/manifest/entry.hpp"
 #include "iceberg/manifest/schema.hpp"
-#include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/types.hpp"
 #include "iceberg/write/commit.hpp"
 #include "marquet/loop.hpp"
 #include "sort/keys.hpp"
 #include "sort/sorter.hpp"
+#include "iceberg/upkeep/job.hpp"
+#include "iceberg/write/manifest_merge.hpp"
 #include "table/unique.hpp"
 
 namespace marquet::iceberg {
@@ -16,7 +17,7 @@ namespace {
 /// Puts any number of entries in the order of their partitions, and otherwise of their age.
 class EntrySorter {
  public:
-  EntrySorter(std::vector<Field> partition_type, const Runtime& runtime)
+  EntrySorter(std::vector<Field> partition_type, std::uint64_t memory_bytes, const Runtime& runtime)
       : partition_type_(std::move(partition_type)),
         sorter_({.fields = {{"key", binary()}, {"entry", binary()}}}, {{"key"}}, memory_bytes,
                 runtime) {}
@@ -26,11 +27,7 @@ class EntrySorter {
     sorting::append_key(key, entry.sequence_number.value_or(0));
     keys_.append_bytes(key);
     encoded_.clear();
-    // Early writers of format version 2 left the file's sequence number out.
-    put_entry(encoded_,
-              {EntryStatus::existing, entry.snapshot_id, entry.sequence_number,
-               entry.file_sequence_number ? entry.file_sequence_number : entry.sequence_number},
-              entry.file, partition_type_);
+    put_entry(encoded_, {EntryStatus::existing, entry.snapshot_id, entry.sequence_number, entry.file_sequence_number}, entry.file, partition_type_);
     entries_.append_bytes(as_text(encoded_.span()));
     if (entries_.byte_size() >= batch_bytes) flush();
   }
@@ -52,7 +49,6 @@ class EntrySorter {
   }
 
  private:
-  static constexpr std::uint64_t memory_bytes = std::uint64_t{64} << 20;
   static constexpr std::size_t batch_bytes = std::size_t{1} << 20;
   static DataType binary() { return {.id = TypeId::binary}; }
 
@@ -65,22 +61,29 @@ class EntrySorter {
   BufferBuilder encoded_;
 };
 
-/// The manifests worth merging, by partition spec.
-std::map<std::int32_t, std::vector<ManifestFile>> small_manifests(const SnapshotView& view) {
-  const std::uint64_t small_bytes = manifest_targets(view.metadata()).target_bytes / 4 * 3;
-  std::map<std::int32_t, std::vector<ManifestFile>> groups;
-  const SnapshotView::Manifests manifests = view.manifests();
-  for (const ManifestFile& manifest : *manifests) {
-    if (manifest.content == ManifestContent::data && std::cmp_less(manifest.length, small_bytes)) {
-      groups[manifest.partition_spec_id].push_back(manifest);
+constexpr std::uint64_t entry_memory_bytes = std::uint64_t{64} << 20;
+
+/// Commits manifests with the live entries of `groups` in their place.
+Snapshot replace_manifests(TableState& state, const SnapshotView& view, const ManifestGroups& groups,
+                           std::uint64_t memory_bytes) {
+  const TableMetadata& table = view.metadata();
+  WrittenFiles written(view.version().store);
+  return written.removed_on_failure([&] {
+    PendingSnapshot pending{.id = random_id(), .operation = Operation::replace};
+    for (const auto& [kind, group] : groups) {
+      EntrySorter sorter(partition_type_of(table, kind.first), memory_bytes,
+                         state.cache->options().runtime);
+      view.for_each_entry(group, [&](const ManifestFile&, const ManifestEntry& entry) {
+        sorter.add(as_existing(entry));
+      });
+      RollingManifestWriter merged =
+          rolling_manifests(table, table.spec(kind.first), pending.id, written, kind.second);
+      sorter.write_to(merged);
+      for (const ManifestFile& manifest : merged.close()) pending.added.push_back(manifest);
+      for (const ManifestFile& manifest : group) pending.replaced.insert(manifest.path);
     }
-  }
-  std::erase_if(groups, [&](const auto& group) {
-    const std::vector<Field> type = partition_type_of(view.metadata(), group.first);
-    const auto is_unknown = [](const Field& field) { return field.type.id == TypeId::null; };
-    return group.second.size() < 2 || std::any_of(type.begin(), type.end(), is_unknown);
+    return commit_snapshot(state, pending, written);
   });
-  return groups;
 }
 
 }  // namespace
@@ -88,24 +91,33 @@ std::map<std::int32_t, std::vector<ManifestFile>> small_manifests(const Snapshot
 std::optional<Snapshot> Table::compact() {
   state_->refresh();
   const SnapshotView view(state_->writable_version(), state_->cache);
-  const TableMetadata& table = view.metadata();
-  const auto groups = small_manifests(view);
+  ManifestGroups groups =
+      group_manifests(view.metadata(), *view.manifests(), [&](const ManifestFile& manifest) {
+        return manifest.content == ManifestContent::data && is_small_manifest(view.metadata(), manifest);
+      });
+  std::erase_if(groups, [](const auto& group) { return group.second.size() < 2; });
   if (groups.empty()) return std::nullopt;
+  return replace_manifests(*state_, view, groups, entry_memory_bytes);
+}
 
-  WrittenFiles written(view.version().store);
-  return written.removed_on_failure([&] {
-    PendingSnapshot pending{.id = random_id(), .operation = Operation::replace};
-    for (const auto& [spec_id, small] : groups) {
-      EntrySorter sorter(partition_type_of(table, spec_id), state_->cache->options().runtime);
-      view.for_each_entry(
-          small, [&](const ManifestFile&, const ManifestEntry& entry) { sorter.add(entry); });
-      RollingManifestWriter merged =
-          rolling_manifests(table, table.spec(spec_id), pending.id, written);
-      sorter.write_to(merged);
-      for (const ManifestFile& manifest : merged.close()) pending.added.push_back(manifest);
-      for (const ManifestFile& manifest : small) pending.replaced.insert(manifest.path);
+void rewrite_manifests(UpkeepJob& job) {
+  // The entry of a file that has left still has its bounds and its partition.
+  const auto must_go = [&](const ManifestFile& manifest) {
+    return job.erases && manifest.deleted_files != 0;
+  };
+  job.undisturbed([&](const SnapshotView& view) {
+    ManifestGroups groups =
+        group_manifests(view.metadata(), *view.manifests(), [&](const ManifestFile& manifest) {
+          return must_go(manifest) || is_small_manifest(view.metadata(), manifest);
+        });
+    std::erase_if(groups, [&](const auto& group) {
+      return group.second.size() < 2 && !must_go(group.second[0]);
+    });
+    if (!groups.empty() && !job.options.dry_run) {
+      replace_manifests(job.table, view, groups,
+                        std::clamp<std::uint64_t>(job.options.memory_bytes / 2, 1 << 20, entry_memory_bytes));
     }
-    return commit_snapshot(*state_, pending, written);
+    for (const auto& [kind, group] : groups) job.report.manifests_rewritten += group.size();
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <unordered_map>
 
 #include "base/checked.hpp"
 #include "iceberg/catalog/catalogs.hpp"
@@ -12,29 +11,24 @@
 #include "iceberg/write/indexing.hpp"
 #include "iceberg/write/summary.hpp"
 #include "table/unique.hpp"
+#include "iceberg/write/commit_memory.hpp"
+#include "iceberg/write/manifest_merge.hpp"
 #include "table/waiting.hpp"
 
 namespace marquet::iceberg {
 namespace {
 
-/// The newest snapshot of the main branch that passes `test`.
-template <typename Test>
-const Snapshot* find_on_main(const TableMetadata& table, const Test& test) {
-  std::unordered_map<std::int64_t, const Snapshot*> unseen;
-  for (const Snapshot& snapshot : table.snapshots) unseen[snapshot.id] = &snapshot;
-  for (std::optional<std::int64_t> id = table.current_snapshot_id; id && unseen.contains(*id);) {
-    const Snapshot* snapshot = unseen.extract(*id).mapped();
-    if (test(*snapshot)) return snapshot;
-    id = snapshot->parent_id;
+std::optional<Snapshot> snapshot_with_key(const TableMetadata& table, const CommitMemory& memory,
+                                          const std::string& key) {
+  for (const Snapshot* snapshot : main_branch(table)) {
+    if (text_property(snapshot->summary, idempotency_key) == key) return *snapshot;
   }
-  return nullptr;
-}
-
-const Snapshot* snapshot_with_key(const TableMetadata& table, const std::string& key) {
-  if (key.empty()) return nullptr;
-  return find_on_main(table, [&](const Snapshot& snapshot) {
-    return text_property(snapshot.summary, idempotency_key) == key;
-  });
+  const CommitMemory::Commits recalled = memory.recall({mark_of_key(key)});
+  if (recalled.empty()) return std::nullopt;
+  Snapshot expired = recalled.begin()->second;
+  if (const Snapshot* tagged = table.find_snapshot(expired.id)) return *tagged;
+  expired.summary[idempotency_key] = key;
+  return expired;
 }
 
 bool changed_nothing(const Error& error) {
@@ -52,7 +46,8 @@ enum class Fate : std::uint8_t {
   absent,       ///< No try has landed, and none still can. Only now may its files be removed.
   unconfirmed,  ///< A try was sent, and the table has not been read since. Even a conflict may be
                 ///< the answer to a proxy's second try of a request that landed.
-  in_doubt,     ///< A try got no clear answer, and may yet land. Reading the table cannot end this.
+  in_doubt,     ///< A try got no clear answer, and may yet land, until another commit has
+                ///< taken its sequence number.
   landed,
 };
 
@@ -72,10 +67,14 @@ class Committer {
       const Snapshot snapshot = try_until_landed();
       // Another job's snapshot with the same key makes ours needless.
       if (fate_ != Fate::absent) written_.keep();
-      if (fate_ == Fate::in_doubt) lists_.keep();
-      lists_.keep(snapshot.manifest_list);
-      for (const std::string& path : rewritten_[snapshot.manifest_list]) lists_.keep(path);
+      const auto winner = tries_.find(snapshot.manifest_list);
+      if (winner != tries_.end()) {
+        for (const std::string& path : winner->second.files) lists_.keep(path);
+      } else if (fate_ != Fate::absent) {
+        lists_.keep();  // Its snapshot has expired, so any of the tries may be the one.
+      }
       lists_.remove();
+      if (winner != tries_.end()) remove_superseded(winner->second.superseded_memory);
       return snapshot;
     } catch (...) {
       if (fate_ != Fate::absent) {
@@ -88,18 +87,21 @@ class Committer {
   }
 
  private:
+  /// What one try wrote for itself, and the file of the table's memory that it replaces.
+  struct Try {
+    std::vector<std::string> files;
+    std::string superseded_memory;
+  };
+
   Snapshot try_until_landed() {
     std::optional<Error> last;
     for (;;) {
       TableChange change;
       try {
+        if (pending_.is_staged || !key().empty()) memory_.emplace(table_, base_);
         const SnapshotView view(base_, table_.cache);
         const SnapshotView::Manifests current = view.manifests();
-        const Snapshot* landed = find_landed(*current);
-        if (fate_ == Fate::unconfirmed) fate_ = Fate::absent;
-        if (landed == nullptr && pending_.find_earlier)
-          landed = pending_.find_earlier(view, *current);
-        if (landed != nullptr) return *landed;
+        if (const std::optional<Snapshot> earlier = find_done(view, *current)) return *earlier;
         if (left_.conflicts < 0 || left_.faults < 0) break;
         change = prepare(view, *current);
       } catch (const Error& error) {
@@ -120,24 +122,75 @@ class Committer {
     return base_.metadata->current_snapshot_id != known;
   }
 
+  const std::string& key() const { return pending_.options.idempotency_key; }
+
+  /// The snapshot that has done our work already, by one of our tries or as another commit.
+  std::optional<Snapshot> find_done(const SnapshotView& view,
+                                    const std::vector<ManifestFile>& current) {
+    if (const Snapshot* landed = find_landed(current)) {
+      fate_ = Fate::landed;
+      return *landed;
+    }
+    std::optional<Snapshot> keyed;
+    if (!key().empty()) keyed = snapshot_with_key(view.metadata(), *memory_, key());
+    if (keyed && keyed->id == pending_.id) fate_ = Fate::landed;
+    if (fate_ == Fate::unconfirmed) fate_ = Fate::absent;
+    if (fate_ == Fate::in_doubt) settle_doubts(current);
+    if (keyed || !pending_.find_earlier) return keyed;
+    const Snapshot* earlier = pending_.find_earlier(view, current);
+    return earlier == nullptr ? std::nullopt : std::optional(*earlier);
+  }
+
   const Snapshot* find_landed(const std::vector<ManifestFile>& current) {
     const TableMetadata& metadata = *base_.metadata;
-    const Snapshot* landed = metadata.find_snapshot(pending_.id);
-    if (landed != nullptr && !rewritten_.contains(landed->manifest_list)) check_repeat(*landed);
-    // Its manifests outlast an expired snapshot, and show those that are committed a second time.
-    std::set<std::string_view> ours;
-    for (const ManifestFile& manifest : pending_.added) ours.insert(manifest.path);
+    if (const Snapshot* landed = metadata.find_snapshot(pending_.id)) {
+      if (!tries_.contains(landed->manifest_list)) check_repeat(*landed);
+      return landed;
+    }
+    // Its manifests and their marks outlast an expired snapshot.
+    std::set<std::string, std::less<>> ours = manifest_marks();
+    std::optional<std::int64_t> added_by;
     for (const ManifestFile& manifest : current) {
-      if (ours.erase(manifest.path) == 0 || landed != nullptr) continue;
-      landed = metadata.find_snapshot(manifest.added_snapshot_id.value_or(0));
-      if (landed == nullptr) landed = metadata.current_snapshot();
+      if (manifest.added_snapshot_id == pending_.id && !pending_.is_staged)
+        return metadata.current_snapshot();
+      if (!ours.empty() && ours.erase(mark_of_manifest(manifest.path)) != 0)
+        added_by = manifest.added_snapshot_id.value_or(0);
     }
-    if (!ours.empty() && ours.size() != pending_.added.size() && landed->id != pending_.id) {
-      fail(ErrorKind::already_exists, "some of the manifests are in the table already");
+    if (!ours.empty()) {
+      for (const auto& [mark, commit] : memory_->recall(ours)) {
+        ours.erase(mark);
+        added_by = commit.id;
+      }
     }
-    if (landed == nullptr) return snapshot_with_key(metadata, pending_.options.idempotency_key);
-    fate_ = Fate::landed;
-    return landed;
+    if (!added_by) return nullptr;
+    if (!ours.empty()) fail(ErrorKind::already_exists, "some of the manifests are in the table already");
+    const Snapshot* landed = metadata.find_snapshot(*added_by);
+    return landed != nullptr ? landed : metadata.current_snapshot();
+  }
+
+  std::set<std::string, std::less<>> manifest_marks() const {
+    std::set<std::string, std::less<>> marks;
+    if (!pending_.is_staged) return marks;
+    for (const ManifestFile& manifest : pending_.added) marks.insert(mark_of_manifest(manifest.path));
+    return marks;
+  }
+
+  /// The table does not show our snapshot. A try that got no clear answer may still be on its way,
+  /// or have lost to another commit, or have landed and expired since. Only the last is reason not
+  /// to go on, and it must be ruled out.
+  void settle_doubts(const std::vector<ManifestFile>& current) {
+    const TableMetadata& metadata = *base_.metadata;
+    std::erase_if(doubtful_, [&](std::int64_t number) {
+      if (metadata.last_sequence_number < number) return false;
+      const bool would_be_remembered = memory_ && commit_memory_ms(metadata) != 0;
+      if (would_be_remembered ||
+          std::ranges::count(metadata.snapshots, number, &Snapshot::sequence_number) != 0 ||
+          std::ranges::count(current, std::optional(number), &ManifestFile::sequence_number) != 0) {
+        return true;
+      }
+      fail(ErrorKind::io, "it got no clear answer, and the snapshots that would tell have expired");
+    });
+    if (doubtful_.empty()) fate_ = Fate::absent;
   }
 
   /// Another commit has used our id. It must have done just what we would, and not been undone.
@@ -146,8 +199,7 @@ class Committer {
     for (const ManifestFile& manifest : pending_.added) missing.insert(manifest.path);
     const SnapshotView::Manifests listed = SnapshotView(base_, table_.cache, other.id).manifests();
     for (const ManifestFile& manifest : *listed) missing.erase(manifest.path);
-    const auto is_it = [&](const Snapshot& snapshot) { return snapshot.id == other.id; };
-    if (missing.empty() && find_on_main(*base_.metadata, is_it) != nullptr) return;
+    if (missing.empty() && std::ranges::count(main_branch(*base_.metadata), &other) != 0) return;
     fate_ = Fate::absent;
     fail(ErrorKind::already_exists, "the manifests' snapshot {} exists already, {}", other.id,
          missing.empty() ? "but is no longer on the main branch" : "with other manifests");
@@ -170,8 +222,9 @@ class Committer {
     if (replaced != pending_.replaced.size()) {
       throw Error(ErrorKind::conflict, "another writer has rewritten the same manifests", true);
     }
-    std::vector<std::string> rewritten;
-    const Removed removed = remove_files(view, all, rewritten);
+    const auto written_before = std::ssize(lists_.locations());
+    const Removed removed = remove_files(view, all);
+    if (pending_.replaced.empty()) merge_manifests(view, all, pending_.id, lists_);
     Snapshot& snapshot = change.snapshot;
     snapshot = {.id = pending_.id,
                 .parent_id = metadata.current_snapshot_id,
@@ -183,13 +236,28 @@ class Committer {
                 .schema_id = metadata.current_schema_id,
                 .summary = summarize(pending_, removed, all, metadata.current_snapshot())};
     write_manifest_list(lists_.create(snapshot.manifest_list), all, snapshot, metadata);
-    rewritten_[snapshot.manifest_list] = std::move(rewritten);
+    if (memory_) remember(change);
+    Try& made = tries_[snapshot.manifest_list];
+    made.files.assign(lists_.locations().begin() + written_before, lists_.locations().end());
+    if (change.properties.contains(memory_file_property))
+      made.superseded_memory = text_property(metadata.properties, memory_file_property);
     return change;
   }
 
+  void remember(TableChange& change) {
+    CommitMemory::Commits commits;
+    for (const std::string& mark : manifest_marks()) commits[mark] = change.snapshot;
+    if (!key().empty()) commits[mark_of_key(key())] = change.snapshot;
+    change.properties.merge(memory_->with(commits, lists_));
+  }
+
+  void remove_superseded(const std::string& file) const {
+    if (!file.empty() && may_remove_files(*base_.metadata) && OwnFolders(*base_.metadata).hold(file))
+      WrittenFiles(base_.store, {file}).remove();
+  }
+
   /// Swaps each of `all` that lists a file to be removed for one that marks it as deleted.
-  Removed remove_files(const SnapshotView& view, std::vector<ManifestFile>& all,
-                       std::vector<std::string>& rewritten) {
+  Removed remove_files(const SnapshotView& view, std::vector<ManifestFile>& all) {
     Removed removed;
     if (pending_.removed.empty()) return removed;
     const std::span earlier = std::span(all).subspan(pending_.added.size());
@@ -209,9 +277,7 @@ class Committer {
                   true);
     }
     for (ManifestFile& manifest : earlier) {
-      if (!holders.contains(manifest.path)) continue;
-      manifest = without_removed_files(view, manifest);
-      rewritten.push_back(manifest.path);
+      if (holders.contains(manifest.path)) manifest = without_removed_files(view, manifest);
     }
     return removed;
   }
@@ -222,12 +288,12 @@ class Committer {
         new_manifest_options(table, table.spec(manifest.partition_spec_id), pending_.id);
     options.content = manifest.content;
     ManifestWriter writer(lists_.create(options.path), options);
-    view.for_each_entry({&manifest, 1}, [&](const ManifestFile&, ManifestEntry entry) {
-      const bool leaves = pending_.removed.contains(entry.file.path);
-      entry.status = leaves ? EntryStatus::deleted : EntryStatus::existing;
-      if (leaves) entry.snapshot_id = pending_.id;
-      // Early writers of format version 2 left the file's sequence number out.
-      if (!entry.file_sequence_number) entry.file_sequence_number = entry.sequence_number;
+    view.for_each_entry({&manifest, 1}, [&](const ManifestFile&, const ManifestEntry& listed) {
+      ManifestEntry entry = as_existing(listed);
+      if (pending_.removed.contains(entry.file.path)) {
+        entry.status = EntryStatus::deleted;
+        entry.snapshot_id = pending_.id;
+      }
       writer.write(entry);
     });
     return writer.close();
@@ -253,6 +319,7 @@ class Committer {
       if (changed_nothing(error) && fate_ == Fate::unconfirmed) fate_ = Fate::absent;
       if (!is_fault(error)) throw;
       fate_ = Fate::in_doubt;
+      doubtful_.insert(change.snapshot.sequence_number);
       --left_.faults;
       return error;
     }
@@ -284,8 +351,9 @@ class Committer {
   WrittenFiles& written_;
   TableVersion base_;
   WrittenFiles lists_;  // What the tries wrote for themselves.
-  // The manifests that each try rewrote, by its manifest list.
-  std::map<std::string, std::vector<std::string>> rewritten_;
+  std::map<std::string, Try> tries_;  // By their manifest lists.
+  std::set<std::int64_t> doubtful_;  // The sequence numbers of the tries that may yet land.
+  std::optional<CommitMemory> memory_;  // As of `base_`, if the commit has marks.
   RetryPolicy left_;  // Counted down, but for the wait, which grows.
 
   Fate fate_ = Fate::absent;
@@ -296,15 +364,15 @@ class Committer {
 Snapshot commit_snapshot(TableState& table, const PendingSnapshot& pending, WrittenFiles& written) {
   const Snapshot snapshot = Committer(table, pending, written).run();
   written.remove();
-  index_commit(table, snapshot);
+  if (!snapshot.manifest_list.empty()) index_commit(table, snapshot);
   return snapshot;
 }
 
 std::optional<Snapshot> find_repeat(TableState& table, const CommitOptions& options) {
   if (options.idempotency_key.empty()) return std::nullopt;
-  const TableVersion version = table.refresh();
-  const Snapshot* snapshot = snapshot_with_key(*version.metadata, options.idempotency_key);
-  return snapshot == nullptr ? std::nullopt : std::optional(*snapshot);
+  TableVersion version = table.refresh();
+  const CommitMemory memory(table, version);
+  return snapshot_with_key(*version.metadata, memory, options.idempotency_key);
 }
 
 }  // namespace marquet::iceberg

@@ -35,6 +35,9 @@ struct PendingSnapshot {
   std::set<std::string> removed;
   CommitOptions options;
 
+  /// Whether the caller has brought `added`, and so may bring them again.
+  bool is_staged = false;
+
   /// Called before each try, with the manifests that the snapshot would follow. It throws to give
   /// up, and returns the table properties to set. May be null.
   std::function<Properties(const SnapshotView&, const std::vector<ManifestFile>&)> prepare;
@@ -48,7 +51,8 @@ struct PendingSnapshot {
 /// snapshot can be using, whether it returns or throws.
 Snapshot commit_snapshot(TableState& table, const PendingSnapshot& pending, WrittenFiles& written);
 
-/// The snapshot of the main branch that has the options' idempotency key, after a refresh.
+/// The snapshot of the main branch that has the options' idempotency key, after a refresh. One that
+/// has expired has only its id, sequence number, time and key.
 std::optional<Snapshot> find_repeat(TableState& table, const CommitOptions& options);
 
 }  // namespace marquet::iceberg

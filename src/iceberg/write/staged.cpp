@@ -8,6 +8,7 @@
 #include "iceberg/write/commit.hpp"
 #include "iceberg/write/new_files.hpp"
 #include "table/json.hpp"
+#include "table/objects.hpp"
 #include "table/unique.hpp"
 
 // Committing manifests that the caller brings. They may have been written for another table, or
@@ -115,7 +116,31 @@ class LayoutCheck {
   std::string last_schema_;
 };
 
-NewFiles staged_files(const SnapshotView& view, const std::vector<ManifestFile>& manifests) {
+/// Upkeep takes staged files for orphans, once they are old enough.
+void check_still_there(const SnapshotView& view, const std::vector<std::string>& locations) {
+  const std::vector<bool> exist = objects_exist(*view.version().store, locations);
+  for (std::size_t index = 0; index < locations.size(); ++index) {
+    if (exist[index]) continue;
+    fail(ErrorKind::not_found, "the staged file {} is gone, perhaps removed as an orphan (stage the rows again)",
+         quote(locations[index]));
+  }
+}
+
+/// Those of the table's manifests that can list a file of `staged`. What `stage` has written is in
+/// none from before then, so the search does not grow with the table.
+std::vector<ManifestFile> able_to_repeat(const std::vector<ManifestFile>& staged,
+                                         std::vector<ManifestFile> current, const TableMetadata& table) {
+  std::int64_t since = table.last_sequence_number;
+  for (const ManifestFile& manifest : staged)
+    since = std::min(since, staged_at(manifest.path, table).value_or(-1));
+  std::erase_if(current, [&](const ManifestFile& manifest) { return manifest.sequence_number <= since; });
+  return current;
+}
+
+/// `own` gets the locations of those that lie where upkeep removes files.
+NewFiles staged_files(const SnapshotView& view, const std::vector<ManifestFile>& manifests,
+                      std::vector<std::string>& own) {
+  const OwnFolders folders(view.metadata());
   LayoutCheck layout(view.metadata());
   NewFiles files;
   view.for_each_manifest(manifests, [&](const ManifestFile& manifest, Buffer bytes) {
@@ -126,7 +151,10 @@ NewFiles staged_files(const SnapshotView& view, const std::vector<ManifestFile>&
     }
     view.for_each_entry(
         manifest, std::move(bytes),
-        [&](const ManifestFile&, const ManifestEntry& entry) { files.add(entry.file); });
+        [&](const ManifestFile&, const ManifestEntry& entry) {
+ files.add(entry.file);
+ if (folders.hold(entry.file.path)) own.push_back(entry.file.path);
+ });
   });
   return files;
 }
@@ -138,14 +166,20 @@ Snapshot Table::commit(const std::vector<ManifestFile>& manifests, const CommitO
   PendingSnapshot pending{.id = check_staged(manifests, *base.metadata),
                           .operation = operation_of(manifests),
                           .added = manifests,
-                          .options = options};
-  // Once its manifests are merged and its snapshot has expired, only its files show a commit.
+                          .options = options,
+.is_staged = true};
+  // The same files may come in other manifests, or after the table has forgotten these.
   std::optional<NewFiles> files;
+  std::vector<std::string> unchecked;
   pending.find_earlier = [&](const SnapshotView& view,
                              const std::vector<ManifestFile>& current) -> const Snapshot* {
-    if (!files) files = staged_files(view, manifests);
-    const std::vector<NewFiles::Repeat> repeats = files->find_in(view, current);
-    if (repeats.empty()) return nullptr;
+    if (!files) files = staged_files(view, manifests, unchecked);
+    const std::vector<NewFiles::Repeat> repeats = files->find_in(view, able_to_repeat(manifests, current, view.metadata()));
+    if (repeats.empty()) {
+      check_still_there(view, unchecked);
+      unchecked.clear();
+      return nullptr;
+    }
     if (repeats.size() != files->size()) refuse_repeat(repeats.front());
     const Snapshot* earlier = view.metadata().find_snapshot(repeats.front().snapshot_id);
     return earlier != nullptr ? earlier : view.metadata().current_snapshot();

@@ -4,11 +4,13 @@ import contextlib
 import itertools
 import json
 import os
+import time
 
 import marquet
+from iceberg import keyed_writes
 
 from . import rows
-from .scene import FIXED
+from .scene import FIXED, STORES, WAREHOUSE
 
 # What the faults of a run may cause. Any other error, such as `CorruptError`, is wrong.
 EXCUSED = (marquet.StorageError, marquet.DeadlineError, marquet.ConflictError)
@@ -25,6 +27,10 @@ class Client:
         self._entries = itertools.count()
         self._files = {}
         self._tables = {}
+        self._warehouses = {
+            store: marquet.iceberg.Catalog(scene.location(store, WAREHOUSE), storage=self.storage)
+            for store in STORES
+        }
 
     def new_batch(self, size):
         return rows.batch_number(next(self._serials), size)
@@ -48,6 +54,11 @@ class Client:
             kept = self._tables[store] = (name, self._load_or_create(store, name), set())
         return kept[1:]
 
+    def keyed_table(self, store):
+        """The table that is upserted into at this time, in a catalog with no server."""
+        name = self.scene.table_name(store, self.scene.elapsed)
+        return keyed_writes.create(self._warehouses[store], name, merges=name[-1] in "02468")
+
     def _load_or_create(self, store, name):
         with contextlib.suppress(marquet.AlreadyExistsError):
             if name not in self.catalog.list_tables("db"):
@@ -61,13 +72,13 @@ class Client:
     def journal(self, **facts):
         """Tells the `Ledger` that something begins, and then how it ended."""
         entry = next(self._entries)
-        tell(entry=entry, **facts)
+        tell(entry=entry, began=time.monotonic(), **facts)
         try:
             yield
         except EXCUSED as error:
-            tell(entry=entry, error=str(error))
+            tell(entry=entry, ended=time.monotonic(), error=str(error))
             raise
-        tell(entry=entry, error=None)
+        tell(entry=entry, ended=time.monotonic(), error=None)
 
 
 def tell(**event):

@@ -4,12 +4,15 @@ import collections
 import time
 from pathlib import Path
 
+import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
+from iceberg import keyed_writes
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.table import StaticTable
 
 from . import rows
-from .scene import REPLACED, STORES
+from .scene import REPLACED, STORES, WAREHOUSE
 
 
 def _may_have_landed(write):
@@ -76,14 +79,30 @@ class Judge:
         strays += self._path("").glob("marquet-*")
         rows.expect(not strays, f"no write accounts for {strays}")
 
+    def _judge_keys(self, name, changes, settings):
+        # A writer that was killed may have left the hint behind, so marquet finds the version.
+        warehouse = self._scene.location(changes[0].store, WAREHOUSE)
+        table = marquet.iceberg.Catalog(warehouse, storage=self._minio.storage).load_table(name)
+        stored = StaticTable.from_metadata(table.metadata_location, settings).scan().to_arrow()
+        writes = [
+            keyed_writes.Write(w.keys, w.batch, w.began, w.ended, w.outcome == "acknowledged")
+            for w in changes
+            if _may_have_landed(w)
+        ]
+        faults = keyed_writes.faults_of(stored.to_pylist(), writes)
+        rows.expect(not faults, f"in the table {name}, {'; '.join(faults)}")
+
     def _judge_tables(self):
         settings = {f"s3.{name.replace('_', '-')}": v for name, v in self._minio.storage.items()}
         catalog = SqlCatalog("default", uri=self._scene.catalog, **settings)
         writes = collections.defaultdict(list)
         for write in self._ledger.writes():
             if write.table:
-                writes[write.table].append(write)
-        for name, commits in writes.items():
+                writes[write.table, bool(write.keys)].append(write)
+        for (name, is_keyed), commits in writes.items():
+            if is_keyed:
+                self._judge_keys(name, commits, settings)
+                continue
             try:
                 stored = rows.batches_in(catalog.load_table(name).scan().to_arrow())
             except rows.WrongError as error:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import math
 import threading
 import time
 
@@ -15,13 +16,15 @@ class Entry:
     file: str = ""
     table: str = ""
     batch: int = -1
+    keys: list[int] = dataclasses.field(default_factory=list)  # That are upserted, or deleted.
+    ended: float = math.inf
     began: float = dataclasses.field(default_factory=time.monotonic)
     outcome: str = "running"  # Then "acknowledged", "failed" or "killed".
     error: str = ""
 
     @property
     def kind(self):
-        return f"{self.store} {'file' if self.file else 'commit'}"
+        return f"{self.store} {'file' if self.file else 'change' if self.keys else 'commit'}"
 
 
 class Ledger:
@@ -41,7 +44,7 @@ class Ledger:
                 self.wrong.append(f"{process}: {event['wrong']}")
             elif "error" in event:
                 entry = self._running[process].pop(event["entry"])
-                entry.error = event["error"] or ""
+                entry.error, entry.ended = event["error"] or "", event["ended"]
                 self._end(entry, "acknowledged" if event["error"] is None else "failed")
             else:
                 number = event.pop("entry")

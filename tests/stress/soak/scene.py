@@ -16,6 +16,9 @@ FIXED = {
 # A file that every process replaces, and reads.
 REPLACED = "replaced/file.parquet"
 
+# The catalog with no server, in each store.
+WAREHOUSE = "warehouse"
+
 STORES = ("local", "s3")
 
 # Tables are given up at this age. The work then stays the same, so whatever grows is a leak.

@@ -3,6 +3,7 @@
 import contextlib
 
 import marquet
+from iceberg import keyed_writes
 
 from . import rows
 from .rows import Size
@@ -64,4 +65,23 @@ def compact(client, draw, store):
         table.compact()
 
 
+def _change(client, draw, store, value):
+    table, keys = client.keyed_table(store), keyed_writes.draw_keys(draw)
+    with client.journal(store=store, table=table.name, keys=keys, batch=value):
+        keyed_writes.change(table, keys, value)
+
+
+def upsert(client, draw, store):
+    _change(client, draw, store, client.new_batch(Size.COMMIT))
+
+
+def delete(client, draw, store):
+    _change(client, draw, store, keyed_writes.DELETED)
+
+
+def maintain(client, draw, store):
+    client.keyed_table(store).maintain(keep_history=draw.choice([0, 1]))
+
+
 WRITES = [write_file, write_sorted, write_large, replace_file, append, append_once, compact]
+WRITES += [upsert, delete, maintain]

@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "iceberg/catalog/catalogs.hpp"
+#include "iceberg/catalog/version_folder.hpp"
+#include "iceberg/metadata/locations.hpp"
+#include "iceberg/metadata/properties.hpp"
+#include "iceberg/metadata/updates.hpp"
+#include "iceberg/upkeep/reach.hpp"
+#include "iceberg/write/originals.hpp"
+#include "table/objects.hpp"
+
+// Removing the files that no snapshot names. The location is listed before the table is loaded, so
+// a file that is committed in between is seen to be needed.
+namespace marquet::iceberg {
+namespace {
+
+bool is_metadata_file(std::string_view location) {
+  return location.ends_with(".metadata.json") || location.ends_with(".metadata.json.gz");
+}
+
+/// What other programs keep beside data, such as `.crc` files and `_SUCCESS`.
+bool is_hidden(std::string_view relative_path) {
+  return std::ranges::any_of(split(relative_path, '/'), [](std::string_view name) {
+    return (name.starts_with('.') || name.starts_with('_')) && name.find('=') == name.npos;
+  });
+}
+
+/// Files that the table needs although no version of it names them.
+bool is_fixture(std::string_view location) {
+  return file_name_of(location) == version_hint_name || VersionFolder::number_of(location) != 0 ||
+         lists_originals(location);
+}
+
+/// Another table may write to a folder outside the location, and leave no sign of itself there.
+std::optional<std::string> folder_outside(const TableMetadata& table) {
+  const std::string root = canonical_location(without_final_slash(table.location));
+  for (const char* property : {"write.data.path", "write.metadata.path"}) {
+    const std::string folder = without_final_slash(text_property(table.properties, property));
+    if (!folder.empty() && !lies_in(canonical_location(folder), root))
+      return fmt::format("its {} is not a folder within its location", property);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> metadata_of_another(const TableVersion& version,
+                                               const std::vector<ObjectVersion>& listed) {
+  std::set<std::string> own = {canonical_location(version.metadata_location)};
+  for (const std::string& location : logged_metadata(*version.metadata))
+    own.insert(canonical_location(location));
+  for (const ObjectVersion& object : listed) {
+    if (!is_metadata_file(object.location) || own.contains(canonical_location(object.location)))
+      continue;
+    try {
+      if (read_version(version.store, object.location).metadata->uuid == version.metadata->uuid)
+        continue;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::not_found) continue;  // A writer has taken it back.
+      if (error.kind() != ErrorKind::corrupt && error.kind() != ErrorKind::unsupported) throw;
+    }
+    return fmt::format(
+        "its location holds {}, which is not its own metadata (remove the other table's files)",
+        quote(object.location));
+  }
+  return std::nullopt;
+}
+
+std::vector<ObjectInfo> old_files(const TableMetadata& table,
+                                  const std::vector<ObjectVersion>& listed, std::int64_t cutoff_ms) {
+  const OwnFolders own(table);
+  const std::size_t root_length = plain_location(without_final_slash(table.location)).size();
+  std::vector<ObjectInfo> old;
+  for (const ObjectVersion& object : listed) {
+    using std::chrono::milliseconds;
+    const bool is_old = object.modified && std::chrono::floor<milliseconds>(
+                                               object.modified->time_since_epoch()) <= milliseconds(cutoff_ms);
+    if (is_old && !is_hidden(plain_location(object.location).substr(root_length)) &&
+        !is_fixture(object.location) && own.hold(object.location)) {
+      old.push_back({object.location, object.size});
+    }
+  }
+  return old;
+}
+
+}  // namespace
+
+std::optional<std::string> remove_orphan_files(UpkeepJob& job, std::int64_t age_ms) {
+  const std::int64_t cutoff_ms = now_ms() - age_ms;
+  const TableVersion start = job.table.refresh();
+  if (!job.may_remove(*start.metadata)) return std::nullopt;
+  if (auto refusal = folder_outside(*start.metadata)) return refusal;
+  const std::vector<ObjectVersion> listed =
+      list_objects(*start.store, without_final_slash(start.metadata->location));
+  std::vector<ObjectInfo> orphans = old_files(*start.metadata, listed, cutoff_ms);
+  if (orphans.empty()) return std::nullopt;
+
+  job.undisturbed([&](const SnapshotView& view) {
+    NeededFiles needed(job);
+    needed.add(view.version());
+    const std::set<std::string> originals = recorded_originals(view.version());
+    std::erase_if(orphans, [&](const ObjectInfo& file) {
+      return needed.has(file.location) || originals.contains(canonical_location(file.location));
+    });
+  });
+  if (orphans.empty()) return std::nullopt;
+  if (auto refusal = metadata_of_another(job.table.version(), listed)) return refusal;
+  job.report.orphans_removed = orphans.size();
+  job.remove(orphans);
+  return std::nullopt;
+}
+
+}  // namespace marquet::iceberg

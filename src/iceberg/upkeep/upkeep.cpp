@@ -1,0 +1,143 @@
+#include "marquet/iceberg/upkeep.hpp"
+
+#include "base/fail.hpp"
+#include "base/setters.hpp"
+#include "iceberg/catalog/catalogs.hpp"
+#include "iceberg/metadata/properties.hpp"
+#include "iceberg/upkeep/job.hpp"
+#include "iceberg/write/indexing.hpp"
+#include "marquet/option_values.hpp"
+
+namespace marquet::iceberg {
+namespace {
+
+constexpr std::int64_t default_orphan_age_ms = std::chrono::milliseconds(std::chrono::days(3)).count();
+
+std::int64_t age_or(const UpkeepOptions::Age& age, std::int64_t otherwise) {
+  if (age && age->count() < 0) fail(ErrorKind::invalid_argument, "an age cannot be below zero");
+  return age ? age->count() : otherwise;
+}
+
+/// A job of one step. An age that the step would ignore may be one that was to protect files.
+template <typename Step>
+UpkeepReport single_step(TableState& table, const UpkeepOptions& options, const Step& step) {
+  if (options.keep_history || options.orphan_age)
+    fail(ErrorKind::invalid_argument, "only maintain takes keep_history and orphan_age");
+  UpkeepJob job(table, options);
+  job.begin_step(1);
+  step(job);
+  job.show(1);
+  return std::move(job.report);
+}
+
+/// Tidying that rivals keep disturbing, or that needs what marquet lacks, can wait. Erasing cannot.
+void if_possible(UpkeepJob& job, const char* what, void (*step)(UpkeepJob&)) {
+  try {
+    step(job);
+  } catch (const Error& error) {
+    const bool can_wait =
+        error.kind() == ErrorKind::conflict || error.kind() == ErrorKind::unsupported;
+    if (job.erases || !can_wait) throw;
+    job.report.notes.push_back(fmt::format("some {} were not rewritten: {}", what, error.what()));
+  }
+}
+
+void remove_superseded_metadata(UpkeepJob& job) {
+  if (!job.may_remove(*job.table.version().metadata)) return;
+  std::vector<ObjectInfo> files;
+  for (const ObjectVersion& version :
+       superseded_versions(*job.table.catalog, job.table.name, !job.options.dry_run)) {
+    files.push_back({version.location, version.size});
+  }
+  job.remove(files);
+}
+
+}  // namespace
+
+void UpkeepOptions::set(std::string_view name, std::string_view value) {
+  static constexpr OptionSetter<UpkeepOptions> setters[] = {
+      {"dry_run", [](auto& o, auto v) { o.dry_run = parse_switch(v); }},
+      {"older_than", [](auto& o, auto v) { o.older_than = parse_time_span(v); }},
+      {"keep_history", [](auto& o, auto v) { o.keep_history = parse_time_span(v); }},
+      {"orphan_age", [](auto& o, auto v) { o.orphan_age = parse_time_span(v); }},
+      {"memory_bytes", [](auto& o, auto v) { o.memory_bytes = parse_size(v); }},
+  };
+  OptionTable<UpkeepOptions>{setters}.set(*this, name, value);
+}
+
+UpkeepReport Table::rewrite_files(const UpkeepOptions& options) {
+  return single_step(*state_, options, rewrite_data_files);
+}
+
+UpkeepReport Table::expire_snapshots(const UpkeepOptions& options) {
+  return single_step(*state_, options, [&](UpkeepJob& job) {
+    expire_history(job, age_or(options.older_than, history_ms(*version().metadata)));
+  });
+}
+
+UpkeepReport Table::remove_orphans(const UpkeepOptions& options) {
+  return single_step(*state_, options, [&](UpkeepJob& job) {
+    const auto refusal = remove_orphan_files(job, age_or(options.older_than, default_orphan_age_ms));
+    if (!refusal) return;
+    fail(ErrorKind::invalid_argument, "cannot remove the orphans of {}: {}",
+         quote(to_string(name())), *refusal);
+  });
+}
+
+UpkeepReport Table::maintain(const UpkeepOptions& options) {
+  if (options.older_than)
+    fail(ErrorKind::invalid_argument, "maintain takes keep_history and orphan_age, not older_than");
+  UpkeepJob job(*state_, options);
+  const std::int64_t history = age_or(options.keep_history, history_ms(*version().metadata));
+  const std::int64_t orphan_age = age_or(options.orphan_age, default_orphan_age_ms);
+  job.erases = history == 0;
+
+  // Readers may be on the current snapshot, however old it is. Expiring first spares it.
+  job.begin_step(job.erases ? 0 : 0.1);
+  if (!job.erases) expire_history(job, history);
+  job.begin_step(0.7);
+  if_possible(job, "files", rewrite_data_files);
+  job.begin_step(0.75);
+  if_possible(job, "manifests", rewrite_manifests);
+  job.begin_step(0.85);
+  if (job.erases) expire_history(job, history);
+  if (!options.dry_run && has_index(*version().metadata)) {
+    update_index(*state_, {.memory_bytes = options.memory_bytes},
+                 job.erases ? DeadEntries::erased : DeadEntries::thinned);
+  }
+  job.begin_step(0.9);
+  remove_superseded_metadata(job);
+  job.begin_step(1);
+  if (const auto refusal = remove_orphan_files(job, orphan_age))
+    job.report.notes.push_back("no orphan is removed, since " + *refusal);
+  job.show(1);
+  return std::move(job.report);
+}
+
+std::string to_string(const UpkeepReport& report) {
+  std::string text;
+  const auto did = [&](std::uint64_t count, const char* past, const char* verb,
+                       const std::string& what) {
+    if (count != 0)
+      text += report.dry_run ? fmt::format("would {} {}\n", verb, what) : fmt::format("{} {}\n", past, what);
+  };
+  did(report.files_rewritten, "rewrote", "rewrite",
+      fmt::format("{} into {}", counted(report.files_rewritten, "file"), report.files_written));
+  did(report.delete_files_dropped, "dropped", "drop", counted(report.delete_files_dropped, "delete file"));
+  did(report.manifests_rewritten, "rewrote", "rewrite", counted(report.manifests_rewritten, "manifest"));
+  did(report.snapshots_expired, "expired", "expire", counted(report.snapshots_expired, "snapshot"));
+  for (const std::string& name : report.refs_expired)
+    did(1, "expired", "expire", "the tag or branch " + quote(name));
+  did(report.files_removed, "removed", "remove",
+      fmt::format("{} ({}), with {}", counted(report.files_removed, "file"),
+                  format_bytes(report.bytes_removed), counted(report.orphans_removed, "orphan")));
+  if (text.empty()) text = "nothing to do\n";
+  for (const std::string& name : report.held_by_refs)
+    text += fmt::format("the tag or branch {} may still hold deleted rows\n", quote(name));
+  for (const std::string& location : report.originals)
+    text += fmt::format("the registered file {} keeps all its rows\n", printable(location));
+  for (const std::string& note : report.notes) text += note + '\n';
+  return text;
+}
+
+}  // namespace marquet::iceberg
