@@ -64,7 +64,7 @@ struct Tables : TableWriting {
 
   void create(const Operands& operands) {
     Schema schema = input.text.schema;
-    if (operands.size() > 1) schema = rows_of_inputs(operands)->schema();
+    if (operands.size() > 1) schema = read_inputs(inputs(operands), input)->schema();
     if (schema.fields.empty())
       throw UsageError{"give --schema, or an input to take the columns from"};
     Table::create(catalog(), TableName::parse(operands[0]), schema, definition);
@@ -85,10 +85,8 @@ struct Tables : TableWriting {
       throw UsageError{"--idempotency-key is for one commit, and a stream makes many"};
     Appender appender = table.appender(*stream, data);
     try {
-      with_rows(table, operands, [&](BatchReader& rows) {
-        while (std::optional<Batch> batch = rows.next())
-          appender.write(*read_batches(rows.schema(), {std::move(*batch)}));
-      });
+      read_as_rows_come(inputs_for(table, operands), input,
+                        [&](BatchReader& rows) { appender.write(rows); });
     } catch (const Error& error) {
       {
         const InterruptScope uninterrupted([] {});  // A second Ctrl-C still kills.
@@ -286,18 +284,22 @@ Flag TableAccess::quiet_flag() {
   return switch_flag("-q,--quiet", "Say nothing but errors", quiet);
 }
 
-std::unique_ptr<BatchReader> TableWriting::rows_of_inputs(const Operands& operands) {
+std::vector<Input> TableWriting::inputs(const Operands& operands) {
   if (!quiet) input.text.notice = say_note;
-  return read_inputs(to_inputs(std::span(operands).subspan(1), catalog_options.storage), input);
+  return to_inputs(std::span(operands).subspan(1), catalog_options.storage);
+}
+
+std::vector<Input> TableWriting::inputs_for(const Table& table, const Operands& operands) {
+  input.text.table_schema = table.dataset().schema();
+  input.evolve = data.evolve;
+  return inputs(operands);
 }
 
 void TableWriting::with_rows(const Table& table, const Operands& operands,
                              const std::function<void(BatchReader&)>& write) {
-  input.text.table_schema = table.dataset().schema();
-  input.evolve = data.evolve;
   ProgressBar bar;
   if (!quiet) input.progress = [&bar](const Progress& progress) { bar.show(progress); };
-  write(*rows_of_inputs(operands));
+  write(*read_inputs(inputs_for(table, operands), input));
 }
 
 Flags TableWriting::data_flags() {

@@ -36,10 +36,13 @@ struct TableWriting : TableAccess {
   iceberg::DataOptions data;
   iceberg::CommitOptions commit;
 
-  /// Those that the operands after the first name.
-  std::unique_ptr<BatchReader> rows_of_inputs(const Operands& operands);
+  /// Those that the operands after the first name. It sets `input` for them.
+  std::vector<Input> inputs(const Operands& operands);
 
-  /// Calls `write` with the same rows, read as the types of `table`, and shows its progress.
+  /// Likewise, to be read as the types of `table`.
+  std::vector<Input> inputs_for(const iceberg::Table& table, const Operands& operands);
+
+  /// Calls `write` with the rows of those, and shows its progress.
   void with_rows(const iceberg::Table& table, const Operands& operands,
                  const std::function<void(BatchReader&)>& write);
 

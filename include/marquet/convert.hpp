@@ -41,6 +41,11 @@ struct InputOptions {
 std::unique_ptr<BatchReader> read_inputs(const std::vector<Input>& inputs,
                                          const InputOptions& options = {});
 
+/// The same rows a few at a time, for inputs that may never end. From one stream of JSON Lines,
+/// `use` gets each line as soon as it is whole, and the columns may differ from call to call.
+void read_as_rows_come(const std::vector<Input>& inputs, const InputOptions& options,
+                       const std::function<void(BatchReader&)>& use);
+
 /// Reads all of `rows`, and gives the first `limit` of them in the order of `options.sort_by`. What
 /// does not fit in `options.memory_bytes` spills to disk. Blocks.
 std::unique_ptr<BatchReader> sort_rows(BatchReader& rows, const WriteOptions& options,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "iceberg/metadata/types.hpp"
 #include "operations/input_columns.hpp"
 
 namespace marquet {
@@ -26,6 +27,22 @@ class WatchedBytes final : public ByteStream {
   std::function<void(std::uint64_t)> watcher_;
   std::uint64_t count_ = 0;
 };
+
+/// Text is parsed as a table's types, so a struct must have its new fields before that. They take a
+/// survey of their own, in which the nested columns are left to be inferred.
+void add_new_struct_fields(const std::vector<text::RawInput>& texts, TextOptions& options) {
+  std::vector<Field>& columns = options.table_schema.fields;
+  TextOptions flat = options;
+  flat.notice = nullptr;
+  if (std::erase_if(flat.table_schema.fields, [](auto& field) { return field.type.is_nested(); }) ==
+      0)
+    return;
+  const std::size_t count = columns.size();
+  const auto survey =
+      std::make_shared<text::TextTable>(texts, flat, text::TextTable::Extent::thorough);
+  iceberg::add_missing_fields(columns, survey->schema().fields);
+  columns.resize(count);
+}
 
 }  // namespace
 
@@ -93,6 +110,8 @@ InputSet::InputSet(const std::vector<Input>& inputs, InputOptions options,
   if (texts.empty()) return;
   TextOptions text_options = options_.text;
   text_options.allow_missing_columns |= texts.size() != parts_.size();
+  if (options_.evolve && std::ranges::all_of(texts, &text::RawInput::repeatable))
+    add_new_struct_fields(texts, text_options);
   text_ = std::make_shared<text::TextTable>(std::move(texts), std::move(text_options), extent);
 }
 

@@ -27,7 +27,13 @@ def test_columns_change_at_every_depth_in_one_commit(lake, catalog):
     before = table.append([ROW])
     table.alter(
         add={"cost": "double", "user.tags": "list<string>", "boxes.h": "string", "attrs.m": "date"},
-        rename={"a": "b", "b": "a", "user": "who", "user.name": "user.nick", "boxes.element.w": "v"},
+        rename={
+            "a": "b",
+            "b": "a",
+            "user": "who",
+            "user.name": "user.nick",
+            "boxes.element.w": "v",
+        },
         drop=["boxes.h"],
         widen={"id": "int64", "price": "decimal(9, 2)", "user.x": "double", "attrs.n": "int64"},
         properties={"owner": "me"},

@@ -12,7 +12,9 @@ def table(cli, lake):
         return cli("table", command, "db.t", *arguments, "--catalog", lake.uri, **options)
 
     run.error = lambda *given, **options: run(*given, check=False, **options).stderr
-    run.rows = lambda *given: list(map(json.loads, run("read", *given, "-f", "jsonl").stdout.splitlines()))
+    run.rows = lambda *given: list(
+        map(json.loads, run("read", *given, "-f", "jsonl").stdout.splitlines())
+    )
     run("create", "--schema", "id int32, zip string", "--if-not-exists")
     run("create", "--schema", "other string", "--if-not-exists")
     run("append", "-", input="id,zip\n1,00501\n2,00544\n3,10001\n")
@@ -46,7 +48,17 @@ def test_columns_are_altered_and_evolved(table, lake):
 
 
 def test_a_stream_is_committed_while_its_pipe_is_open(table, cli, lake):
-    command = [cli.path, "table", "append", "db.t", "-", "--max-delay", "10ms", "--catalog", lake.uri]
+    command = [
+        cli.path,
+        "table",
+        "append",
+        "db.t",
+        "-",
+        "--max-delay",
+        "10ms",
+        "--catalog",
+        lake.uri,
+    ]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as stream:
         for rows in (4, 5):
             stream.stdin.write(b'{"id": %d, "zip": "x"}\n' % rows)

@@ -162,7 +162,9 @@ def test_a_key_makes_a_change_happen_once_even_if_it_found_nothing(lake, mode):
 
 def roll_back(lake, steps):
     theirs = lake.theirs.load_table("db.t")
-    theirs.manage_snapshots().rollback_to_snapshot(theirs.history()[-1 - steps].snapshot_id).commit()
+    theirs.manage_snapshots().rollback_to_snapshot(
+        theirs.history()[-1 - steps].snapshot_id
+    ).commit()
 
 
 RIVALS = {

@@ -54,7 +54,7 @@ struct DataOptions {
 
 struct CommitOptions {
   /// If a snapshot of the main branch already carries this key, nothing is added and that snapshot
-  /// is returned. A key is forgotten when its snapshot expires.
+  /// is returned. It outlives its snapshot by `marquet.idempotency.keep-ms` (7 days).
   std::string idempotency_key;
 
   /// Added to the snapshot's summary.

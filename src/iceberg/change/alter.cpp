@@ -4,7 +4,6 @@
 #include <set>
 
 #include "arrow/fit.hpp"
-#include "arrow/names.hpp"
 #include "base/checked.hpp"
 #include "base/setters.hpp"
 #include "iceberg/change/row_change.hpp"
@@ -175,23 +174,6 @@ class ColumnEdits {
   std::map<std::int32_t, std::vector<Field>> added_;  // By their parent.
 };
 
-/// Gives `fields` those of `given` that they lack, at every depth, with no ids yet.
-void add_missing(std::vector<Field>& fields, const std::vector<Field>& given) {
-  const FieldPairs pairs(given, fields);
-  for (std::size_t at = 0; at < pairs.sources.size(); ++at) {
-    if (!pairs.sources[at]) continue;
-    DataType* type = &fields[at].type;
-    const DataType* other = &given[*pairs.sources[at]].type;
-    while (type->id == other->id && (type->id == TypeId::list || type->id == TypeId::map)) {
-      type = &members_of(*type).back().type;
-      other = &members_of(*other).back().type;
-    }
-    if (type->is_nested() && type->id == other->id) add_missing(type->children, other->children);
-  }
-  for (const std::size_t place : pairs.left_over)
-    fields.emplace_back(without_ids(given[place])).nullable = true;
-}
-
 /// A table's next schema, with the checks and the properties that go with it.
 class NextSchema {
  public:
@@ -344,7 +326,7 @@ IncomingRows::IncomingRows(TableState& table, BatchReader& rows, const DataOptio
     : rows_(rows), version_(table.writable_version()) {
   const auto evolved = [&](const TableMetadata& metadata) {
     Schema columns = metadata.current_schema().columns;
-    add_missing(columns.fields, schema().fields);
+    add_missing_fields(columns.fields, schema().fields);
     return columns;
   };
   if (!options.evolve || evolved(*version_.metadata) == version_.metadata->current_schema().columns)

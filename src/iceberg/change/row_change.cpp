@@ -233,17 +233,9 @@ ChangeOfRows::ChangeOfRows(TableState& table, TableVersion start, const DataOpti
 }
 
 void ChangeOfRows::add(BatchReader& rows, const RowsHandler& inspect) {
-  const TableMetadata& table = *start_.metadata;
-  RollingManifestWriter manifests =
-      rolling_manifests(table, table.default_spec(), pending_.id, written_);
-  const auto on_file = [&](const DataFile& file) {
-    manifests.add(file);
-    new_locations_.push_back(file.path);
-    new_rows_ += file.record_count;
-  };
-  write_data_files(table, rows, data_, table_.cache->options().runtime, written_, on_file, inspect);
-  pending_.added = manifests.close();
-  for (const ManifestFile& manifest : pending_.added) new_locations_.push_back(manifest.path);
+  pending_.added = write_rows(*start_.metadata, rows, data_, table_.cache->options().runtime,
+                              pending_.id, written_, inspect);
+  for (const ManifestFile& manifest : pending_.added) new_rows_ += *manifest.added_rows;
 }
 
 ChangeReport ChangeOfRows::commit(const RowChoice& choice, const char* mode_property) {
@@ -257,9 +249,9 @@ ChangeReport ChangeOfRows::commit(const RowChoice& choice, const char* mode_prop
     } catch (const Outdated& outdated) {
       if (--left.conflicts < 0) throw Error(outdated);
     }
-    WrittenFiles needless = std::exchange(written_, new_files);
-    for (const std::string& location : new_locations_) needless.keep(location);
-    needless.remove();
+    const std::vector<std::string> all = std::exchange(written_, new_files).locations();
+    WrittenFiles(start_.store, {all.begin() + std::ssize(new_files.locations()), all.end()})
+        .remove();
     pause_before_retry(left);
   }
 }

@@ -53,7 +53,6 @@ class ChangeOfRows {
   DataOptions data_;
   WrittenFiles written_;
   PendingSnapshot pending_;  // With the new rows alone.
-  std::vector<std::string> new_locations_;
   std::int64_t new_rows_ = 0;
 };
 

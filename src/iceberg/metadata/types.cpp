@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "arrow/names.hpp"
 #include "base/checked.hpp"
 #include "marquet/iceberg/partition.hpp"
 
@@ -168,6 +169,23 @@ const std::vector<Field>& members_of(const DataType& type) {
 
 std::vector<Field>& members_of(DataType& type) {
   return type.id == TypeId::map ? type.children[0].type.children : type.children;
+}
+
+void add_missing_fields(std::vector<Field>& fields, const std::vector<Field>& given) {
+  const FieldPairs pairs(given, fields);
+  for (std::size_t at = 0; at < pairs.sources.size(); ++at) {
+    if (!pairs.sources[at]) continue;
+    DataType* type = &fields[at].type;
+    const DataType* other = &given[*pairs.sources[at]].type;
+    while (type->id == other->id && (type->id == TypeId::list || type->id == TypeId::map)) {
+      type = &members_of(*type).back().type;
+      other = &members_of(*other).back().type;
+    }
+    if (type->is_nested() && type->id == other->id)
+      add_missing_fields(type->children, other->children);
+  }
+  for (const std::size_t place : pairs.left_over)
+    fields.emplace_back(without_ids(given[place])).nullable = true;
 }
 
 std::int32_t highest_field_id(const std::vector<Field>& fields) {

@@ -36,6 +36,9 @@ std::vector<Field>& members_of(DataType& type);
 
 Field without_ids(Field field);
 
+/// Gives `fields` those of `given` that they lack, at every depth, with no ids yet.
+void add_missing_fields(std::vector<Field>& fields, const std::vector<Field>& given);
+
 /// As `TableSchema::keeping_ids`, with the new ids above `last_id` too.
 TableSchema with_ids_after(const Schema& schema, std::int32_t last_id);
 

@@ -212,12 +212,13 @@ void write_data_files(const TableMetadata& table, BatchReader& batches, const Da
 
 std::vector<ManifestFile> write_rows(const TableMetadata& table, BatchReader& batches,
                                      const DataOptions& options, const Runtime& runtime,
-                                     std::optional<std::int64_t> snapshot_id,
-                                     WrittenFiles& written) {
+                                     std::optional<std::int64_t> snapshot_id, WrittenFiles& written,
+                                     const RowsHandler& inspect) {
   RollingManifestWriter manifests =
       rolling_manifests(table, table.default_spec(), snapshot_id, written);
-  write_data_files(table, batches, options, runtime, written,
-                   [&](const DataFile& file) { manifests.add(file); });
+  write_data_files(
+      table, batches, options, runtime, written, [&](const DataFile& file) { manifests.add(file); },
+      inspect);
   return manifests.close();
 }
 

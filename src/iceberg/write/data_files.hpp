@@ -73,8 +73,8 @@ void write_data_files(const TableMetadata& table, BatchReader& batches, const Da
 /// Likewise, and returns their manifests.
 std::vector<ManifestFile> write_rows(const TableMetadata& table, BatchReader& batches,
                                      const DataOptions& options, const Runtime& runtime,
-                                     std::optional<std::int64_t> snapshot_id,
-                                     WrittenFiles& written);
+                                     std::optional<std::int64_t> snapshot_id, WrittenFiles& written,
+                                     const RowsHandler& inspect = nullptr);
 
 /// Writes the rows as `base` has the table, and commits them.
 Snapshot append_rows(TableState& table, const TableVersion& base, BatchReader& batches,

@@ -61,7 +61,7 @@ void check_never_in_table(const SnapshotView& view, const std::unordered_set<std
     if (paths.contains(entry.file.path)) refuse_target(entry.file.path);
   });
   for (const std::string& path : paths) {
-    if (!objects_exist(*view.version().store, {path}).front()) refuse_target(path);
+    if (!objects_exist(*view.version().store, {&path, 1}).front()) refuse_target(path);
   }
 }
 
