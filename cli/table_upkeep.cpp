@@ -17,7 +17,8 @@ struct Tidying : TableAccess {
   Flag setting(const std::string& name, const std::string& value, const std::string& help) {
     std::string option = name.substr(2);
     std::ranges::replace(option, '-', '_');
-    return {name, value, help, [this, option](const std::string& given) { options.set(option, given); }};
+    return {name, value, help,
+            [this, option](const std::string& given) { options.set(option, given); }};
   }
 
   int run(Step step, const Operands& operands) {
@@ -62,7 +63,8 @@ constexpr const char* orphans_help = "Longer than any write takes (default 3d)";
 const TableRegistration maintain_registration(60, [] {
   Command command = tidying_command(
       "maintain", "Rewrite files and manifests, expire snapshots and remove orphans",
-      &iceberg::Table::maintain, {{"--keep-history", history_help}, {"--orphan-age", orphans_help}});
+      &iceberg::Table::maintain,
+      {{"--keep-history", history_help}, {"--orphan-age", orphans_help}});
   command.examples = {"marquet table maintain db.events --dry-run",
                       "marquet table maintain db.events --keep-history 0"};
   return command;
@@ -117,8 +119,9 @@ void print_table_facts(const iceberg::Table& table) {
 
 const TableRegistration table_inspect_registration(50, [] {
   const auto access = std::make_shared<TableAccess>();
-  Command command{"inspect", "Describe a table, and say when it needs upkeep", "NAMESPACE.TABLE", 1, 1,
-                  access->flags()};
+  Command command{
+      "inspect",      "Describe a table, and say when it needs upkeep", "NAMESPACE.TABLE", 1, 1,
+      access->flags()};
   command.run = [access](const Operands& operands) {
     return print_table_facts(access->load(operands)), 0;
   };

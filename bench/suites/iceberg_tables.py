@@ -220,7 +220,9 @@ def commits(count: int, report: Report) -> None:
             else:
                 near.append(rows)
             if number in marks:
-                seconds, cpu, requests, moved = map(statistics.median, zip(*samples[-10:], strict=True))
+                seconds, cpu, requests, moved = map(
+                    statistics.median, zip(*samples[-10:], strict=True)
+                )
                 first = first or seconds
                 row = {
                     "commit": f"{number:,}",
@@ -231,7 +233,9 @@ def commits(count: int, report: Report) -> None:
                     "moved": size(moved),
                     "to the 10th": f"{seconds / first:.2f}x",
                 }
-                report.add(f"A commit of 100 rows with no server, and upkeep after every {period}", row)
+                report.add(
+                    f"A commit of 100 rows with no server, and upkeep after every {period}", row
+                )
             if number % period == 0:
                 near.maintain(keep_history=0)
         check_agreement("commits", 100 * count, {"marquet": near.num_rows})

@@ -19,13 +19,12 @@ nb::tuple run_upkeep(iceberg::Table& table, const nb::dict& keywords, nb::handle
   const auto options =
       to_options<iceberg::UpkeepOptions>(keywords, {.progress = to_progress_callback(progress)});
   const iceberg::UpkeepReport report = blocking([&] { return (table.*step)(options); });
-  return nb::make_tuple(report.dry_run, report.files_rewritten, report.files_written,
-                        report.delete_files_dropped, report.manifests_rewritten,
-                        report.snapshots_expired, report.files_removed, report.orphans_removed,
-                        report.bytes_removed, texts_as_tuple(report.removed),
-                        texts_as_tuple(report.refs_expired), texts_as_tuple(report.held_by_refs),
-                        texts_as_tuple(report.originals), texts_as_tuple(report.notes),
-                        from_text(to_string(report)));
+  return nb::make_tuple(
+      report.dry_run, report.files_rewritten, report.files_written, report.delete_files_dropped,
+      report.manifests_rewritten, report.snapshots_expired, report.files_removed,
+      report.orphans_removed, report.bytes_removed, texts_as_tuple(report.removed),
+      texts_as_tuple(report.refs_expired), texts_as_tuple(report.held_by_refs),
+      texts_as_tuple(report.originals), texts_as_tuple(report.notes), from_text(to_string(report)));
 }
 
 /// The fields of `TableFacts`, in order.

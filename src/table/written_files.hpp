@@ -15,7 +15,8 @@ namespace marquet {
 /// The files that one operation has made, and that no snapshot uses yet.
 class WrittenFiles {
  public:
-  explicit WrittenFiles(std::shared_ptr<Store> store, std::vector<std::string> locations = {}) : store_(std::move(store)), locations_(std::move(locations)) {}
+  explicit WrittenFiles(std::shared_ptr<Store> store, std::vector<std::string> locations = {})
+      : store_(std::move(store)), locations_(std::move(locations)) {}
 
   /// `location` must be unique, so that a request that is sent twice can harm nothing.
   std::unique_ptr<Sink> create(const std::string& location) {

@@ -42,7 +42,10 @@ def test_commits_merge_manifests_and_entries_keep_their_sequence_numbers(lake, e
 
 
 def test_merged_manifests_roll_at_the_target_size(lake):
-    properties = {"commit.manifest.min-count-to-merge": 30, "commit.manifest.target-size-bytes": 6000}
+    properties = {
+        "commit.manifest.min-count-to-merge": 30,
+        "commit.manifest.target-size-bytes": 6000,
+    }
     properties["write.avro.compression-codec"] = "uncompressed"
     table = lake.ours.create_table("db.t", "n int64", properties=properties)
     for n in range(30):

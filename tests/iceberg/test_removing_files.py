@@ -35,7 +35,14 @@ def clear_out(table):
 def test_only_the_data_and_metadata_folders_are_touched(lake):
     table = small_commits(lake.ours, 2)
     root = local(table.location)
-    names = ["mine.parquet", "data2/a", "metadata.bak/a", "data/.a.crc", "data/_tmp/a", "../t2/data/a"]
+    names = [
+        "mine.parquet",
+        "data2/a",
+        "metadata.bak/a",
+        "data/.a.crc",
+        "data/_tmp/a",
+        "../t2/data/a",
+    ]
     kept = [plant(root / name) for name in names] + [plant(lake.folder / "outside/a")]
     os.symlink(lake.folder / "outside", root / "data/link")
     orphans = [plant(root / name) for name in ("data/a", "data/_p=1/a", "metadata/a")]
@@ -44,7 +51,9 @@ def test_only_the_data_and_metadata_folders_are_touched(lake):
     assert report.orphans_removed == 3 and their_numbers(table) == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("spelling", ["{}/data/./{}", "file:{}//data/{}", "{}/x/../data/{}", "{}/l/{}"])
+@pytest.mark.parametrize(
+    "spelling", ["{}/data/./{}", "file:{}//data/{}", "{}/x/../data/{}", "{}/l/{}"]
+)
 def test_a_live_file_is_known_under_any_spelling(lake, spelling):
     table = small_commits(lake.ours, 1)
     root = local(table.location)
@@ -170,7 +179,9 @@ def test_a_snapshot_that_is_young_or_tagged_meanwhile_keeps_its_files(lake, when
     table.rewrite_files()
     waiting = [lake.theirs.load_table("db.t").manage_snapshots().create_tag(first, "late").commit]
     if when == "before the commit":
-        report = table.expire_snapshots(0, progress=lambda p: p.rows and waiting and waiting.pop()())
+        report = table.expire_snapshots(
+            0, progress=lambda p: p.rows and waiting and waiting.pop()()
+        )
         assert (waiting, report.snapshots_expired) == ([], 1)
     else:
         assert table.expire_snapshots().snapshots_expired == 0
@@ -186,7 +197,9 @@ def test_no_data_is_removed_if_a_manifest_cannot_be_read(lake, is_current, damag
     path = local((table.manifests()[0] if is_current else before).path)
     whole = path.read_bytes()
     header = whole[: whole.index(whole[-16:]) + 16]
-    path.unlink() if damage == "gone" else path.write_bytes(header if damage != "junk" else b"x" * 99)
+    path.unlink() if damage == "gone" else path.write_bytes(
+        header if damage != "junk" else b"x" * 99
+    )
     if is_current:
         for step in (table.expire_snapshots, table.remove_orphans):
             with pytest.raises((marquet.NotFoundError, marquet.CorruptError)):
@@ -204,7 +217,9 @@ def contents_of(path):
     data = path.read_bytes()
     if path.suffix == ".avro":
         return repr(list(fastavro.reader(io.BytesIO(data))))
-    return repr(pq.ParquetFile(path).read().to_pylist() if path.suffix == ".parquet" else "") + repr(data)
+    return repr(
+        pq.ParquetFile(path).read().to_pylist() if path.suffix == ".parquet" else ""
+    ) + repr(data)
 
 
 def holders_of_secret(folder):
@@ -219,7 +234,11 @@ def test_an_erased_value_is_in_no_stored_object(lake, kind, mode, partition):
     catalog = lake.ours if kind == "sqlite" else Catalog(lake.warehouse)
     properties = {"write.delete.mode": mode, "write.target-file-size-bytes": 20_000}
     table = catalog.create_table(
-        "db.t", "user string, n int64, b binary", keys="user", partition_by=partition, properties=properties
+        "db.t",
+        "user string, n int64, b binary",
+        keys="user",
+        partition_by=partition,
+        properties=properties,
     )
     draw = random.Random(0)
     # The secret is a bound of a file that is too large to be rewritten for its size.

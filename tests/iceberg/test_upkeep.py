@@ -157,7 +157,9 @@ def test_the_command_says_when_upkeep_is_due_and_does_it(cli, tmp_path):
     assert run("remove-orphans", "--older-than", "0", "-q", "--list").endswith("data/stray\n")
     assert "expired 14 snapshots" in run("maintain", "--keep-history", "0s")
     assert "maintain" not in run("inspect")
-    assert "length of time" in cli.error("table", "maintain", "db.t", "--keep-history", "x", status=2)
+    assert "length of time" in cli.error(
+        "table", "maintain", "db.t", "--keep-history", "x", status=2
+    )
 
 
 def test_a_cold_lookup_stays_cheap_after_600_commits(tmp_path, minio, link):

@@ -1,7 +1,8 @@
 #include <algorithm>
-#include <set>
 #include <cstdlib>
+#include <set>
 
+#include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "base/setters.hpp"
 #include "base/text.hpp"
@@ -9,12 +10,11 @@
 #include "iceberg/catalog/catalogs.hpp"
 #include "iceberg/catalog/table_store.hpp"
 #include "iceberg/metadata/locations.hpp"
+#include "iceberg/metadata/properties.hpp"
+#include "iceberg/metadata/updates.hpp"
 #include "marquet/loop.hpp"
 #include "remote/http/url.hpp"
 #include "remote/stores.hpp"
-#include "base/async/join.hpp"
-#include "iceberg/metadata/properties.hpp"
-#include "iceberg/metadata/updates.hpp"
 #include "storage/local.hpp"
 #include "table/waiting.hpp"
 
@@ -200,7 +200,8 @@ std::shared_ptr<Catalog> open_catalog(const std::string& uri, const CatalogOptio
   if (names_folder(uri)) return folder_catalog(uri, options);
   // The text is left out, since a database's URI often holds a password.
   fail(ErrorKind::invalid_argument,
-       "a catalog is sqlite:///FILE, the URL of a REST catalog, a *.metadata.json file, or a folder, "
+       "a catalog is sqlite:///FILE, the URL of a REST catalog, a *.metadata.json file, or a "
+       "folder, "
        "local or on S3 (end it with a slash if its name has a dot)");
 }
 

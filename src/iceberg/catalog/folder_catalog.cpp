@@ -165,7 +165,8 @@ std::shared_ptr<Catalog> folder_catalog(const std::string& folder, const Catalog
 }
 
 void check_own_location(Catalog& catalog, const TableName& name, const TableMetadata& table) {
-  if (const auto* own = dynamic_cast<FolderCatalog*>(&catalog)) own->check_place(name, table.location);
+  if (const auto* own = dynamic_cast<FolderCatalog*>(&catalog))
+    own->check_place(name, table.location);
 }
 
 std::vector<ObjectVersion> superseded_versions(Catalog& catalog, const TableName& name,

@@ -110,7 +110,7 @@ class SqliteCatalog final : public Catalog {
       throw Unchanged({ErrorKind::conflict, "another writer committed first", true});
     };
     TableVersion next = publish(base.metadata->updated(update, base.metadata_location),
-                   version_number(base.metadata_location) + 1, swap);
+                                version_number(base.metadata_location) + 1, swap);
     remove_unlogged_metadata(base, next);
     return next;
   }

@@ -6,10 +6,10 @@
 #include "iceberg/catalog/catalogs.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/updates.hpp"
+#include "storage/source.hpp"
 #include "table/objects.hpp"
 #include "table/unique.hpp"
 #include "table/waiting.hpp"
-#include "storage/source.hpp"
 #include "table/written_files.hpp"
 
 namespace marquet::iceberg {
@@ -58,9 +58,9 @@ VersionFolder::VersionFolder(std::shared_ptr<Store> store, const std::string& ta
 
 std::uint64_t VersionFolder::number_of(std::string_view location) {
   const auto [stem, ending] = split_once(file_name_of(location), '.');
-  const bool fits = stem.starts_with('v') && (ending == "metadata.json" ||
-                                              ending == "gz.metadata.json" ||
-                                              ending == "metadata.json.gz");
+  const bool fits =
+      stem.starts_with('v') &&
+      (ending == "metadata.json" || ending == "gz.metadata.json" || ending == "metadata.json.gz");
   return fits ? parse_unsigned(stem.substr(1)).value_or(0) : 0;
 }
 
@@ -87,9 +87,9 @@ VersionFolder::Survey VersionFolder::survey() const {
   const auto start = [&](const Call& call, const Callback<Survey>& done) {
     const auto seen = std::make_shared<Survey>();
     const auto both = std::make_shared<Join>(2, then_here(failing(done), [seen, call, done] {
-      seen->stats = call.stats();
-      done(std::move(*seen));
-    }));
+                                               seen->stats = call.stats();
+                                               done(std::move(*seen));
+                                             }));
     fetch_hint(store_->open(hint_location(), std::nullopt), call, [seen, both](Result<Hint> hint) {
       both->arrive(failure_of([&] { seen->hint = hint.value(); }));
     });
@@ -225,7 +225,8 @@ void VersionFolder::check_conditions() const {
     if (was_refused(error)) return;
     if (error) throw error->within("trying the store's conditional writes");
     fail(ErrorKind::unsupported,
-         "{}: the store does not enforce {}, so commits could be lost (use a SQLite or REST catalog)",
+         "{}: the store does not enforce {}, so commits could be lost (use a SQLite or REST "
+         "catalog)",
          printable(folder_), condition);
   };
   WrittenFiles written(store_);

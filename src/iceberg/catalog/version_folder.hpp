@@ -58,7 +58,8 @@ class VersionFolder {
   /// Makes the hint name the newest version, unless another writer has moved it since.
   void mend_hint(const Survey& seen) const;
 
-  // These are conflicts if another version has come since. Errors are as `Catalog::commit` has them.
+  // These are conflicts if another version has come since. Errors are as `Catalog::commit` has
+  // them.
   TableVersion create(const Survey& seen, TableMetadata metadata) const;
   TableVersion commit(const TableVersion& base, const TableUpdate& update) const;
   void drop(const Survey& seen) const;

@@ -2,17 +2,17 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
-#include <algorithm>
 #include <filesystem>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "remote/http/url.hpp"
-#include "table/unique.hpp"
 #include "remote/stores.hpp"
+#include "table/unique.hpp"
 
 namespace marquet::iceberg {
 namespace {

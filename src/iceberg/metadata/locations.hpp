@@ -1,8 +1,8 @@
 #pragma once
 
-#include <vector>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "marquet/iceberg/table_metadata.hpp"
 

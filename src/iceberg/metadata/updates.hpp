@@ -1,8 +1,8 @@
 #pragma once
 
+#include <string>
 #include <unordered_map>
 #include <vector>
-#include <string>
 
 #include "marquet/iceberg/table_metadata.hpp"
 #include "table/json.hpp"

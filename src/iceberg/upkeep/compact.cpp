@@ -3,12 +3,12 @@
 #include "iceberg/manifest/entry.hpp"
 #include "iceberg/manifest/schema.hpp"
 #include "iceberg/metadata/types.hpp"
+#include "iceberg/upkeep/job.hpp"
 #include "iceberg/write/commit.hpp"
+#include "iceberg/write/manifest_merge.hpp"
 #include "marquet/loop.hpp"
 #include "sort/keys.hpp"
 #include "sort/sorter.hpp"
-#include "iceberg/upkeep/job.hpp"
-#include "iceberg/write/manifest_merge.hpp"
 #include "table/unique.hpp"
 
 namespace marquet::iceberg {
@@ -27,7 +27,10 @@ class EntrySorter {
     sorting::append_key(key, entry.sequence_number.value_or(0));
     keys_.append_bytes(key);
     encoded_.clear();
-    put_entry(encoded_, {EntryStatus::existing, entry.snapshot_id, entry.sequence_number, entry.file_sequence_number}, entry.file, partition_type_);
+    put_entry(encoded_,
+              {EntryStatus::existing, entry.snapshot_id, entry.sequence_number,
+               entry.file_sequence_number},
+              entry.file, partition_type_);
     entries_.append_bytes(as_text(encoded_.span()));
     if (entries_.byte_size() >= batch_bytes) flush();
   }
@@ -64,8 +67,8 @@ class EntrySorter {
 constexpr std::uint64_t entry_memory_bytes = std::uint64_t{64} << 20;
 
 /// Commits manifests with the live entries of `groups` in their place.
-Snapshot replace_manifests(TableState& state, const SnapshotView& view, const ManifestGroups& groups,
-                           std::uint64_t memory_bytes) {
+Snapshot replace_manifests(TableState& state, const SnapshotView& view,
+                           const ManifestGroups& groups, std::uint64_t memory_bytes) {
   const TableMetadata& table = view.metadata();
   WrittenFiles written(view.version().store);
   return written.removed_on_failure([&] {
@@ -93,7 +96,8 @@ std::optional<Snapshot> Table::compact() {
   const SnapshotView view(state_->writable_version(), state_->cache);
   ManifestGroups groups =
       group_manifests(view.metadata(), *view.manifests(), [&](const ManifestFile& manifest) {
-        return manifest.content == ManifestContent::data && is_small_manifest(view.metadata(), manifest);
+        return manifest.content == ManifestContent::data &&
+               is_small_manifest(view.metadata(), manifest);
       });
   std::erase_if(groups, [](const auto& group) { return group.second.size() < 2; });
   if (groups.empty()) return std::nullopt;
@@ -114,8 +118,9 @@ void rewrite_manifests(UpkeepJob& job) {
       return group.second.size() < 2 && !must_go(group.second[0]);
     });
     if (!groups.empty() && !job.options.dry_run) {
-      replace_manifests(job.table, view, groups,
-                        std::clamp<std::uint64_t>(job.options.memory_bytes / 2, 1 << 20, entry_memory_bytes));
+      replace_manifests(
+          job.table, view, groups,
+          std::clamp<std::uint64_t>(job.options.memory_bytes / 2, 1 << 20, entry_memory_bytes));
     }
     for (const auto& [kind, group] : groups) job.report.manifests_rewritten += group.size();
   });

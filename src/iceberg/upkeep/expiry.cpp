@@ -28,7 +28,8 @@ class Expiry {
       record_originals(job_.table.version(), unrecorded_);
       const TableVersion after =
           commit_update(job_.table, [&](const TableMetadata& now) { return update_for_now(now); });
-      std::erase_if(leaving_, [&](auto id) { return after.metadata->find_snapshot(id) != nullptr; });
+      std::erase_if(leaving_,
+                    [&](auto id) { return after.metadata->find_snapshot(id) != nullptr; });
       std::erase_if(leaving_refs_, [&](auto& name) { return after.metadata->refs.contains(name); });
       job_.undisturbed([&](const SnapshotView& view) { spare_what_is_needed(view); });
     }
@@ -120,11 +121,12 @@ class Expiry {
       if (name == "main") kept.erase(kept.begin());
       bool holds = false;
       // A deleted entry still has its file's bounds.
-      SnapshotWalk(job_).run(view.version(), kept, [&](Role, const ObjectInfo&, const DataFile* file) {
-        if (file == nullptr || live.contains(std::hash<std::string>()(file->path))) return;
-        holds |= file->content == FileContent::data;
-        is_original(*file, own);
-      });
+      SnapshotWalk(job_).run(
+          view.version(), kept, [&](Role, const ObjectInfo&, const DataFile* file) {
+            if (file == nullptr || live.contains(std::hash<std::string>()(file->path))) return;
+            holds |= file->content == FileContent::data;
+            is_original(*file, own);
+          });
       if (holds) job_.report.held_by_refs.push_back(name);
     }
     // Those of earlier runs count until their owner removes them.
@@ -145,7 +147,8 @@ class Expiry {
     // A REST catalog would drop a ref that has been moved to one of the snapshots.
     Json requirements = Json::array();
     for (const auto& [name, id] : table.refs)
-      requirements.push_back({{"type", "assert-ref-snapshot-id"}, {"ref", name}, {"snapshot-id", id}});
+      requirements.push_back(
+          {{"type", "assert-ref-snapshot-id"}, {"ref", name}, {"snapshot-id", id}});
     Json updates = Json::array();
     for (const std::string& name : retention.expired_refs)
       updates.push_back({{"action", "remove-snapshot-ref"}, {"ref-name", name}});

@@ -26,12 +26,13 @@ void add_file_facts(const TableMetadata& table, const CandidateFiles& files, Tab
   facts.rows = rows;
   const std::size_t deletes = plan.needless_deletes(files, plan.chosen.size()).size();
   if (plan.chosen.size() >= plan.outputs + many_files) {
-    facts.upkeep_due.push_back(fmt::format("{} small files would fit in {}", plan.chosen.size(), plan.outputs));
+    facts.upkeep_due.push_back(
+        fmt::format("{} small files would fit in {}", plan.chosen.size(), plan.outputs));
   }
   if (deletes >= many_files || dead_rows > rows / 10) {
-    facts.upkeep_due.push_back(fmt::format("reads pass over {} in {}",
-                                           counted(static_cast<std::uint64_t>(dead_rows), "deleted row"),
-                                           counted(deletes, "delete file")));
+    facts.upkeep_due.push_back(fmt::format(
+        "reads pass over {} in {}", counted(static_cast<std::uint64_t>(dead_rows), "deleted row"),
+        counted(deletes, "delete file")));
   }
 }
 
@@ -53,8 +54,9 @@ TableFacts inspect(const Table& table) {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unsupported) throw;
   }
-  const auto small = std::ranges::count_if(
-      *manifests, [&](const ManifestFile& manifest) { return is_small_manifest(metadata, manifest); });
+  const auto small = std::ranges::count_if(*manifests, [&](const ManifestFile& manifest) {
+    return is_small_manifest(metadata, manifest);
+  });
   if (std::cmp_greater_equal(small, many_manifests))
     facts.upkeep_due.push_back(fmt::format("{} manifests are small", small));
   const std::size_t old = Retention(metadata, history_ms(metadata), now_ms()).expired.size();

@@ -66,14 +66,16 @@ std::optional<std::string> metadata_of_another(const TableVersion& version,
 }
 
 std::vector<ObjectInfo> old_files(const TableMetadata& table,
-                                  const std::vector<ObjectVersion>& listed, std::int64_t cutoff_ms) {
+                                  const std::vector<ObjectVersion>& listed,
+                                  std::int64_t cutoff_ms) {
   const OwnFolders own(table);
   const std::size_t root_length = plain_location(without_final_slash(table.location)).size();
   std::vector<ObjectInfo> old;
   for (const ObjectVersion& object : listed) {
     using std::chrono::milliseconds;
-    const bool is_old = object.modified && std::chrono::floor<milliseconds>(
-                                               object.modified->time_since_epoch()) <= milliseconds(cutoff_ms);
+    const bool is_old =
+        object.modified && std::chrono::floor<milliseconds>(object.modified->time_since_epoch()) <=
+                               milliseconds(cutoff_ms);
     if (is_old && !is_hidden(plain_location(object.location).substr(root_length)) &&
         !is_fixture(object.location) && own.hold(object.location)) {
       old.push_back({object.location, object.size});

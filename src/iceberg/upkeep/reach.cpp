@@ -8,8 +8,8 @@
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/types.hpp"
 #include "iceberg/metadata/updates.hpp"
-#include "storage/source.hpp"
 #include "iceberg/write/commit_memory.hpp"
+#include "storage/source.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -55,7 +55,8 @@ void SnapshotWalk::run(const TableVersion& version, std::span<const Snapshot* co
                        const Visitor& visit) {
   const SnapshotView view(version, job_->table.cache);
   for (std::size_t begin = 0; begin < snapshots.size(); begin += requests_at_once) {
-    const auto some = snapshots.subspan(begin, std::min(requests_at_once, snapshots.size() - begin));
+    const auto some =
+        snapshots.subspan(begin, std::min(requests_at_once, snapshots.size() - begin));
     const auto read = [&](const ManifestFile& manifest, Buffer bytes) {
       visit(Role::manifest, {manifest.path, bytes.size()}, nullptr);
       std::int64_t live = 0;

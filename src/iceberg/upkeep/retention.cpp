@@ -35,7 +35,8 @@ Retention::Retention(const TableMetadata& table, std::int64_t age_ms, std::int64
     const std::int64_t least = setting(ref, "min-snapshots-to-keep").value_or(1);
     const std::int64_t age = optional_long(ref, "max-snapshot-age-ms").value_or(age_ms);
     std::size_t kept = 1;
-    while (kept < line.size() && (std::cmp_less(kept, least) || is_within(*line[kept], age))) ++kept;
+    while (kept < line.size() && (std::cmp_less(kept, least) || is_within(*line[kept], age)))
+      ++kept;
     line.resize(kept);
     kept_by_ref[name] = std::move(line);
   }

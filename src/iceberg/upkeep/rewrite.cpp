@@ -44,9 +44,10 @@ std::int64_t live_rows_of(std::span<const RewritePlan::Input> inputs) {
 void check_still_needless(const SnapshotView& base, const SnapshotView& now,
                           const std::vector<LiveFile>& dropped) {
   if (dropped.empty()) return;
-  const auto named = rows_named_by(now, dropped, difference_of(base, now, ManifestContent::data).gained);
-  if (std::ranges::any_of(named, [](const DeletedRows& rows) { return rows != nullptr; }))
-    throw Error(ErrorKind::conflict, "another writer has brought back a file with deletes", true);
+  const auto named =
+      rows_named_by(now, dropped, difference_of(base, now, ManifestContent::data).gained);
+  if (std::ranges::any_of(named, [](const auto& rows) { return rows != nullptr; }))
+    fail_conflict("has brought back a file with deletes");
 }
 
 class Rewrite {
@@ -57,7 +58,8 @@ class Rewrite {
   bool next_batch(const SnapshotView& view) {
     if (!newest_) newest_ = view.metadata().last_sequence_number;
     const CandidateFiles files(view, Filter());
-    const RewritePlan plan(view.metadata(), files, {*newest_, job_.erases, job_.options.memory_bytes});
+    const RewritePlan plan(view.metadata(), files,
+                           {*newest_, job_.erases, job_.options.memory_bytes});
     const std::size_t count = job_.options.dry_run ? plan.chosen.size() : plan.first_batch;
     const auto batch = std::span(plan.chosen).first(count);
     const std::vector<LiveFile> dropped = plan.needless_deletes(files, count);
@@ -111,8 +113,9 @@ class Rewrite {
       job_.count_rows(count);
       job_.show(static_cast<double>(rows_committed_ + copied) / static_cast<double>(rows_in_all_));
     });
-    std::vector<ManifestFile> manifests = write_rows(
-        table, rows, {.memory_bytes = half}, job_.table.cache->options().runtime, snapshot_id, written);
+    std::vector<ManifestFile> manifests =
+        write_rows(table, rows, {.memory_bytes = half}, job_.table.cache->options().runtime,
+                   snapshot_id, written);
     if (copied != expected_rows) {
       fail(ErrorKind::corrupt, "the files to rewrite have {} rows, and their manifests say {}",
            copied, expected_rows);

@@ -37,7 +37,7 @@ Inputs with_deleted_rows(const CandidateFiles& files, std::uint64_t memory_bytes
     for (std::uint64_t rows = 0; begin + some.size() < inputs.size() && rows <= memory_bytes / 16;)
       rows += static_cast<std::uint64_t>(
           some.emplace_back(*inputs[begin + some.size()].live).file.record_count);
-    for (const DeletedRows& deleted : files.deleted_rows(std::move(some))) {
+    for (const auto& deleted : files.deleted_rows(some)) {
       RewritePlan::Input& input = inputs[begin++];
       if (!deleted) continue;
       input.deleted_rows =
@@ -73,8 +73,9 @@ RewritePlan::RewritePlan(const TableMetadata& table, const CandidateFiles& files
   std::map<std::string, Inputs> partitions;
   for (const Input& input : with_deleted_rows(files, rules.memory_bytes)) {
     const DataFile& file = input.live->file;
-    const bool is_thinned = input.deleted_rows != 0 &&
-                            (rules.takes_every_delete || input.deleted_rows >= file.record_count / 10);
+    const bool is_thinned =
+        input.deleted_rows != 0 &&
+        (rules.takes_every_delete || input.deleted_rows >= file.record_count / 10);
     const bool qualifies = (is_thinned || bytes_of_input(input) < 0.75 * target) &&
                            input.live->sequence_number <= rules.newest && listings[file.path] == 1;
     (qualifies ? partitions[partition_key(*input.live)] : left).push_back(input);

@@ -11,7 +11,8 @@
 namespace marquet::iceberg {
 namespace {
 
-constexpr std::int64_t default_orphan_age_ms = std::chrono::milliseconds(std::chrono::days(3)).count();
+constexpr std::int64_t default_orphan_age_ms =
+    std::chrono::milliseconds(std::chrono::days(3)).count();
 
 std::int64_t age_or(const UpkeepOptions::Age& age, std::int64_t otherwise) {
   if (age && age->count() < 0) fail(ErrorKind::invalid_argument, "an age cannot be below zero");
@@ -77,7 +78,8 @@ UpkeepReport Table::expire_snapshots(const UpkeepOptions& options) {
 
 UpkeepReport Table::remove_orphans(const UpkeepOptions& options) {
   return single_step(*state_, options, [&](UpkeepJob& job) {
-    const auto refusal = remove_orphan_files(job, age_or(options.older_than, default_orphan_age_ms));
+    const auto refusal =
+        remove_orphan_files(job, age_or(options.older_than, default_orphan_age_ms));
     if (!refusal) return;
     fail(ErrorKind::invalid_argument, "cannot remove the orphans of {}: {}",
          quote(to_string(name())), *refusal);
@@ -119,12 +121,15 @@ std::string to_string(const UpkeepReport& report) {
   const auto did = [&](std::uint64_t count, const char* past, const char* verb,
                        const std::string& what) {
     if (count != 0)
-      text += report.dry_run ? fmt::format("would {} {}\n", verb, what) : fmt::format("{} {}\n", past, what);
+      text += report.dry_run ? fmt::format("would {} {}\n", verb, what)
+                             : fmt::format("{} {}\n", past, what);
   };
   did(report.files_rewritten, "rewrote", "rewrite",
       fmt::format("{} into {}", counted(report.files_rewritten, "file"), report.files_written));
-  did(report.delete_files_dropped, "dropped", "drop", counted(report.delete_files_dropped, "delete file"));
-  did(report.manifests_rewritten, "rewrote", "rewrite", counted(report.manifests_rewritten, "manifest"));
+  did(report.delete_files_dropped, "dropped", "drop",
+      counted(report.delete_files_dropped, "delete file"));
+  did(report.manifests_rewritten, "rewrote", "rewrite",
+      counted(report.manifests_rewritten, "manifest"));
   did(report.snapshots_expired, "expired", "expire", counted(report.snapshots_expired, "snapshot"));
   for (const std::string& name : report.refs_expired)
     did(1, "expired", "expire", "the tag or branch " + quote(name));

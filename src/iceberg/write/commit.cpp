@@ -8,11 +8,11 @@
 #include "iceberg/manifest/list.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
+#include "iceberg/write/commit_memory.hpp"
 #include "iceberg/write/indexing.hpp"
+#include "iceberg/write/manifest_merge.hpp"
 #include "iceberg/write/summary.hpp"
 #include "table/unique.hpp"
-#include "iceberg/write/commit_memory.hpp"
-#include "iceberg/write/manifest_merge.hpp"
 #include "table/waiting.hpp"
 
 namespace marquet::iceberg {
@@ -163,7 +163,8 @@ class Committer {
       }
     }
     if (!added_by) return nullptr;
-    if (!ours.empty()) fail(ErrorKind::already_exists, "some of the manifests are in the table already");
+    if (!ours.empty())
+      fail(ErrorKind::already_exists, "some of the manifests are in the table already");
     const Snapshot* landed = metadata.find_snapshot(*added_by);
     return landed != nullptr ? landed : metadata.current_snapshot();
   }
@@ -171,7 +172,8 @@ class Committer {
   std::set<std::string, std::less<>> manifest_marks() const {
     std::set<std::string, std::less<>> marks;
     if (!pending_.is_staged) return marks;
-    for (const ManifestFile& manifest : pending_.added) marks.insert(mark_of_manifest(manifest.path));
+    for (const ManifestFile& manifest : pending_.added)
+      marks.insert(mark_of_manifest(manifest.path));
     return marks;
   }
 
@@ -252,7 +254,8 @@ class Committer {
   }
 
   void remove_superseded(const std::string& file) const {
-    if (!file.empty() && may_remove_files(*base_.metadata) && OwnFolders(*base_.metadata).hold(file))
+    if (!file.empty() && may_remove_files(*base_.metadata) &&
+        OwnFolders(*base_.metadata).hold(file))
       WrittenFiles(base_.store, {file}).remove();
   }
 
@@ -350,11 +353,11 @@ class Committer {
   const PendingSnapshot& pending_;
   WrittenFiles& written_;
   TableVersion base_;
-  WrittenFiles lists_;  // What the tries wrote for themselves.
-  std::map<std::string, Try> tries_;  // By their manifest lists.
-  std::set<std::int64_t> doubtful_;  // The sequence numbers of the tries that may yet land.
+  WrittenFiles lists_;                  // What the tries wrote for themselves.
+  std::map<std::string, Try> tries_;    // By their manifest lists.
+  std::set<std::int64_t> doubtful_;     // The sequence numbers of the tries that may yet land.
   std::optional<CommitMemory> memory_;  // As of `base_`, if the commit has marks.
-  RetryPolicy left_;  // Counted down, but for the wait, which grows.
+  RetryPolicy left_;                    // Counted down, but for the wait, which grows.
 
   Fate fate_ = Fate::absent;
 };

@@ -8,11 +8,11 @@
 #include "base/text.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
+#include "iceberg/metadata/updates.hpp"
 #include "iceberg/write/summary.hpp"
 #include "marquet/loop.hpp"
 #include "remote/http/digest.hpp"
 #include "table/objects.hpp"
-#include "iceberg/metadata/updates.hpp"
 #include "table/unique.hpp"
 
 namespace marquet::iceberg {

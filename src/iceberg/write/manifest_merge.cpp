@@ -42,7 +42,8 @@ void merge_manifests(const SnapshotView& view, std::vector<ManifestFile>& all,
     if (std::ssize(small) < *least) continue;
     std::erase_if(small, [](const ManifestFile& manifest) { return !manifest.sequence_number; });
     if (small.size() < 2) continue;
-    RollingManifestWriter merged = rolling_manifests(table, table.spec(kind.first), snapshot_id, written, kind.second);
+    RollingManifestWriter merged =
+        rolling_manifests(table, table.spec(kind.first), snapshot_id, written, kind.second);
     view.for_each_entry(small, [&](const ManifestFile&, const ManifestEntry& entry) {
       merged.write(as_existing(entry));
     });

@@ -5,9 +5,9 @@
 
 #include "base/fail.hpp"
 #include "iceberg/metadata/locations.hpp"
+#include "storage/source.hpp"
 #include "table/json.hpp"
 #include "table/objects.hpp"
-#include "storage/source.hpp"
 #include "table/unique.hpp"
 
 namespace marquet::iceberg {
@@ -43,6 +43,12 @@ void record_originals(const TableVersion& table, std::span<const std::string> lo
   const std::string location =
       fmt::format("{}/{}{}.json", folder_of_originals(table), originals_prefix, random_uuid());
   put_text(table.store->create(location, {}), dump_json(list));
+}
+
+void protect_originals(const TableVersion& table, std::vector<std::string> locations) {
+  const OwnFolders own(*table.metadata);
+  std::erase_if(locations, [&](const std::string& location) { return !own.hold(location); });
+  record_originals(table, locations);
 }
 
 std::set<std::string> recorded_originals(const TableVersion& table) {

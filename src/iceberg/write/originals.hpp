@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "marquet/iceberg/catalog.hpp"
 
@@ -20,6 +21,9 @@ bool lists_originals(std::string_view location);
 
 /// Blocks, unless there are none.
 void record_originals(const TableVersion& table, std::span<const std::string> locations);
+
+/// Records those that lie where upkeep removes files. Call it before a commit registers them.
+void protect_originals(const TableVersion& table, std::vector<std::string> locations);
 
 /// As `canonical_location` spells them. Blocks.
 std::set<std::string> recorded_originals(const TableVersion& table);

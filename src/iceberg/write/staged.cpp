@@ -121,7 +121,8 @@ void check_still_there(const SnapshotView& view, const std::vector<std::string>&
   const std::vector<bool> exist = objects_exist(*view.version().store, locations);
   for (std::size_t index = 0; index < locations.size(); ++index) {
     if (exist[index]) continue;
-    fail(ErrorKind::not_found, "the staged file {} is gone, perhaps removed as an orphan (stage the rows again)",
+    fail(ErrorKind::not_found,
+         "the staged file {} is gone, perhaps removed as an orphan (stage the rows again)",
          quote(locations[index]));
   }
 }
@@ -129,11 +130,13 @@ void check_still_there(const SnapshotView& view, const std::vector<std::string>&
 /// Those of the table's manifests that can list a file of `staged`. What `stage` has written is in
 /// none from before then, so the search does not grow with the table.
 std::vector<ManifestFile> able_to_repeat(const std::vector<ManifestFile>& staged,
-                                         std::vector<ManifestFile> current, const TableMetadata& table) {
+                                         std::vector<ManifestFile> current,
+                                         const TableMetadata& table) {
   std::int64_t since = table.last_sequence_number;
   for (const ManifestFile& manifest : staged)
     since = std::min(since, staged_at(manifest.path, table).value_or(-1));
-  std::erase_if(current, [&](const ManifestFile& manifest) { return manifest.sequence_number <= since; });
+  std::erase_if(current,
+                [&](const ManifestFile& manifest) { return manifest.sequence_number <= since; });
   return current;
 }
 
@@ -149,12 +152,11 @@ NewFiles staged_files(const SnapshotView& view, const std::vector<ManifestFile>&
     } catch (const Error& error) {
       throw error.within("manifest " + quote(manifest.path));
     }
-    view.for_each_entry(
-        manifest, std::move(bytes),
-        [&](const ManifestFile&, const ManifestEntry& entry) {
- files.add(entry.file);
- if (folders.hold(entry.file.path)) own.push_back(entry.file.path);
- });
+    view.for_each_entry(manifest, std::move(bytes),
+                        [&](const ManifestFile&, const ManifestEntry& entry) {
+                          files.add(entry.file);
+                          if (folders.hold(entry.file.path)) own.push_back(entry.file.path);
+                        });
   });
   return files;
 }
@@ -167,14 +169,15 @@ Snapshot Table::commit(const std::vector<ManifestFile>& manifests, const CommitO
                           .operation = operation_of(manifests),
                           .added = manifests,
                           .options = options,
-.is_staged = true};
+                          .is_staged = true};
   // The same files may come in other manifests, or after the table has forgotten these.
   std::optional<NewFiles> files;
   std::vector<std::string> unchecked;
   pending.find_earlier = [&](const SnapshotView& view,
                              const std::vector<ManifestFile>& current) -> const Snapshot* {
     if (!files) files = staged_files(view, manifests, unchecked);
-    const std::vector<NewFiles::Repeat> repeats = files->find_in(view, able_to_repeat(manifests, current, view.metadata()));
+    const std::vector<NewFiles::Repeat> repeats =
+        files->find_in(view, able_to_repeat(manifests, current, view.metadata()));
     if (repeats.empty()) {
       check_still_there(view, unchecked);
       unchecked.clear();
