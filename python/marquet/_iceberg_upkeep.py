@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from marquet import _iceberg
 from marquet._read import _Readable
@@ -57,6 +57,10 @@ class TableFacts:
     """Why `maintain` is due. Empty if it is not."""
 
 
+def _native_step(name: str) -> Any:
+    return getattr(_iceberg, name)
+
+
 class _Upkeep(_Readable):
     """The methods of `Table` that tidy it.
 
@@ -71,7 +75,7 @@ class _Upkeep(_Readable):
             name: value.total_seconds() if isinstance(value, datetime.timedelta) else value
             for name, value in options.items()
         }
-        return UpkeepReport(*getattr(_iceberg, step)(self._live, plain, progress))
+        return UpkeepReport(*_native_step(step)(self._live, plain, progress))
 
     def rewrite_files(
         self,
@@ -147,4 +151,4 @@ class _Upkeep(_Readable):
 
     def inspect(self) -> TableFacts:
         """Count the table's rows and files, and say whether upkeep is due."""
-        return TableFacts(*getattr(_iceberg, "inspect")(self._live))
+        return TableFacts(*_native_step("inspect")(self._live))

@@ -88,7 +88,8 @@ def test_any_number_of_keys_is_remembered_in_metadata_of_a_fixed_size(tmp_path):
     table = Catalog(str(tmp_path)).create_table("db.t", "n int64")
     for n in range(150):
         table.append([(n,)], idempotency_key=f"job {n}")
-    table.maintain(keep_history=0, orphan_age=0)
+        if n % 25 == 24:
+            table.maintain(keep_history=0, orphan_age=0 if n == 99 else None)
     table = Catalog(str(tmp_path)).load_table("db.t")
     for n in range(150):
         table.append([(n,)], idempotency_key=f"job {n}")

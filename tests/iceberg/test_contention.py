@@ -6,10 +6,11 @@ import os
 import time
 
 import pytest
-from iceberg import keyed_writes
 from iceberg.test_appending import python
 from marquet.iceberg import Catalog
 from pyiceberg.table import StaticTable
+
+from iceberg import keyed_writes
 
 WORKER = """
 import json, random, time

@@ -192,7 +192,8 @@ def test_a_handle_that_lay_idle_through_upkeep_commits_without_doubt(bucket):
 
 def test_the_hint_is_current_when_a_commit_that_met_a_fault_returns(bucket):
     table, _ = writers(bucket)
-    bucket.once("PUT .*hint", lambda: 500)
+    for _ in range(4):
+        bucket.once("PUT .*hint", lambda: 500)
     table.append([(1,)])
     assert (bucket.objects[HINT], numbers(table)) == (b"3", [0, 1])
 

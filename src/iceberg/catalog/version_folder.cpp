@@ -28,6 +28,16 @@ bool was_refused(const std::optional<Error>& error) {
          (error->kind() == ErrorKind::already_exists || error->kind() == ErrorKind::conflict);
 }
 
+/// Makes a conditional write that does no harm if it is sent twice, and tells whether it was taken.
+/// Servers close the connection after a refusal, which can leave the next one's answer unclear.
+bool is_taken(const std::function<std::unique_ptr<Sink>()>& open, const std::string& text) {
+  for (int tries = 1;; ++tries) {
+    const std::optional<Error> error = failure_of([&] { put_text(open(), text); });
+    if (!error || was_refused(error)) return !error;
+    if (error->kind() != ErrorKind::io || tries == 4) throw Error(*error);
+  }
+}
+
 void fetch_hint(const std::shared_ptr<Source>& source, const Call& call, Callback<Hint> done) {
   source->read_tail(64, call, [source, call, done = std::move(done)](Result<Tail> tail) {
     call.count_requests(1, tail.ok() ? tail.value().bytes.size() : 0);
@@ -132,14 +142,11 @@ std::optional<TableVersion> VersionFolder::load(Survey& seen) const {
 }
 
 bool VersionFolder::move_hint(const Hint& from, std::uint64_t number) const {
-  // Some readers fail on a line break after the number.
-  const std::optional<Error> error = failure_of([&] {
-    put_text(from.version ? store_->replace(hint_location(), *from.version)
-                          : store_->create(hint_location(), {.overwrite = false}),
-             std::to_string(number));
-  });
-  if (error && !was_refused(error)) throw Error(*error);
-  return !error;
+  const auto open = [&] {
+    return from.version ? store_->replace(hint_location(), *from.version)
+                        : store_->create(hint_location(), {.overwrite = false});
+  };
+  return is_taken(open, std::to_string(number));  // Some readers fail on a line break after it.
 }
 
 void VersionFolder::mend_hint(const Survey& seen) const {
@@ -221,9 +228,7 @@ TableVersion VersionFolder::commit(const TableVersion& base, const TableUpdate& 
 void VersionFolder::check_conditions() const {
   const std::string probe = fmt::format("{}/probe-{}", folder_, random_uuid());
   const auto check = [&](const char* condition, const auto& open) {
-    const std::optional<Error> error = failure_of([&] { put_text(open(), "again"); });
-    if (was_refused(error)) return;
-    if (error) throw error->within("trying the store's conditional writes");
+    if (!is_taken(open, "again")) return;
     fail(ErrorKind::unsupported,
          "{}: the store does not enforce {}, so commits could be lost (use a SQLite or REST "
          "catalog)",
@@ -232,8 +237,8 @@ void VersionFolder::check_conditions() const {
   WrittenFiles written(store_);
   written.removed_on_failure([&] {
     put_text(written.create(probe), "first");
-    check("If-None-Match", [&] { return store_->create(probe, {.overwrite = false}); });
     check("If-Match", [&] { return store_->replace(probe, '"' + std::string(32, '0') + '"'); });
+    check("If-None-Match", [&] { return store_->create(probe, {.overwrite = false}); });
   });
   written.remove();
 }

@@ -7,6 +7,7 @@ import os
 import time
 
 import marquet
+
 from iceberg import keyed_writes
 
 from . import rows

@@ -7,9 +7,10 @@ from pathlib import Path
 import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
-from iceberg import keyed_writes
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import StaticTable
+
+from iceberg import keyed_writes
 
 from . import rows
 from .scene import REPLACED, STORES, WAREHOUSE

@@ -3,6 +3,7 @@
 import contextlib
 
 import marquet
+
 from iceberg import keyed_writes
 
 from . import rows
