@@ -6,10 +6,10 @@
 #include "iceberg/catalog/catalogs.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/updates.hpp"
+#include "storage/source.hpp"
 #include "table/objects.hpp"
 #include "table/unique.hpp"
 #include "table/waiting.hpp"
-#include "storage/source.hpp"
 #include "table/written_files.hpp"
 
 namespace marquet::iceberg {
@@ -26,6 +26,16 @@ Error lost_race() { return {ErrorKind::conflict, "another writer committed first
 bool was_refused(const std::optional<Error>& error) {
   return error &&
          (error->kind() == ErrorKind::already_exists || error->kind() == ErrorKind::conflict);
+}
+
+/// Makes a conditional write that does no harm if it is sent twice, and tells whether it was taken.
+/// Servers close the connection after a refusal, which can leave the next one's answer unclear.
+bool is_taken(const std::function<std::unique_ptr<Sink>()>& open, const std::string& text) {
+  for (int tries = 1;; ++tries) {
+    const std::optional<Error> error = failure_of([&] { put_text(open(), text); });
+    if (!error || was_refused(error)) return !error;
+    if (error->kind() != ErrorKind::io || tries == 4) throw Error(*error);
+  }
 }
 
 void fetch_hint(const std::shared_ptr<Source>& source, const Call& call, Callback<Hint> done) {
@@ -58,9 +68,9 @@ VersionFolder::VersionFolder(std::shared_ptr<Store> store, const std::string& ta
 
 std::uint64_t VersionFolder::number_of(std::string_view location) {
   const auto [stem, ending] = split_once(file_name_of(location), '.');
-  const bool fits = stem.starts_with('v') && (ending == "metadata.json" ||
-                                              ending == "gz.metadata.json" ||
-                                              ending == "metadata.json.gz");
+  const bool fits =
+      stem.starts_with('v') &&
+      (ending == "metadata.json" || ending == "gz.metadata.json" || ending == "metadata.json.gz");
   return fits ? parse_unsigned(stem.substr(1)).value_or(0) : 0;
 }
 
@@ -87,9 +97,9 @@ VersionFolder::Survey VersionFolder::survey() const {
   const auto start = [&](const Call& call, const Callback<Survey>& done) {
     const auto seen = std::make_shared<Survey>();
     const auto both = std::make_shared<Join>(2, then_here(failing(done), [seen, call, done] {
-      seen->stats = call.stats();
-      done(std::move(*seen));
-    }));
+                                               seen->stats = call.stats();
+                                               done(std::move(*seen));
+                                             }));
     fetch_hint(store_->open(hint_location(), std::nullopt), call, [seen, both](Result<Hint> hint) {
       both->arrive(failure_of([&] { seen->hint = hint.value(); }));
     });
@@ -132,14 +142,11 @@ std::optional<TableVersion> VersionFolder::load(Survey& seen) const {
 }
 
 bool VersionFolder::move_hint(const Hint& from, std::uint64_t number) const {
-  // Some readers fail on a line break after the number.
-  const std::optional<Error> error = failure_of([&] {
-    put_text(from.version ? store_->replace(hint_location(), *from.version)
-                          : store_->create(hint_location(), {.overwrite = false}),
-             std::to_string(number));
-  });
-  if (error && !was_refused(error)) throw Error(*error);
-  return !error;
+  const auto open = [&] {
+    return from.version ? store_->replace(hint_location(), *from.version)
+                        : store_->create(hint_location(), {.overwrite = false});
+  };
+  return is_taken(open, std::to_string(number));  // Some readers fail on a line break after it.
 }
 
 void VersionFolder::mend_hint(const Survey& seen) const {
@@ -221,18 +228,17 @@ TableVersion VersionFolder::commit(const TableVersion& base, const TableUpdate& 
 void VersionFolder::check_conditions() const {
   const std::string probe = fmt::format("{}/probe-{}", folder_, random_uuid());
   const auto check = [&](const char* condition, const auto& open) {
-    const std::optional<Error> error = failure_of([&] { put_text(open(), "again"); });
-    if (was_refused(error)) return;
-    if (error) throw error->within("trying the store's conditional writes");
+    if (!is_taken(open, "again")) return;
     fail(ErrorKind::unsupported,
-         "{}: the store does not enforce {}, so commits could be lost (use a SQLite or REST catalog)",
+         "{}: the store does not enforce {}, so commits could be lost (use a SQLite or REST "
+         "catalog)",
          printable(folder_), condition);
   };
   WrittenFiles written(store_);
   written.removed_on_failure([&] {
     put_text(written.create(probe), "first");
-    check("If-None-Match", [&] { return store_->create(probe, {.overwrite = false}); });
     check("If-Match", [&] { return store_->replace(probe, '"' + std::string(32, '0') + '"'); });
+    check("If-None-Match", [&] { return store_->create(probe, {.overwrite = false}); });
   });
   written.remove();
 }
