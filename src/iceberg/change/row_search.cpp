@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/fail.hpp"
-#include "iceberg/metadata/types.hpp"
+#include "iceberg/scan/indexed_snapshot.hpp"
 #include "iceberg/write/conflicts.hpp"
 #include "marquet/loop.hpp"
 #include "scan/query.hpp"
@@ -60,59 +59,35 @@ std::int64_t search(const Dataset& dataset, const RowChoice& choice, std::uint64
   return 0;
 }
 
-/// Whether a file's entry proves that all its rows pass a filter.
-class WholeFileTest {
- public:
-  WholeFileTest(const Schema& schema, const PartitionSpec& spec, const Pruner& pruner)
-      : schema_(schema), spec_(spec), pruner_(pruner), ids_(pruner.column_ids()) {}
+/// What a manifest says of a data file.
+struct FileEntry {
+  const Schema& schema;
+  const PartitionSpec& spec;
+  const Pruner& pruner;
+  const DataFile& file;
 
-  bool passes(const Filter& filter, const DataFile& file) const {
-    const auto child_passes = [&](const Filter& child) { return passes(child, file); };
+  /// Whether that shows that all its rows pass.
+  bool proves(const Filter& filter) const {
+    const auto proves_child = [this](const Filter& child) { return proves(child); };
     switch (filter.kind()) {
       case Filter::Kind::always: return true;
       case Filter::Kind::never: return false;
-      case Filter::Kind::all_of: return std::ranges::all_of(filter.children(), child_passes);
-      case Filter::Kind::any_of: return std::ranges::any_of(filter.children(), child_passes);
+      case Filter::Kind::all_of: return std::ranges::all_of(filter.children(), proves_child);
+      case Filter::Kind::any_of: return std::ranges::any_of(filter.children(), proves_child);
       case Filter::Kind::predicate: break;
     }
     const Predicate& predicate = filter.predicate();
-    const std::int32_t id = *schema_.at(predicate.column()).field_id;
-    for (std::size_t at = 0; at < spec_.fields.size(); ++at) {
-      const PartitionField& field = spec_.fields[at];
+    const std::int32_t id = *schema.at(predicate.column()).field_id;
+    for (std::size_t at = 0; at < spec.fields.size(); ++at) {
+      const PartitionField& field = spec.fields[at];
       if (field.source_id == id && field.transform.kind == Transform::Kind::identity)
         return predicate.matches(file.partition[at]);
     }
-    const auto known = std::ranges::find(ids_, id);
-    return known != ids_.end() &&
-           predicate.must_match(pruner_.statistics_of(file)[known - ids_.begin()]);
+    const std::vector<std::int32_t> ids = pruner.column_ids();
+    const auto at = static_cast<std::size_t>(std::ranges::find(ids, id) - ids.begin());
+    return at != ids.size() && predicate.must_match(pruner.statistics_of(file)[at]);
   }
-
- private:
-  const Schema& schema_;
-  const PartitionSpec& spec_;
-  const Pruner& pruner_;
-  const std::vector<std::int32_t> ids_;
 };
-
-std::unordered_set<std::string> wholly_matching(const SnapshotView& view, const Filter& filter) {
-  const SnapshotView::Manifests manifests = view.manifests();
-  const auto pruners = view.pruners(filter, *manifests);
-  std::unordered_set<std::string> paths;
-  for (const ManifestFile& manifest : *manifests) {
-    const Pruner& pruner = pruners.at(manifest.partition_spec_id);
-    if (manifest.content != ManifestContent::data || !pruner.may_match(manifest)) continue;
-    const WholeFileTest test(view.schema().columns,
-                             view.metadata().spec(manifest.partition_spec_id), pruner);
-    // Planning has left it in the cache.
-    const auto bytes = wait_on<Buffer>(view, [&](const Call& call, Callback<Buffer> done) {
-      view.cache().read(*view.version().store, manifest.path, call, std::move(done));
-    });
-    view.for_each_entry(manifest, bytes, [&](const ManifestFile&, const ManifestEntry& entry) {
-      if (test.passes(filter, entry.file)) paths.insert(entry.file.path);
-    });
-  }
-  return paths;
-}
 
 /// What a scan calls the file, which may differ from the table's spelling.
 std::string name_in_scans(const SnapshotView& view, const LiveFile& file) {
@@ -146,11 +121,13 @@ std::vector<Target> targets_among(const SnapshotView& view, const std::vector<Li
 }  // namespace
 
 CandidateFiles::CandidateFiles(SnapshotView view, Filter filter)
-    : view_(std::move(view)),
-      filter_(std::move(filter)),
-      plan_(wait_on<ScanPlan>(view_, [this](const Call& call, Callback<ScanPlan> done) {
-        plan_scan(view_, filter_, call, std::move(done));
-      })) {}
+    : view_(std::move(view)), filter_(std::move(filter)) {
+  IndexedPlan planned = wait_on<IndexedPlan>(view_, [&](const Call& call, auto done) {
+    plan_with_index(view_, view_.columns(), {.filter = filter_}, call, done);
+  });
+  plan_ = std::move(planned.plan);
+  is_from_index_ = planned.lookup != nullptr;
+}
 
 DeletesByFile CandidateFiles::deleted_rows(const std::vector<LiveFile>& files) const {
   return rows_named_by(view_, plan_.deletes, files);
@@ -158,26 +135,53 @@ DeletesByFile CandidateFiles::deleted_rows(const std::vector<LiveFile>& files) c
 
 Dataset CandidateFiles::dataset(const std::vector<LiveFile>& files,
                                 const DeletesByFile& left_out) const {
+  // Unless an index serves it, a snapshot's finder gives a task for each file of its plan.
+  if (is_lookup(filter_) && !view_.cache().index_location(view_.metadata()).empty())
+    return CandidateFiles(view_, Filter()).dataset(files, left_out);
   const auto state = Scan::Plan::of(snapshot_dataset(view_).read()).query->dataset;
-  std::vector<FileTask> all =
-      wait_on<FoundTasks>(view_, [&](const Call& call, Callback<FoundTasks> done) {
-        state->finder->find({.filter = filter_}, call, std::move(done));
-      }).tasks;
-  if (all.size() != data().size()) fail(ErrorKind::corrupt, "the snapshot's files have changed");
+  FoundTasks all = wait_on<FoundTasks>(view_, [&](const Call& call, auto done) {
+    state->finder->find({.filter = filter_}, call, std::move(done));
+  });
   std::unordered_map<std::string_view, FileTask*> by_path;
-  for (std::size_t at = 0; at < all.size(); ++at) by_path[data()[at].file.path] = &all[at];
+  for (std::size_t at = 0; at < data().size(); ++at)
+    by_path[data()[at].file.path] = &all.tasks.at(at);
   std::vector<FileTask> tasks;
   for (std::size_t at = 0; at < files.size(); ++at)
     tasks.emplace_back(*by_path.at(files[at].file.path)).load_deletes = known_deletes(left_out[at]);
   return dataset_of_tasks(*state->schema, listed_tasks(std::move(tasks)), state->options);
 }
 
+std::unordered_set<std::string> CandidateFiles::wholly_matching() const {
+  const SnapshotView::Manifests manifests = view_.manifests();
+  const auto pruners = view_.pruners(filter_, *manifests);
+  std::unordered_set<std::string> paths;
+  const auto test = [&](std::int32_t spec_id, const DataFile& file) {
+    const FileEntry entry{view_.schema().columns, view_.metadata().spec(spec_id),
+                          pruners.at(spec_id), file};
+    if (entry.proves(filter_)) paths.insert(file.path);
+  };
+  for (const LiveFile& live : data()) test(live.spec_id, live.file);
+  // Bounds take a pass over the manifests, which the index is there to spare.
+  if (is_from_index_ || paths.size() == data().size()) return paths;
+  for (const ManifestFile& manifest : *manifests) {
+    if (manifest.content != ManifestContent::data ||
+        !pruners.at(manifest.partition_spec_id).may_match(manifest))
+      continue;
+    const auto bytes = wait_on<Buffer>(view_, [&](const Call& call, auto done) {
+      view_.cache().read(*view_.version().store, manifest.path, call, std::move(done));
+    });
+    view_.for_each_entry(manifest, bytes, [&](const ManifestFile&, const ManifestEntry& entry) {
+      test(manifest.partition_spec_id, entry.file);
+    });
+  }
+  return paths;
+}
+
 FoundRows find_rows(const SnapshotView& view, const RowChoice& choice, std::uint64_t memory_bytes) {
   const Filter filter(choice.where, view.schema().columns);
   FoundRows found;
   std::unordered_set<std::string> whole;
-  if (choice.keys == nullptr && !found.candidates.emplace(view, filter).data().empty())
-    whole = wholly_matching(view, filter);
+  if (choice.keys == nullptr) whole = found.candidates.emplace(view, filter).wholly_matching();
 
   Dataset searched = snapshot_dataset(view);
   if (!whole.empty()) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
+#include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "iceberg/change/key_set.hpp"
@@ -28,6 +29,9 @@ class CandidateFiles {
   const std::vector<LiveFile>& data() const noexcept { return plan_.data; }
   const std::vector<LiveFile>& deletes() const noexcept { return plan_.deletes; }
 
+  /// The paths of those whose partition or bounds prove that every row passes.
+  std::unordered_set<std::string> wholly_matching() const;
+
   // These take some of `data`.
   DeletesByFile deleted_rows(const std::vector<LiveFile>& files) const;
   Dataset dataset(const std::vector<LiveFile>& files, const DeletesByFile& left_out) const;
@@ -36,6 +40,7 @@ class CandidateFiles {
   SnapshotView view_;
   Filter filter_;
   ScanPlan plan_;
+  bool is_from_index_ = false;
 };
 
 /// A data file that loses rows.

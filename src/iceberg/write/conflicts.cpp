@@ -26,20 +26,12 @@ FilesByIdentity files_only_in(const SnapshotView& view, const std::vector<Manife
     // A file that is added again gets another number, and so other deletes.
     files.try_emplace(fmt::format("{} {} {}", entry.sequence_number.value_or(0), entry.file.path,
                                   sorting::key_of(entry.file.partition)),
-                      live_file_of(manifest, entry));
+                      live_file_of(entry, manifest));
   });
   return files;
 }
 
 }  // namespace
-
-LiveFile live_file_of(const ManifestFile& manifest, const ManifestEntry& entry) {
-  LiveFile live{entry.file, manifest.partition_spec_id, entry.sequence_number.value_or(0)};
-  std::erase_if(live.file.columns,
-                [](const ColumnMetrics& column) { return column.field_id != deleted_path_id; });
-  live.file.columns.shrink_to_fit();
-  return live;
-}
 
 Difference difference_of(const SnapshotView& base, const SnapshotView& now,
                          ManifestContent content) {

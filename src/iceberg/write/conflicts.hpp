@@ -13,9 +13,6 @@ namespace marquet::iceberg {
 // through rollbacks and expiry, and whatever another engine calls its commits. Only manifests that
 // one of them lacks are read.
 
-/// An entry as the scan's planning has it.
-LiveFile live_file_of(const ManifestFile& manifest, const ManifestEntry& entry);
-
 /// The files that only one of two snapshots has.
 struct Difference {
   std::vector<LiveFile> gained;
