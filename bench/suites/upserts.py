@@ -1,8 +1,9 @@
 """An upsert of 1,000 rows into 1,000 local files, beside PyIceberg's and delta-rs's merge.
 
-Half the rows replace ones from all over the table, and half are new. Each engine has a table of
-its own files, which is put back before each run, and its best time over its settings counts. A run
-loads the table and commits. Prints Markdown. Needs the release build of the Python package.
+Half the rows replace old ones, and half are new. The old ones lie all over the table, under an
+ordered or a random key, or are the newest. Each engine has a table of its own files, which is put
+back before each run, and its best time over its settings counts. A run loads the table and commits.
+Prints Markdown. Needs the release build of the Python package.
 """
 
 from __future__ import annotations
@@ -32,7 +33,8 @@ from report import Report, check_agreement, milliseconds, progress, verdict  # n
 from servers import isolate_environment  # noqa: E402
 
 ROWS_A_FILE = 1000
-KEYS = {"id": "an ordered key", "request_id": "a random key"}
+# The key, and whether the rows to replace are the newest.
+CASES = {"ordered": ("id", False), "random": ("request_id", False), "newest": ("id", True)}
 
 
 class Case(NamedTuple):
@@ -126,22 +128,24 @@ def _times(make: Callable[[Path, Case], dict[str, Upsert]], case: Case) -> dict[
     return {setting: min(runs) for setting, runs in times.items()}
 
 
-def compare(files: int, key: str, report: Report) -> None:
+def compare(files: int, name: str, report: Report) -> None:
+    key, are_newest = CASES[name]
     half, stored = max(files // 2, 1), files * ROWS_A_FILE
     events = workloads.events(stored + half)
-    rows = events.take([*random.Random(0).sample(range(stored), half), *range(stored, len(events))])
+    old = range(stored - half, stored) if are_newest else random.Random(0).sample(range(stored), half)
+    rows = events.take([*old, *range(stored, len(events))])
     rows = rows.set_column(3, "status", pc.utf8_upper(rows["status"]))
     case = Case([events.slice(n * ROWS_A_FILE, ROWS_A_FILE) for n in range(files)], key, rows)
 
     peers = {}
-    for name, make in {"PyIceberg": _pyiceberg, "delta-rs": _delta}.items():
-        peers[name] = min(_times(make, case).values())
-        progress(f"{name}: {milliseconds(peers[name])} ms")
+    for peer, make in {"PyIceberg": _pyiceberg, "delta-rs": _delta}.items():
+        peers[peer] = min(_times(make, case).values())
+        progress(f"{peer}: {milliseconds(peers[peer])} ms")
     for indexed in (False, True):
         for mode, seconds in _times(functools.partial(_marquet, indexed=indexed), case).items():
-            row = {"key": KEYS[key], "marquet's mode": mode, "index": "yes" if indexed else "no"}
+            row = {"case": name, "marquet's mode": mode, "index": "yes" if indexed else "no"}
             row["marquet"] = milliseconds(seconds)
-            row |= {name: f"{milliseconds(t)} ({t / seconds:.1f}x)" for name, t in peers.items()}
+            row |= {peer: f"{milliseconds(t)} ({t / seconds:.1f}x)" for peer, t in peers.items()}
             is_met = peers["PyIceberg"] >= 5 * seconds and peers["delta-rs"] >= seconds
             row["5x and 1x"] = verdict(is_met)
             report.add(f"An upsert of {len(rows):,} rows into {files:,} files (ms)", row)
@@ -150,12 +154,12 @@ def compare(files: int, key: str, report: Report) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the files and the rows")
-    parser.add_argument("--key", choices=KEYS, action="append", help="by default, both")
+    parser.add_argument("--case", choices=CASES, action="append", help="by default, all")
     arguments = parser.parse_args()
     isolate_environment()
     report = Report()
-    for key in arguments.key or KEYS:
-        compare(int(1000 * arguments.scale), key, report)
+    for name in arguments.case or CASES:
+        compare(int(1000 * arguments.scale), name, report)
     print(report.markdown())
 
 

@@ -142,7 +142,9 @@ class Table(TableView, _Changing, _Indexed, _Upkeep):
 
         A time, or its text, gives the one that was current then. One without a zone is in UTC.
         """
-        if isinstance(snapshot_id, datetime.date):
+        if isinstance(snapshot_id, datetime.datetime):
+            snapshot_id = datetime.datetime.isoformat(snapshot_id)  # Without pandas' nanoseconds.
+        elif isinstance(snapshot_id, datetime.date):
             snapshot_id = snapshot_id.isoformat()
         if isinstance(snapshot_id, str):
             snapshot_id = int(self._live.snapshot_at(snapshot_id))

@@ -47,6 +47,16 @@ def test_columns_are_altered_and_evolved(table, lake):
     assert "say what to change" in table.error("alter")
 
 
+def test_a_stream_keeps_its_rows_up_to_a_bad_one(table):
+    table("append", "-", "--max-rows", 1, input="id,zip\n4,a\n5,b")
+    table("append", "-", "--max-rows", 1, "--evolve", input='{"id": 6}\n\n{"id": 7, "new": 1}')
+    error = table.error("append", "-", "--max-delay", "1h", input='{"id": 8}\n{"id": "x"}')
+    assert "after 1 rows were added" in error
+    assert [(row["id"], row["new"]) for row in table.rows("-w", "id > 5")] == [
+        (6, None), (7, 1), (8, None),
+    ]  # fmt: skip
+
+
 def test_a_stream_is_committed_while_its_pipe_is_open(table, cli, lake):
     command = [
         cli.path,

@@ -101,6 +101,21 @@ def test_keys_are_matched_whole_and_exactly(lake, mode):
     assert (left, table.num_rows) == ({"a": [1.0, 2.0], "b": ["x", "y"]}, 7)
 
 
+def test_with_an_index_a_change_of_one_row_reads_little(lake, minio, link):
+    uri = f"sqlite:///{lake.folder}/indexed.db"
+    direct = Catalog(uri, warehouse=minio.url(lake.folder.name), storage=minio.storage)
+    table = create(direct, "merge-on-read", partition_by="bucket(60, v)")
+    table.append({"id": range(6000), "v": map(str, range(6000))})
+    table.index(keys="id")
+    for change in (lambda t: t.upsert([(77, "new")], on="id"), lambda t: t.delete("id = 78")):
+        far = Catalog(uri, storage=link.storage).load_table("db.t")
+        link.traffic()
+        report = change(far)
+        assert report.rows_updated + report.rows_deleted == 1
+        assert link.traffic().requests <= 30
+    assert far.read(["v"], "id IN (77, 78)").to_pylist() == [{"v": "new"}]
+
+
 def test_more_keys_than_memory_holds(lake, mode):
     table = create(lake.ours, mode, "id int64, v int64")
     table.append({"id": range(200_000), "v": [0] * 200_000})

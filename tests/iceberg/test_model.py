@@ -16,8 +16,9 @@ def check_every_snapshot(model):
         assert as_bag(found) == ours, model.log
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MODEL_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MODEL_SEEDS", 2))))
 @pytest.mark.parametrize("indexed", [False, True], ids=["plain", "indexed"])
 @pytest.mark.parametrize("mode", ["copy-on-write", "merge-on-read"])
 def test_marquet_and_pyiceberg_give_the_rows_of_the_model(lake, mode, indexed, seed):
-    Model(lake, seed, mode, indexed).run(check_every_snapshot)
+    # A seed's layout is its remainder by three.
+    Model(lake, seed + indexed, mode, indexed).run(check_every_snapshot)

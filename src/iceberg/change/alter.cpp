@@ -311,6 +311,8 @@ void check_properties(const TableMetadata& table) {
   manifest_codec(table);
   retry_policy(table);
   metadata_log_length(table);
+  manifests_to_merge(table);
+  commit_memory_ms(table);
   merges_on_read(table, delete_mode_property);
   merges_on_read(table, merge_mode_property);
   parse_name_mapping(text_property(table.properties, name_mapping_property, "[]"));

@@ -32,8 +32,8 @@ class ChangeOfRows {
   ChangeOfRows(TableState& table, TableVersion start, const DataOptions& data,
                const CommitOptions& options);
 
-  /// The share of `memory_bytes` that the caller may hold until the end.
-  std::uint64_t spare_memory() const noexcept { return data_.memory_bytes / 2; }
+  /// The half of `memory_bytes` that the caller may hold until the end.
+  std::uint64_t spare_memory() const noexcept { return data_.memory_bytes; }
 
   /// Runs `steps`, which call the methods below. If it throws, what they wrote is removed.
   ChangeReport run(const std::function<ChangeReport()>& steps) {
@@ -50,7 +50,7 @@ class ChangeOfRows {
 
   TableState& table_;
   const TableVersion start_;
-  DataOptions data_;
+  DataOptions data_;  // With the other half of the memory.
   WrittenFiles written_;
   PendingSnapshot pending_;  // With the new rows alone.
   std::int64_t new_rows_ = 0;

@@ -59,6 +59,24 @@ std::int64_t search(const Dataset& dataset, const RowChoice& choice, std::uint64
   return 0;
 }
 
+std::uint64_t listed_values(const Filter& filter) {
+  const bool has_list = filter.kind() == Filter::Kind::predicate && filter.predicate().points();
+  std::uint64_t count = has_list ? filter.predicate().points()->size() : 0;
+  for (const Filter& child : filter.children()) count += listed_values(child);
+  return count;
+}
+
+/// An index takes a block for each value, which costs about as much as a few manifest entries.
+bool index_is_cheaper(const Filter& filter, const std::vector<ManifestFile>& manifests) {
+  constexpr std::uint64_t entries_a_value = 4;
+  std::uint64_t entries = 0;
+  for (const ManifestFile& manifest : manifests) {
+    entries += static_cast<std::uint64_t>(manifest.added_files.value_or(0)) +
+               static_cast<std::uint64_t>(manifest.existing_files.value_or(0));
+  }
+  return listed_values(filter) * entries_a_value < entries;
+}
+
 /// What a manifest says of a data file.
 struct FileEntry {
   const Schema& schema;
@@ -122,6 +140,13 @@ std::vector<Target> targets_among(const SnapshotView& view, const std::vector<Li
 
 CandidateFiles::CandidateFiles(SnapshotView view, Filter filter)
     : view_(std::move(view)), filter_(std::move(filter)) {
+  const SnapshotView::Manifests manifests = view_.manifests();
+  if (!index_is_cheaper(filter_, *manifests)) {
+    plan_ = wait_on<ScanPlan>(view_, [&](const Call& call, auto done) {
+      plan_scan(view_, manifests, {}, filter_, call, std::move(done));
+    });
+    return;
+  }
   IndexedPlan planned = wait_on<IndexedPlan>(view_, [&](const Call& call, auto done) {
     plan_with_index(view_, view_.columns(), {.filter = filter_}, call, done);
   });
