@@ -14,7 +14,19 @@ std::vector<ObjectVersion> list_objects(Store& store, const std::string& folder,
   const auto start = [&](const Call& call, Callback<FoundVersions> done) {
     store.list_versions(folder, options, call, std::move(done));
   };
-  return wait_for<FoundVersions>(start, {.timeout = TimeLimit::left()}).objects;
+  try {
+    return wait_for<FoundVersions>(start, {.timeout = TimeLimit::left()}).objects;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unsupported) throw;
+  }
+  const auto start_plain = [&](const Call& call, Callback<FoundObjects> done) {
+    store.list(folder, options, call, std::move(done));
+  };
+  FoundObjects plain = wait_for<FoundObjects>(start_plain, {.timeout = TimeLimit::left()});
+  std::vector<ObjectVersion> objects;
+  objects.reserve(plain.objects.size());
+  for (ObjectInfo& object : plain.objects) objects.push_back({std::move(object.location), object.size});
+  return objects;
 }
 
 Buffer fetch_object(Store& store, const std::string& location) {

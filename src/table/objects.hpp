@@ -10,6 +10,7 @@
 // Whole objects of a store, for callers that block. A `TimeLimit` applies to reads and listings.
 namespace marquet {
 
+/// With versions and times, if the store can tell them.
 std::vector<ObjectVersion> list_objects(Store& store, const std::string& folder,
                                         const ListOptions& options = {});
 

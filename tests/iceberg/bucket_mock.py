@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class BucketMock(ThreadingHTTPServer):
+    request_queue_size = 128
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.storage = {
@@ -75,6 +77,9 @@ class BucketMock(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status, reply, headers = self.server.answer(self.command, self.path, self.headers, body)
@@ -93,7 +98,6 @@ class _Handler(BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def serving_bucket():
     with BucketMock() as server:
-        server.socket.listen(128)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

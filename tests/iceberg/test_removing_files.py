@@ -3,6 +3,7 @@
 import io
 import os
 import random
+import shutil
 import time
 import uuid
 
@@ -265,3 +266,43 @@ def test_the_report_names_the_tag_that_holds_an_erased_value(lake):
     refs = lake.theirs.load_table("db.t").manage_snapshots()
     refs.remove_tag("audit").create_tag(table.current_snapshot.id, "clean").commit()
     assert (table.maintain(keep_history=0).held_by_refs, holders_of_secret(lake.folder)) == ((), [])
+
+
+def test_the_hash_of_an_erased_key_is_in_no_object_of_the_index(tmp_path):
+    def indexed(name, users):
+        table = Catalog(f"{tmp_path}/{name}").create_table("db.t", "user string")
+        table.append([(user,) for user in users])
+        table.index(keys=["user"])
+        return table
+
+    def words_in(name):
+        """Each run of 48 bits that could be a hash."""
+        files = [path for path in (tmp_path / name / "db/_marquet").rglob("*") if path.is_file()]
+        data = b"".join(path.read_bytes() for path in files)
+        words = {data[at : at + 6] for at in range(len(data))}
+        return {word for word in words if len(set(word)) == 6 and not word.isascii()}
+
+    indexed("one", [SECRET])
+    indexed("two", [SECRET.upper()])
+    table = indexed("all", [SECRET, "zoe"])
+    # The file that has the key is too small a part of the index to be worth thinning out.
+    table.alter(properties={"write.target-file-size-bytes": 2000})
+    table.append([(f"user {n * 7919 % 3001}",) for n in range(3000)])
+    hashes = (words_in("one") - words_in("two")) & words_in("all")
+    assert hashes
+    table.delete("user = ?", [SECRET])
+    table.maintain(keep_history=0)
+    assert not hashes & words_in("all") and holders_of_secret(tmp_path / "all") == []
+    scan = table.read(where="user = 'zoe'")
+    assert (scan.to_pylist(), scan.stats["files_unindexed"]) == ([{"user": "zoe"}], 0)
+
+
+def test_an_index_inside_the_table_is_no_orphan_and_a_lost_one_is_made_again(lake):
+    table = small_commits(lake.ours, 2, keys="n")
+    place = local(table.location) / "metadata/index"
+    table.index(index_location=str(place))
+    assert table.remove_orphans(older_than=0).removed == ()
+    shutil.rmtree(place)
+    assert table.inspect().upkeep_due == ("the key index lacks 2 files",)
+    table.maintain()
+    assert table.inspect().upkeep_due == ()

@@ -2,11 +2,17 @@
 
 import datetime as dt
 import random
+import re
+import subprocess
+from pathlib import Path
 
 import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from iceberg.bucket_mock import serving_bucket
+from link import start_link
+from servers import S3
 from iceberg.rest_mock import serving
 from iceberg.test_reading import commit_deletes, local, numbers
 from marquet.iceberg import Catalog, DataFile
@@ -162,26 +168,44 @@ def test_the_command_says_when_upkeep_is_due_and_does_it(cli, tmp_path):
     )
 
 
-def test_a_cold_lookup_stays_cheap_after_600_commits(tmp_path, minio, link):
+def test_a_cold_lookup_stays_cheap_after_600_commits():
     draw = random.Random(0)
     ids = [draw.getrandbits(62) for _ in range(60_000)]
     rows = pa.table({"id": ids, "output": [f"row {id}" for id in ids]})
-    warehouse = minio.url(tmp_path.name)
-    table = Catalog(warehouse, storage=minio.storage).create_table("db.t", rows.schema, keys="id")
-    table.index(keys=["id"])
-    for number in range(1, 601):
-        table.append(rows.slice(100 * number - 100, 100))
-        if number % 250 == 0:
-            table.maintain(keep_history=0)
+    with serving_bucket() as bucket, start_link(S3(bucket.server_port, "b"), latency=0.1) as link:
+        catalog = Catalog("s3://b/w", storage=bucket.storage)
+        table = catalog.create_table("db.t", rows.schema, keys="id")
+        table.index(keys=["id"])
+        for number in range(1, 601):
+            table.append(rows.slice(100 * number - 100, 100))
+            if number % 250 == 0:
+                table.maintain(keep_history=0)
 
-    for id in (ids[7], ids[-1]):
-        link.configure(latency=0.1)
-        cold = Catalog(warehouse, storage=link.storage).load_table("db.t")
-        assert cold.read(["output"], "id = ?", [id]).to_pylist() == [{"output": f"row {id}"}]
-        traffic = link.traffic()
-        assert traffic.rounds <= 6 and traffic.requests <= 30
-    pages = minio.client.get_paginator("list_objects_v2").paginate(
-        Bucket=minio.bucket, Prefix=f"{tmp_path.name}/"
-    )
-    objects = [entry for page in pages for entry in page["Contents"]]
-    assert sum(entry["Size"] for entry in objects if "/data/" not in entry["Key"]) < 12e6
+        for id in (ids[7], ids[-1]):
+            cold = Catalog("s3://b/w", storage=link.storage).load_table("db.t")
+            assert cold.read(["output"], "id = ?", [id]).to_pylist() == [{"output": f"row {id}"}]
+            traffic = link.traffic()
+            print(traffic.rounds, traffic.requests, sum(len(data) for key, data in bucket.objects.items() if "/data/" not in key))
+            assert traffic.rounds <= 6 and traffic.requests <= 30
+        assert sum(len(data) for key, data in bucket.objects.items() if "/data/" not in key) < 12e6
+
+
+def test_the_samples_of_the_manual_run(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (cli.path.parents[3] / "docs/upkeep.md").read_text()
+    exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), {})
+    [shell] = re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S)
+    subprocess.run(["bash", "-ec", f"PATH={cli.path.parent}\n{shell}"], check=True)
+    assert Catalog("warehouse").load_table("db.visits").read().to_pydict()["user"] == ["bob"]
+
+
+def test_a_stored_warehouse_opens_and_remembers_its_keys_and_originals():
+    stored = Path(__file__).parents[1] / "stored/warehouse"
+    with serving_bucket() as bucket:
+        for path in filter(Path.is_file, stored.rglob("*")):
+            bucket.objects[f"w/{path.relative_to(stored)}"] = path.read_bytes()
+        table = Catalog("s3://b/w", storage=bucket.storage).load_table("db.t")
+        for n in (0, 79):
+            table.append([(n,)], idempotency_key=f"job {n}")
+        assert table.maintain(keep_history=0).originals == ("s3://b/w/db/t/data/mine.parquet",)
+        assert sorted(numbers(table)) == list(range(80))

@@ -62,6 +62,8 @@ TableFacts inspect(const Table& table) {
   const std::size_t old = Retention(metadata, history_ms(metadata), now_ms()).expired.size();
   if (old != 0 && may_remove_files(metadata))
     facts.upkeep_due.push_back(counted(old, "snapshot") + " can expire");
+  const std::uint64_t unindexed = has_index(metadata) ? table.index_status().files_unindexed : 0;
+  if (unindexed != 0) facts.upkeep_due.push_back("the key index lacks " + counted(unindexed, "file"));
   return facts;
 }
 

@@ -70,6 +70,10 @@ std::vector<ObjectInfo> old_files(const TableMetadata& table,
                                   std::int64_t cutoff_ms) {
   const OwnFolders own(table);
   const std::size_t root_length = plain_location(without_final_slash(table.location)).size();
+  const std::string index = without_final_slash(text_property(table.properties, index_property));
+  const auto is_of_index = [place = canonical_location(index)](const std::string& location) {
+    return !place.empty() && lies_in(canonical_location(location), place);
+  };
   std::vector<ObjectInfo> old;
   for (const ObjectVersion& object : listed) {
     using std::chrono::milliseconds;
@@ -77,7 +81,7 @@ std::vector<ObjectInfo> old_files(const TableMetadata& table,
         object.modified && std::chrono::floor<milliseconds>(object.modified->time_since_epoch()) <=
                                milliseconds(cutoff_ms);
     if (is_old && !is_hidden(plain_location(object.location).substr(root_length)) &&
-        !is_fixture(object.location) && own.hold(object.location)) {
+        !is_fixture(object.location) && own.hold(object.location) && !is_of_index(object.location)) {
       old.push_back({object.location, object.size});
     }
   }

@@ -72,7 +72,12 @@ class Rewrite {
     }
     job_.report.files_rewritten += count;
     job_.report.delete_files_dropped += dropped.size();
-    return count < plan.chosen.size();
+    if (count < plan.chosen.size()) return true;
+    for (const auto& [live, deleted] : plan.left) {
+      if (job_.erases && deleted != 0 && live->sequence_number <= *newest_)
+        job_.report.notes.push_back(quote(live->file.path) + " is listed twice, and keeps its rows");
+    }
+    return false;
   }
 
  private:

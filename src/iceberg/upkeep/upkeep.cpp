@@ -31,16 +31,27 @@ UpkeepReport single_step(TableState& table, const UpkeepOptions& options, const 
   return std::move(job.report);
 }
 
-/// Tidying that rivals keep disturbing, or that needs what marquet lacks, can wait. Erasing cannot.
+/// A step that rivals keep disturbing, that needs what marquet lacks, or that finds the table's
+/// index unusable need not keep the others from running. An erasure cannot do without it.
 void if_possible(UpkeepJob& job, const char* what, void (*step)(UpkeepJob&)) {
   try {
     step(job);
   } catch (const Error& error) {
-    const bool can_wait =
-        error.kind() == ErrorKind::conflict || error.kind() == ErrorKind::unsupported;
+    const ErrorKind kind = error.kind();
+    const bool can_wait = kind == ErrorKind::conflict || kind == ErrorKind::unsupported ||
+                          kind == ErrorKind::invalid_argument;
     if (job.erases || !can_wait) throw;
-    job.report.notes.push_back(fmt::format("some {} were not rewritten: {}", what, error.what()));
+    job.report.notes.push_back(fmt::format("{} is left for another run: {}", what, error.what()));
   }
+}
+
+void refresh_index(UpkeepJob& job) {
+  if (job.options.dry_run || !has_index(*job.table.version().metadata)) return;
+  const auto show = [&](const Progress& progress) { job.show(progress.fraction.value_or(0)); };
+  job.undisturbed([&](const SnapshotView&) {
+    update_index(job.table, {.memory_bytes = job.options.memory_bytes, .progress = show},
+                 job.erases ? DeadEntries::erased : DeadEntries::thinned);
+  });
 }
 
 void remove_superseded_metadata(UpkeepJob& job) {
@@ -98,15 +109,13 @@ UpkeepReport Table::maintain(const UpkeepOptions& options) {
   job.begin_step(job.erases ? 0 : 0.1);
   if (!job.erases) expire_history(job, history);
   job.begin_step(0.7);
-  if_possible(job, "files", rewrite_data_files);
+  if_possible(job, "rewriting files", rewrite_data_files);
   job.begin_step(0.75);
-  if_possible(job, "manifests", rewrite_manifests);
-  job.begin_step(0.85);
+  if_possible(job, "rewriting manifests", rewrite_manifests);
+  job.begin_step(0.8);
   if (job.erases) expire_history(job, history);
-  if (!options.dry_run && has_index(*version().metadata)) {
-    update_index(*state_, {.memory_bytes = options.memory_bytes},
-                 job.erases ? DeadEntries::erased : DeadEntries::thinned);
-  }
+  job.begin_step(0.85);
+  if_possible(job, "updating the key index", refresh_index);
   job.begin_step(0.9);
   remove_superseded_metadata(job);
   job.begin_step(1);
