@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from iceberg.bucket_mock import serving_bucket
-from link import start_link
-from servers import S3
 from iceberg.rest_mock import serving
 from iceberg.test_reading import commit_deletes, local, numbers
+from link import start_link
 from marquet.iceberg import Catalog, DataFile
 from pyiceberg.table import StaticTable
+from servers import S3
 
 MERGING = {"write.delete.mode": "merge-on-read", "commit.retry.max-wait-ms": 0}
 
@@ -185,7 +185,6 @@ def test_a_cold_lookup_stays_cheap_after_600_commits():
             cold = Catalog("s3://b/w", storage=link.storage).load_table("db.t")
             assert cold.read(["output"], "id = ?", [id]).to_pylist() == [{"output": f"row {id}"}]
             traffic = link.traffic()
-            print(traffic.rounds, traffic.requests, sum(len(data) for key, data in bucket.objects.items() if "/data/" not in key))
             assert traffic.rounds <= 6 and traffic.requests <= 30
         assert sum(len(data) for key, data in bucket.objects.items() if "/data/" not in key) < 12e6
 
