@@ -25,7 +25,8 @@ std::vector<ObjectVersion> list_objects(Store& store, const std::string& folder,
   FoundObjects plain = wait_for<FoundObjects>(start_plain, {.timeout = TimeLimit::left()});
   std::vector<ObjectVersion> objects;
   objects.reserve(plain.objects.size());
-  for (ObjectInfo& object : plain.objects) objects.push_back({std::move(object.location), object.size});
+  for (ObjectInfo& object : plain.objects)
+    objects.push_back({std::move(object.location), object.size});
   return objects;
 }
 

@@ -63,7 +63,8 @@ TableFacts inspect(const Table& table) {
   if (old != 0 && may_remove_files(metadata))
     facts.upkeep_due.push_back(counted(old, "snapshot") + " can expire");
   const std::uint64_t unindexed = has_index(metadata) ? table.index_status().files_unindexed : 0;
-  if (unindexed != 0) facts.upkeep_due.push_back("the key index lacks " + counted(unindexed, "file"));
+  if (unindexed != 0)
+    facts.upkeep_due.push_back("the key index lacks " + counted(unindexed, "file"));
   return facts;
 }
 

@@ -81,7 +81,8 @@ std::vector<ObjectInfo> old_files(const TableMetadata& table,
         object.modified && std::chrono::floor<milliseconds>(object.modified->time_since_epoch()) <=
                                milliseconds(cutoff_ms);
     if (is_old && !is_hidden(plain_location(object.location).substr(root_length)) &&
-        !is_fixture(object.location) && own.hold(object.location) && !is_of_index(object.location)) {
+        !is_fixture(object.location) && own.hold(object.location) &&
+        !is_of_index(object.location)) {
       old.push_back({object.location, object.size});
     }
   }

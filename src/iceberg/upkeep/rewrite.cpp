@@ -75,7 +75,8 @@ class Rewrite {
     if (count < plan.chosen.size()) return true;
     for (const auto& [live, deleted] : plan.left) {
       if (job_.erases && deleted != 0 && live->sequence_number <= *newest_)
-        job_.report.notes.push_back(quote(live->file.path) + " is listed twice, and keeps its rows");
+        job_.report.notes.push_back(quote(live->file.path) +
+                                    " is listed twice, and keeps its rows");
     }
     return false;
   }

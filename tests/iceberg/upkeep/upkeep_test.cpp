@@ -33,15 +33,18 @@ TEST(Retention, KeepsWhatIsYoungOnABranchOrOnNone) {
 }
 
 TEST(Retention, GivesABranchItsOwnAgeAndATagOnlyItsHead) {
-  const auto with = [](const std::string& ref) { return history(R"("r": {"snapshot-id": 4, )" + ref + "}"); };
+  const auto with = [](const std::string& ref) {
+    return history(R"("r": {"snapshot-id": 4, )" + ref + "}");
+  };
   EXPECT_THAT(expired(with(R"("type": "tag")"), 0), ElementsAre(1, 2, 3, 5));
-  EXPECT_THAT(expired(with(R"("type": "branch", "max-snapshot-age-ms": 400)"), 0), ElementsAre(1, 5));
+  EXPECT_THAT(expired(with(R"("type": "branch", "max-snapshot-age-ms": 400)"), 0),
+              ElementsAre(1, 5));
   EXPECT_THAT(expired(with(R"("type": "branch", "max-snapshot-age-ms": 1)"), 1000), ElementsAre(3));
 }
 
 TEST(Retention, EndsAnyRefButMainAtItsAge) {
-  const TableMetadata table =
-      history(R"("old": {"type": "tag", "snapshot-id": 1})", {{"history.expire.max-ref-age-ms", "1"}});
+  const TableMetadata table = history(R"("old": {"type": "tag", "snapshot-id": 1})",
+                                      {{"history.expire.max-ref-age-ms", "1"}});
   const Retention retention(table, 0, 10'000);
   EXPECT_THAT(retention.expired_refs, ElementsAre("old"));
   EXPECT_THAT(retention.expired, ElementsAre(1, 2, 3, 4, 5));
@@ -49,7 +52,8 @@ TEST(Retention, EndsAnyRefButMainAtItsAge) {
 
 TEST(LengthsOfTime, AreSecondsOrHaveAUnit) {
   const std::pair<const char*, std::chrono::milliseconds> cases[] = {
-      {"0", 0s}, {"90", 90s}, {"1.5", 1500ms}, {"20ms", 20ms}, {"30s", 30s}, {"5m", 5min}, {"12h", 12h}, {"3d", 72h}};
+      {"0", 0s},    {"90", 90s},  {"1.5", 1500ms}, {"20ms", 20ms},
+      {"30s", 30s}, {"5m", 5min}, {"12h", 12h},    {"3d", 72h}};
   for (const auto& [text, length] : cases) EXPECT_EQ(parse_time_span(text), length) << text;
   for (const char* text : {"", "d", "-1", "3x", "1h30m", "inf"})
     EXPECT_THAT(error_of([&] { parse_time_span(text); }), HasSubstr("length of time")) << text;
