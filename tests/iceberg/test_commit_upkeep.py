@@ -5,7 +5,7 @@ import json
 import marquet
 import pytest
 from iceberg.rest_mock import serving
-from iceberg.test_reading import numbers
+from iceberg.test_reading import local, numbers
 from marquet.iceberg import Catalog
 
 
@@ -153,3 +153,14 @@ def test_a_catalog_that_serves_one_snapshot_is_followed_and_keeps_keys(lake):
         rest.table_extras = lambda: next(r for r in served if r["metadata"]["snapshots"])
         table.refresh()
         assert numbers(table) == [0]
+
+
+def test_a_commit_of_staged_rows_reads_no_manifest_from_before_they_were_staged(lake):
+    table = lake.ours.create_table("db.t", "n int64")
+    table.append([(1,)])
+    [earlier] = table.manifests()
+    staged = table.stage([(2,)])
+    hidden = local(earlier.path).rename(lake.folder / "hidden")
+    table.commit(staged)
+    hidden.rename(local(earlier.path))
+    assert their_numbers(lake) == [1, 2]

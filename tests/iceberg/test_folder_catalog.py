@@ -93,7 +93,7 @@ def test_a_table_is_written_only_at_its_own_place(tmp_path):
 
 
 def test_a_handle_of_a_dropped_table_reaches_neither_it_nor_the_next(tmp_path):
-    catalog = Catalog(str(tmp_path))
+    catalog = Catalog(tmp_path)
     old = catalog.create_table("db.t", "n int64", properties=QUICK)
     old.append([(1,)])
     catalog.drop_table("db.t")

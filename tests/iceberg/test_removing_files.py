@@ -94,6 +94,8 @@ def test_registered_originals_stay_even_in_the_data_folder_and_are_named(lake, r
     root = local(table.location)
     paths = [root / "data/mine.parquet", root / "mine.parquet", lake.folder / "mine.parquet"]
     paths.append(root / f"data/part-00000-{uuid.uuid4()}-c000.parquet")
+    if registrar == "marquet":
+        paths.append(root / f"data/00000-0-{uuid.uuid4()}.parquet")
     adder = table if registrar == "marquet" else lake.theirs.load_table("db.t")
     adder.add_files([str(plant(path)) for path in paths])
     table.delete("n = 100")

@@ -163,6 +163,11 @@ def test_the_command_says_when_upkeep_is_due_and_does_it(cli, tmp_path):
     assert run("remove-orphans", "--older-than", "0", "-q", "--list").endswith("data/stray\n")
     assert "expired 14 snapshots" in run("maintain", "--keep-history", "0s")
     assert "maintain" not in run("inspect")
+    (tmp_path / "n.csv").write_text("n\n7\n")
+    append = ("table", "append", "db.t", tmp_path / "n.csv", "--idempotency-key", "k")
+    cli(*append, "--catalog", tmp_path)
+    run("maintain", "--keep-history", "0")
+    assert "nothing added" in cli(*append, "--catalog", tmp_path).stderr
     assert "length of time" in cli.error(
         "table", "maintain", "db.t", "--keep-history", "x", status=2
     )
