@@ -29,7 +29,10 @@ struct InputOptions {
 
   ProgressCallback progress;  ///< Told after each batch.
 
-  /// Adds one of `columns`, or sets the option of `TextOptions` or `OpenOptions` called `name`.
+  /// Whether columns that `text.table_schema` lacks are read too, rather than refused.
+  bool evolve = false;
+
+  /// Adds one of `columns`, or sets `evolve` or an option of `TextOptions` or `OpenOptions`.
   void set(std::string_view name, std::string_view value);
 };
 
@@ -37,6 +40,11 @@ struct InputOptions {
 /// through once before this returns, so that the types suit every value.
 std::unique_ptr<BatchReader> read_inputs(const std::vector<Input>& inputs,
                                          const InputOptions& options = {});
+
+/// The same rows a few at a time, for inputs that may never end. From one stream of JSON Lines,
+/// `use` gets each line as soon as it is whole, and the columns may differ from call to call.
+void read_as_rows_come(const std::vector<Input>& inputs, const InputOptions& options,
+                       const std::function<void(BatchReader&)>& use);
 
 /// Reads all of `rows`, and gives the first `limit` of them in the order of `options.sort_by`. What
 /// does not fit in `options.memory_bytes` spills to disk. Blocks.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "arrow/names.hpp"
 #include "base/checked.hpp"
 #include "marquet/iceberg/partition.hpp"
 
@@ -79,8 +80,16 @@ TableSchema TableSchema::from(const Schema& schema) {
   return keeping_ids(plain);
 }
 
-TableSchema TableSchema::keeping_ids(const Schema& schema) {
-  std::int32_t last_id = highest_field_id(schema.fields);
+TableSchema TableSchema::keeping_ids(const Schema& schema) { return with_ids_after(schema, 0); }
+
+Field without_ids(Field field) {
+  field.field_id.reset();
+  drop_ids(field.type.children);
+  return field;
+}
+
+TableSchema with_ids_after(const Schema& schema, std::int32_t last_id) {
+  last_id = std::max(last_id, highest_field_id(schema.fields));
   return {.columns = {.fields = table_fields(schema.fields, last_id)}};
 }
 
@@ -156,6 +165,27 @@ std::string dotted_name(const Schema& schema, const FieldPath& path) {
 
 const std::vector<Field>& members_of(const DataType& type) {
   return type.id == TypeId::map ? type.children[0].type.children : type.children;
+}
+
+std::vector<Field>& members_of(DataType& type) {
+  return type.id == TypeId::map ? type.children[0].type.children : type.children;
+}
+
+void add_missing_fields(std::vector<Field>& fields, const std::vector<Field>& given) {
+  const FieldPairs pairs(given, fields);
+  for (std::size_t at = 0; at < pairs.sources.size(); ++at) {
+    if (!pairs.sources[at]) continue;
+    DataType* type = &fields[at].type;
+    const DataType* other = &given[*pairs.sources[at]].type;
+    while (type->id == other->id && (type->id == TypeId::list || type->id == TypeId::map)) {
+      type = &members_of(*type).back().type;
+      other = &members_of(*other).back().type;
+    }
+    if (type->is_nested() && type->id == other->id)
+      add_missing_fields(type->children, other->children);
+  }
+  for (const std::size_t place : pairs.left_over)
+    fields.emplace_back(without_ids(given[place])).nullable = true;
 }
 
 std::int32_t highest_field_id(const std::vector<Field>& fields) {
