@@ -155,7 +155,7 @@ void drop_index(const Location& source, const OpenOptions& open_options) {
   // One of a later format can be dropped too.
   const std::optional<Error> error = failure_of([&] { data.update({}).check_owner(false); });
   if (error && error->kind() != ErrorKind::unsupported) throw Error(*error);
-  key_index::drop(data.home(), open_options.runtime);
+  key_index::drop(data.home());
 }
 
 }  // namespace marquet

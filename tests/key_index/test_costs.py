@@ -236,7 +236,7 @@ def test_a_single_file_gives_up_its_scan_for_its_index(minio, events, link):
 
 
 def test_building_reads_little_but_the_keys(minio, events, link):
-    few = events.slice(0, 100_000)
+    few = events.slice(0, 100_000).select(["id", "output"])  # Pages too large to read through.
     put_table(minio, "lean/logs/a.parquet", few)
     chunks = marquet.open(minio.url("lean/logs/a.parquet"), storage=minio.storage).metadata
     link.configure(latency=0.001)

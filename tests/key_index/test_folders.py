@@ -192,18 +192,19 @@ def test_partitions_that_are_ruled_out_have_no_say_in_the_schema(tmp_path):
 
 
 def test_frames_of_any_length_share_an_outline(tmp_path):
-    def size_for(lengths):
-        folder = tmp_path / str(lengths[1])
+    def size_with(write, folder):
         folder.mkdir()
-        for number, length in enumerate(lengths):
-            pd.DataFrame({"key": range(length), "part": number}).to_parquet(
-                folder / f"{number}.parquet"
-            )
+        for number in range(100):
+            write({"key": range(100 + number)}, folder / f"{number}.parquet")
         return marquet.index(folder, keys="key").bytes
 
-    assert size_for(range(100, 200)) < size_for([150] * 100) + 1000
-    frame = marquet.read(f"{tmp_path}/101/7.*").to_pandas()
-    assert frame.equals(pd.read_parquet(tmp_path / "101/7.parquet"))
+    bare = size_with(lambda rows, path: pq.write_table(pa.table(rows), path), tmp_path / "bare")
+    noted = size_with(lambda rows, path: pd.DataFrame(rows).to_parquet(path), tmp_path / "frames")
+    assert noted - bare < 2 * len(
+        b"".join(pq.read_metadata(tmp_path / "frames/7.parquet").metadata.values())
+    )
+    frame = marquet.read(f"{tmp_path}/frames/7.*").to_pandas()
+    assert frame.equals(pd.read_parquet(tmp_path / "frames/7.parquet"))
 
 
 def test_an_update_covers_a_key_that_another_adds_meanwhile(tmp_path):

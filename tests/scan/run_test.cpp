@@ -199,7 +199,8 @@ TEST(ADataset, GivesAZoneToTimesThatHaveNoneOnlyByFieldId) {
       std::vector<DatasetFile>{{LazyFile(memory_source(write_table(times).bytes), {})}});
   Schema zoned = times.schema;
   zoned.fields[0].type.timezone = "UTC";
-  EXPECT_THAT(integers(Dataset(zoned, files, {.by_field_id = true}).read()), ElementsAre(5));
+  zoned.fields[0].type.unit = TimeUnit::nanos;
+  EXPECT_THAT(integers(Dataset(zoned, files, {.by_field_id = true}).read()), ElementsAre(5000));
   EXPECT_THAT(error_of([&] { Dataset(zoned, files).read().collect(); }), testing::HasSubstr("UTC"));
 }
 

@@ -138,7 +138,7 @@ class ChangeOfRows::Attempt {
       left_out.push_back(std::make_shared<const std::vector<std::int64_t>>(std::move(rows)));
     }
     const std::uint64_t memory_bytes = change_.data_.memory_bytes;
-    const auto kept = found_.candidates->dataset(files, left_out)
+    const auto kept = dataset_of_files(view_, files, left_out)
                           .read({.read_ahead_bytes = memory_bytes / 2})
                           .start();
     return write_rows(view_.metadata(), *kept, {.memory_bytes = memory_bytes}, runtime(),
@@ -199,7 +199,7 @@ class ChangeOfRows::Attempt {
       if (undone[at] || added.contains(file.file.path)) files.push_back(file);
     }
     if (files.empty()) return;
-    const Dataset rows = candidates.dataset(files, candidates.deleted_rows(files));
+    const Dataset rows = candidates.dataset(files);
     if (has_chosen_row(rows, choice_, change_.data_.memory_bytes / 2))
       fail_conflict("has added rows that the change concerns");
   }

@@ -158,22 +158,8 @@ DeletesByFile CandidateFiles::deleted_rows(const std::vector<LiveFile>& files) c
   return rows_named_by(view_, plan_.deletes, files);
 }
 
-Dataset CandidateFiles::dataset(const std::vector<LiveFile>& files,
-                                const DeletesByFile& left_out) const {
-  // Unless an index serves it, a snapshot's finder gives a task for each file of its plan.
-  if (is_lookup(filter_) && !view_.cache().index_location(view_.metadata()).empty())
-    return CandidateFiles(view_, Filter()).dataset(files, left_out);
-  const auto state = Scan::Plan::of(snapshot_dataset(view_).read()).query->dataset;
-  FoundTasks all = wait_on<FoundTasks>(view_, [&](const Call& call, auto done) {
-    state->finder->find({.filter = filter_}, call, std::move(done));
-  });
-  std::unordered_map<std::string_view, FileTask*> by_path;
-  for (std::size_t at = 0; at < data().size(); ++at)
-    by_path[data()[at].file.path] = &all.tasks.at(at);
-  std::vector<FileTask> tasks;
-  for (std::size_t at = 0; at < files.size(); ++at)
-    tasks.emplace_back(*by_path.at(files[at].file.path)).load_deletes = known_deletes(left_out[at]);
-  return dataset_of_tasks(*state->schema, listed_tasks(std::move(tasks)), state->options);
+Dataset CandidateFiles::dataset(const std::vector<LiveFile>& files) const {
+  return dataset_of_files(view_, files, deleted_rows(files));
 }
 
 std::unordered_set<std::string> CandidateFiles::wholly_matching() const {
@@ -212,7 +198,7 @@ FoundRows find_rows(const SnapshotView& view, const RowChoice& choice, std::uint
   if (!whole.empty()) {
     std::vector<LiveFile> rest = found.candidates->data();
     std::erase_if(rest, [&](const LiveFile& file) { return whole.contains(file.file.path); });
-    searched = found.candidates->dataset(rest, found.candidates->deleted_rows(rest));
+    searched = found.candidates->dataset(rest);
   }
   RowsByFile rows;
   found.keys = search(searched, choice, memory_bytes, rows);

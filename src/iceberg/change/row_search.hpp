@@ -34,7 +34,7 @@ class CandidateFiles {
 
   // These take some of `data`.
   DeletesByFile deleted_rows(const std::vector<LiveFile>& files) const;
-  Dataset dataset(const std::vector<LiveFile>& files, const DeletesByFile& left_out) const;
+  Dataset dataset(const std::vector<LiveFile>& files) const;
 
  private:
   SnapshotView view_;

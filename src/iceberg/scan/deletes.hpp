@@ -20,6 +20,10 @@ using DeletesByFile = std::vector<std::shared_ptr<const std::vector<std::int64_t
 void find_deleted_rows(const SnapshotView& view, std::shared_ptr<const ScanPlan> plan,
                        Callback<DeletesByFile> done);
 
+/// Some of a snapshot's data files, without these rows of each.
+Dataset dataset_of_files(const SnapshotView& view, std::vector<LiveFile> files,
+                         DeletesByFile left_out);
+
 /// Throws, naming what it is, unless `file` is plain Parquet.
 void check_readable(const DataFile& file);
 

@@ -152,6 +152,14 @@ std::shared_ptr<const key_index::Columns> SnapshotView::columns() const {
       std::shared_ptr<const Schema>(version_.metadata, &schema_->columns), std::move(options));
 }
 
+Dataset dataset_of_files(const SnapshotView& view, std::vector<LiveFile> files,
+                         DeletesByFile left_out) {
+  const ScanPlan plan{.data = std::move(files), .call = Call()};
+  return dataset_of_tasks(view.schema().columns,
+                          listed_tasks(tasks_of(view, plan, std::move(left_out)).tasks),
+                          view.columns()->options);
+}
+
 Dataset snapshot_dataset(const SnapshotView& view) {
   const std::shared_ptr<const key_index::Columns> columns = view.columns();
   DatasetOptions options = columns->options;

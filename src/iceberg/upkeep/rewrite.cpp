@@ -98,8 +98,7 @@ class Rewrite {
     WrittenFiles written(view.version().store);
     written.removed_on_failure([&] {
       if (!inputs.empty()) {
-        pending.added = copy(view.metadata(), files.dataset(inputs, files.deleted_rows(inputs)),
-                             rows, pending.id, written);
+        pending.added = copy(view.metadata(), files.dataset(inputs), rows, pending.id, written);
       }
       commit_snapshot(job_.table, pending, written);
     });

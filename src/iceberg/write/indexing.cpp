@@ -224,8 +224,7 @@ void Table::drop_index() {
   if (!is_anothers.ok() && is_anothers.error().kind() != ErrorKind::unsupported)
     throw Error(is_anothers.error());
   if (has_index(view.metadata())) name_index(*state_, "");
-  if (!is_anothers.ok() || !is_anothers.value())
-    key_index::drop({view.version().store, location}, view.cache().options().runtime);
+  if (!is_anothers.ok() || !is_anothers.value()) key_index::drop({view.version().store, location});
 }
 
 }  // namespace marquet::iceberg

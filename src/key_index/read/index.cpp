@@ -77,19 +77,25 @@ Index::Index(Home home, OpenOptions options, std::string table_uuid, bool is_exp
       is_expected_(is_expected) {}
 
 void Index::load(const Call& call, Done done) {
-  home_.read_root(
-      call, [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
-        then(call, done, [self, done, tail = std::move(tail)]() mutable {
-          const std::optional<Error> error =
-              failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
-          self->is_in_doubt_ =
-              error && (error->kind() == ErrorKind::io || error->kind() == ErrorKind::timeout);
-          if (error && !self->is_in_doubt_) self->edition_.store(nullptr);
-          if (error && (tail.ok() || self->is_expected_))
-            self->warn(fmt::format("cannot be used: {}", error->what()));
-          done({});
-        })({});
-      });
+  // Trouble with an index that may not even exist must leave the read its time.
+  const Call::Clock::time_point now = Call::Clock::now();
+  constexpr auto patience = std::chrono::seconds(5);
+  const auto deadline =
+      now + std::min<Call::Clock::duration>(
+                patience, (call.deadline().value_or(now + 3 * patience) - now) / 3);
+  home_.read_root(call, is_expected_ ? std::nullopt : std::optional(deadline),
+                  [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
+                    then(call, done, [self, done, tail = std::move(tail)]() mutable {
+                      const std::optional<Error> error =
+                          failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
+                      self->is_in_doubt_ = error && (error->kind() == ErrorKind::io ||
+                                                     error->kind() == ErrorKind::timeout);
+                      if (error && !self->is_in_doubt_) self->edition_.store(nullptr);
+                      if (error && (tail.ok() || self->is_expected_))
+                        self->warn(fmt::format("cannot be used: {}", error->what()));
+                      done({});
+                    })({});
+                  });
 }
 
 void Index::adopt(Root root) {

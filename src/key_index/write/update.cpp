@@ -6,6 +6,7 @@
 #include "marquet/option_values.hpp"
 #include "read/fetch/fetch.hpp"
 #include "remote/stores.hpp"
+#include "table/objects.hpp"
 #include "table/waiting.hpp"
 
 namespace marquet::key_index {
@@ -27,15 +28,6 @@ constexpr std::uint64_t most_copied_contents = 192 << 10;
 constexpr auto orphan_age = std::chrono::days(3);
 
 constexpr int most_tries = 200;
-
-std::vector<ObjectVersion> list_home(const Home& home, const Runtime& runtime) {
-  return wait_for<FoundVersions>(
-             [&](const Call& call, Callback<FoundVersions> done) {
-               home.store->list_versions(home.folder, {.recursive = false}, call, std::move(done));
-             },
-             {.runtime = runtime})
-      .objects;
-}
 
 std::string_view last_name_of(std::string_view location) {
   return location.substr(location.rfind('/') + 1);
@@ -130,7 +122,7 @@ Update::Known& Update::known(const RunEntry& run) {
 }
 
 void Update::survey(bool check) {
-  if (check) listed_ = list_home(recipe_.home, recipe_.open.runtime);
+  if (check) listed_ = list_objects(*recipe_.home.store, recipe_.home.folder, {.recursive = false});
   std::set<std::pair<std::string_view, std::string_view>> versions;
   for (const ObjectVersion& object : listed_)
     versions.emplace(last_name_of(object.location), object.version);
@@ -408,9 +400,9 @@ FieldPath resolve_key(const Schema& schema, const std::string& name) {
   return path;
 }
 
-void drop(const Home& home, const Runtime& runtime) {
+void drop(const Home& home) {
   home.store->remove(home.folder + std::string(root_name));
-  for (const ObjectVersion& object : list_home(home, runtime)) {
+  for (const ObjectVersion& object : list_objects(*home.store, home.folder, {.recursive = false})) {
     if (is_run_name(last_name_of(object.location))) home.store->remove(object.location);
   }
 }

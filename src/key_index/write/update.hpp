@@ -140,6 +140,6 @@ IndexStatus until_settled(const std::function<Update()>& begin,
 FieldPath resolve_key(const Schema& schema, const std::string& name);
 
 /// Removes the root and then every run. Blocks.
-void drop(const Home& home, const Runtime& runtime);
+void drop(const Home& home);
 
 }  // namespace marquet::key_index
