@@ -106,7 +106,7 @@ struct Tables : TableWriting {
 
   void report_rows(const Snapshot& snapshot, const TableMetadata& before) const {
     if (quiet) return;
-    if (std::ranges::count(before.snapshots, snapshot.id, &Snapshot::id) == 0) {
+    if (snapshot.sequence_number > before.last_sequence_number) {
       return report(snapshot, "added-records", "rows added");
     }
     say("nothing added: snapshot " + std::to_string(snapshot.id) + " already has the key " +

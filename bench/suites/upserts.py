@@ -132,7 +132,9 @@ def compare(files: int, name: str, report: Report) -> None:
     key, are_newest = CASES[name]
     half, stored = max(files // 2, 1), files * ROWS_A_FILE
     events = workloads.events(stored + half)
-    old = range(stored - half, stored) if are_newest else random.Random(0).sample(range(stored), half)
+    old = (
+        range(stored - half, stored) if are_newest else random.Random(0).sample(range(stored), half)
+    )
     rows = events.take([*old, *range(stored, len(events))])
     rows = rows.set_column(3, "status", pc.utf8_upper(rows["status"]))
     case = Case([events.slice(n * ROWS_A_FILE, ROWS_A_FILE) for n in range(files)], key, rows)

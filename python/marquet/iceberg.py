@@ -17,7 +17,7 @@ from marquet._iceberg_manifests import (
     read_avro,
     read_manifest,
 )
-from marquet._iceberg_upkeep import _Upkeep
+from marquet._iceberg_upkeep import TableFacts, UpkeepReport, _Upkeep
 from marquet._iceberg_values import (
     ChangeReport,
     ManifestFile,
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Appender", "AvroWriter", "Catalog", "ChangeReport", "DataFile", "ManifestEntry",
     "ManifestFile", "ManifestWriter", "PartitionSummary", "RollingManifestWriter", "Snapshot",
-    "Table", "TableView", "open_table", "read_avro", "read_manifest",
+    "Table", "TableFacts", "TableView", "UpkeepReport", "open_table", "read_avro", "read_manifest",
 ]  # fmt: skip
 
 
@@ -239,7 +239,7 @@ class Catalog:
 
     def __init__(
         self,
-        uri: str,
+        uri: Path,
         *,
         name: str = "default",
         warehouse: Path | None = None,
@@ -247,15 +247,16 @@ class Catalog:
         properties: Mapping[str, object] | None = None,
     ) -> None:
         settings = as_properties(properties, "properties")
-        self._native = _iceberg.connect(uri, name, as_text(warehouse), storage, settings)
+        text: str = as_text(uri)
+        self._native = _iceberg.connect(text, name, as_text(warehouse), storage, settings)
         self._uri, self._name, self._storage, self._properties = (
-            absolute(uri),
+            absolute(text),
             name,
             storage,
             settings,
         )
         self._warehouse = None if warehouse is None else as_text(warehouse)
-        if self._warehouse and not uri.startswith(
+        if self._warehouse and not text.startswith(
             ("http://", "https://")
         ):  # Else it may be a name.
             self._warehouse = absolute(self._warehouse)

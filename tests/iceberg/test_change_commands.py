@@ -1,8 +1,13 @@
 import datetime as dt
 import json
+import os
+import re
 import subprocess
+import sys
 import time
+from pathlib import Path
 
+import marquet
 import pytest
 
 
@@ -40,11 +45,22 @@ def test_columns_are_altered_and_evolved(table, lake):
     table("append", "-", "--evolve", input="id,zip,cost\n4,1,0.5\n")
     changes = ["--add", "user struct<a: int32>, b date", "--add", "c=string", "--drop", "zip"]
     table("alter", *changes, "--rename", "cost=price", "--widen", "id=int64", "--property", "a=b=c")
-    assert table.rows("-w", "id = 4") == [dict(id=4, price=0.5, user=None, b=None, c=None)]
+    assert table.rows("-w", "id = 4") == [{"id": 4, "price": 0.5} | dict.fromkeys(["user", "b", "c"])]
     assert lake.ours.load_table("db.t").properties == {"a": "b=c"}
     table("alter", "--remove-property", "a")
     assert lake.ours.load_table("db.t").properties == {}
     assert "say what to change" in table.error("alter")
+
+
+def test_the_samples_of_the_manual_run(cli, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/changing.md").read_text()
+    (tmp_path / "events.csv").write_text("id,ts,output\n123,2024-05-01 10:00:00,text\n")
+    paths = {"PATH": f"{cli.path.parent}:{os.environ['PATH']}", "PYTHONPATH": ":".join(sys.path)}
+    for language, command in {"python": [sys.executable], "sh": ["bash", "-e"]}.items():
+        program = "".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.M | re.S))
+        subprocess.run([*command, "-c", program], cwd=tmp_path, env=os.environ | paths, check=True)
+    catalog = marquet.iceberg.Catalog(f"sqlite:///{tmp_path}/catalog.db")
+    assert [catalog.load_table(name).num_rows for name in ("db.spans", "db.events")] == [3, 2]
 
 
 def test_a_stream_keeps_its_rows_up_to_a_bad_one(table):

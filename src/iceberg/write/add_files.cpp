@@ -12,6 +12,7 @@
 #include "iceberg/metadata/types.hpp"
 #include "iceberg/write/commit.hpp"
 #include "iceberg/write/new_files.hpp"
+#include "iceberg/write/originals.hpp"
 #include "remote/stores.hpp"
 #include "table/unique.hpp"
 
@@ -170,6 +171,7 @@ Snapshot Table::add_files(const std::vector<std::string>& paths, const CommitOpt
       rest = rest.subspan(group.size());
     }
     pending.added = manifests.close();
+    protect_originals(base, locations);
     pending.prepare = [&](const SnapshotView& view, const std::vector<ManifestFile>& current) {
       const std::vector<NewFiles::Repeat> repeats = files.find_in(view, current);
       if (!repeats.empty()) refuse_repeat(repeats.front());

@@ -78,6 +78,7 @@ RollingManifestWriter rolling_manifests(const TableMetadata& table, const Partit
   const auto factory = [&table, &spec, snapshot_id, &written, content] {
     ManifestOptions options = new_manifest_options(table, spec, snapshot_id);
     options.content = content;
+    if (!snapshot_id) options.path = staged_manifest_location(table);
     return std::make_shared<ManifestWriter>(written.create(options.path), options);
   };
   return RollingManifestWriter(factory, manifest_targets(table));

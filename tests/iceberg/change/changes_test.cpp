@@ -32,7 +32,7 @@ class Changes : public testing::TestWithParam<const char*> {
     return all;
   }
 
-  test::TemporaryFolder folder;
+  test::Scratch folder;
   Table table = Table::create(
       open_catalog("sqlite:///" + folder.path() + "/catalog.db"), TableName::parse("db.t"),
       parse_schema("n int64"),
