@@ -45,7 +45,9 @@ def test_columns_are_altered_and_evolved(table, lake):
     table("append", "-", "--evolve", input="id,zip,cost\n4,1,0.5\n")
     changes = ["--add", "user struct<a: int32>, b date", "--add", "c=string", "--drop", "zip"]
     table("alter", *changes, "--rename", "cost=price", "--widen", "id=int64", "--property", "a=b=c")
-    assert table.rows("-w", "id = 4") == [{"id": 4, "price": 0.5} | dict.fromkeys(["user", "b", "c"])]
+    assert table.rows("-w", "id = 4") == [
+        {"id": 4, "price": 0.5} | dict.fromkeys(["user", "b", "c"])
+    ]
     assert lake.ours.load_table("db.t").properties == {"a": "b=c"}
     table("alter", "--remove-property", "a")
     assert lake.ours.load_table("db.t").properties == {}
