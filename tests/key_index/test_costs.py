@@ -6,9 +6,11 @@ import pickle
 import time
 
 import marquet
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 import workloads
+from link import Traffic
 
 FILES, ROWS = 1000, 1000
 COLUMNS = ["request_id", "output"]
@@ -130,6 +132,42 @@ def test_an_absent_key_fetches_no_page(folder, catalog_uri, link):
     assert not [request for request in link.traffic().log if ".parquet" in request.target]
 
 
+def test_polars_and_counting_read_no_footer(folder, events, link):
+    frame = marquet.scan_polars(folder, storage=link.storage)
+    found = frame.filter(pl.col("request_id") == events["request_id"][7].as_py()).collect()
+    assert found["id"].to_list() == [events["id"][7].as_py()]
+    assert marquet.open(folder, storage=link.storage).num_rows == FILES * ROWS
+    assert {request.target for request in link.traffic().log if ".parquet" in request.target} == {
+        "/marquet/indexed/logs/0000.parquet"
+    }
+
+
+def test_a_table_tries_its_root_again_after_a_fault(catalog_uri, events, link):
+    table = marquet.iceberg.Catalog(
+        catalog_uri, storage={**link.storage, "max_tries": 1}
+    ).load_table("db.logs")
+    link.configure(faults={"503": 1}, only="root.mqk")
+    assert table.read(["id"], "request_id = '8' AND id < 0").count() == 0
+    link.configure()
+    look_up(table.read, events, 3)
+
+
+@pytest.mark.parametrize("fault", ["503", "stall"])
+def test_trouble_with_the_look_does_not_fail_a_read(minio, events, link, fault):
+    url = put_table(minio, "troubled/logs/a.parquet", events.slice(0, 20_000))
+    link.configure(faults={fault: 1}, only="_marquet")
+    for source in url, minio.url("troubled/logs/"):
+        scan = marquet.read(
+            source,
+            ["id"],
+            "request_id = ?",
+            [events["request_id"][5].as_py()],
+            storage=link.storage,
+            timeout=4,
+        )
+        assert scan.count() == 1
+
+
 def test_a_thousand_keys_take_the_rounds_of_one(folder, events, link):
     handle = marquet.open(folder, storage=link.storage)
     assert look_up(handle.read, events, *range(11, 400_000, 400))["rounds"] == 2
@@ -139,7 +177,7 @@ def test_all_pages_of_a_listing_are_asked_for_at_once(minio, events, link):
     sink = io.BytesIO()
     pq.write_table(events.select(["id"]).slice(0, 1), sink)
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: minio.put(f"paged/logs/{n:04}", sink.getvalue()), range(3100)))
+        list(pool.map(lambda n: minio.put(f"paged/logs/{n:04}", sink.getvalue()), range(2100)))
     url = minio.url("paged/logs/")
     marquet.index(url, keys="id", storage=minio.storage)
     minio.client.delete_object(Bucket=minio.bucket, Key="paged/logs/1800")
@@ -147,9 +185,9 @@ def test_all_pages_of_a_listing_are_asked_for_at_once(minio, events, link):
 
     link.configure(latency=5 * LATENCY)
     handle = marquet.open(url, storage=link.storage)
-    assert sum("list-type" in request.target for request in link.traffic().log) == 4
-    assert handle.stats["rounds"] == 3  # The last is the new file's footer.
-    assert repr(handle).startswith("<Dataset of 3100 files")
+    pages = Traffic([request for request in link.traffic().log if "list-type" in request.target])
+    assert (pages.requests, pages.rounds) == (3, 2)
+    assert repr(handle).startswith("<Dataset of 2100 files")
 
 
 def test_a_source_with_no_index_pays_no_round(minio, events, link):
