@@ -176,6 +176,15 @@ Dataset CandidateFiles::dataset(const std::vector<LiveFile>& files,
   return dataset_of_tasks(*state->schema, listed_tasks(std::move(tasks)), state->options);
 }
 
+bool CandidateFiles::are_quicker_than_index() const {
+  // In rows of a key's column: what a block of an index costs, and what opening a file does.
+  constexpr double a_block = 200;
+  constexpr double a_file = 2000;
+  double rows = 0;
+  for (const LiveFile& live : data()) rows += a_file + static_cast<double>(live.file.record_count);
+  return !is_from_index_ && rows < a_block * static_cast<double>(listed_values(filter_));
+}
+
 std::unordered_set<std::string> CandidateFiles::wholly_matching() const {
   const SnapshotView::Manifests manifests = view_.manifests();
   const auto pruners = view_.pruners(filter_, *manifests);
@@ -203,26 +212,25 @@ std::unordered_set<std::string> CandidateFiles::wholly_matching() const {
 }
 
 FoundRows find_rows(const SnapshotView& view, const RowChoice& choice, std::uint64_t memory_bytes) {
-  const Filter filter(choice.where, view.schema().columns);
   FoundRows found;
+  const CandidateFiles& candidates =
+      found.candidates.emplace(view, Filter(choice.where, view.schema().columns));
+  if (candidates.data().empty()) return found;
   std::unordered_set<std::string> whole;
-  if (choice.keys == nullptr) whole = found.candidates.emplace(view, filter).wholly_matching();
+  if (choice.keys == nullptr) whole = candidates.wholly_matching();
 
   Dataset searched = snapshot_dataset(view);
-  if (!whole.empty()) {
-    std::vector<LiveFile> rest = found.candidates->data();
+  if (!whole.empty() || candidates.are_quicker_than_index()) {
+    std::vector<LiveFile> rest = candidates.data();
     std::erase_if(rest, [&](const LiveFile& file) { return whole.contains(file.file.path); });
-    searched = found.candidates->dataset(rest, found.candidates->deleted_rows(rest));
+    searched = candidates.dataset(rest, candidates.deleted_rows(rest));
   }
   RowsByFile rows;
   found.keys = search(searched, choice, memory_bytes, rows);
-  if (rows.empty() && whole.empty()) return found;
-
-  if (!found.candidates) found.candidates.emplace(view, filter);
-  found.targets = targets_among(view, found.candidates->data(), whole, std::move(rows));
+  found.targets = targets_among(view, candidates.data(), whole, std::move(rows));
   std::vector<LiveFile> files;
   for (const Target& target : found.targets) files.push_back(target.file);
-  const DeletesByFile deleted = found.candidates->deleted_rows(files);
+  const DeletesByFile deleted = candidates.deleted_rows(files);
   for (std::size_t at = 0; at < deleted.size(); ++at) {
     Target& target = found.targets[at];
     target.deleted = deleted[at];

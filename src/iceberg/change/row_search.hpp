@@ -12,7 +12,7 @@ namespace marquet::iceberg {
 
 // Finding the rows that a change takes away, as files and positions in them.
 //
-// The ordinary scan finds them, so whatever speeds a lookup speeds a change. Only a file whose
+// The ordinary scan finds them, so whatever speeds a lookup speeds a change. A file whose
 // partition or bounds prove that every row matches is left out of that scan.
 
 /// Which rows of a table are meant.
@@ -31,6 +31,9 @@ class CandidateFiles {
 
   /// The paths of those whose partition or bounds prove that every row passes.
   std::unordered_set<std::string> wholly_matching() const;
+
+  /// Whether bounds have left so little that reading it beats looking each listed value up.
+  bool are_quicker_than_index() const;
 
   // These take some of `data`.
   DeletesByFile deleted_rows(const std::vector<LiveFile>& files) const;
@@ -52,8 +55,8 @@ struct Target {
 };
 
 struct FoundRows {
-  std::optional<CandidateFiles> candidates;  ///< Set if there are targets.
-  std::vector<Target> targets;               ///< Oldest first.
+  std::optional<CandidateFiles> candidates;
+  std::vector<Target> targets;  ///< Oldest first.
   std::int64_t rows = 0;
   std::int64_t keys = 0;  ///< Those of the choice's that the rows have.
 };
