@@ -209,7 +209,7 @@ FoundRows find_rows(const SnapshotView& view, const RowChoice& choice, std::uint
   if (!whole.empty() || candidates.are_quicker_than_index()) {
     std::vector<LiveFile> rest = candidates.data();
     std::erase_if(rest, [&](const LiveFile& file) { return whole.contains(file.file.path); });
-searched = candidates.dataset(rest);
+    searched = candidates.dataset(rest);
   }
   RowsByFile rows;
   found.keys = search(searched, choice, memory_bytes, rows);
