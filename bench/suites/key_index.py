@@ -56,7 +56,7 @@ def _open_table(uri: str, s3: S3) -> Find:
 
 
 def _lance_options(s3: S3 | None) -> dict[str, str] | None:
-    return s3 and {**s3.storage, "allow_http": "true"}
+    return {**s3.storage, "allow_http": "true"} if s3 else None
 
 
 def _open_lance(url: str, s3: S3 | None) -> Find:
@@ -67,8 +67,9 @@ def _open_lance(url: str, s3: S3 | None) -> Find:
 def _open_duckdb(url: str, s3: S3 | None) -> Find:
     # Over a network, it has as many requests under way as it has threads.
     runner = Runner(64 if s3 else usable_cores(), s3)
-    query = f"SELECT {', '.join(COLUMNS)} FROM {runner.open(url + '*.parquet', {}, True)} WHERE {KEY} = ?"
-    return lambda key: [row[1] for row in runner._db.execute(query, [key]).fetchall()]
+    files = runner.open(url + "*.parquet", {}, True)
+    query = f"SELECT {', '.join(COLUMNS)} FROM {files} WHERE {KEY} = ?"
+    return lambda key: [row[1] for row in runner.db.execute(query, [key]).fetchall()]
 
 
 def _slatedb_store(s3: S3) -> Any:
@@ -102,7 +103,7 @@ def _index_lance(url: str, s3: S3 | None) -> int:
 
 
 def _index_marquet(url: str, s3: S3 | None) -> int:
-    return marquet.index(url, KEY, storage=s3 and s3.storage).bytes
+    return marquet.index(url, KEY, storage=s3.storage if s3 else None).bytes
 
 
 def _build(build: Callable[[str, S3 | None], int], url: str, s3: S3 | None) -> tuple[int, Cost]:
@@ -146,8 +147,8 @@ def _report_lookups(
                 cost: tuple[float, ...] = (time.perf_counter() - start,)
                 check_agreement(case, [row["output"]], {name: found})
                 if link:
-                    traffic = link.traffic()
-                    cost += (traffic.rounds, traffic.requests, traffic.bytes)
+                    sent = link.traffic()
+                    cost += (sent.rounds, sent.requests, sent.bytes)
                 seen.setdefault((name, state), []).append(cost)
     for name in engines:
         cells = {}
@@ -171,7 +172,8 @@ def _upload(
         pq.write_table(pa.table(rows), sink)
         return minio.put(f"{folder}/{number:05}.parquet", sink.getvalue())
 
-    draw, urls, rows = random.Random(files), [], []
+    draw, rows = random.Random(files), []
+    urls: list[str] = []
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for batch in workloads.event_batches(files * FILE_ROWS):
             parts = [batch.slice(first, FILE_ROWS) for first in range(0, len(batch), FILE_ROWS)]
@@ -214,13 +216,9 @@ def over_link(report: Report, files: int, turns: int) -> None:
         _report_lookups(report, case, engines, samples, link)
 
         marquet.drop_index(minio.url("logs/"), storage=minio.storage)
-        slow = {
-            "marquet, no index": engines["marquet, folder"],
-            "DuckDB": functools.partial(_open_duckdb, minio.url("logs/"), link.s3),
-        }
-        _report_lookups(
-            report, case, slow if files <= 1000 else {"DuckDB": slow["DuckDB"]}, samples[:4], link
-        )
+        slow = {"marquet, no index": engines["marquet, folder"]} if files <= 1000 else {}
+        slow["DuckDB"] = functools.partial(_open_duckdb, minio.url("logs/"), link.s3)
+        _report_lookups(report, case, slow, samples[:4], link)
 
 
 def on_disk(report: Report, rows: int, turns: int) -> None:
