@@ -53,7 +53,7 @@ class Cache final : public RowGroupReader, public ArtifactCache {
   void keep(const std::string& object, ArtifactKind kind, std::uint64_t offset,
             std::shared_ptr<const Artifact> artifact) override;
 
- // Internal: not part of the interface.
+  // Internal: not part of the interface.
   bool admits(std::uint64_t bytes) const;
 
  private:

@@ -50,8 +50,8 @@ def index(
 ) -> IndexStatus:
     """Make the key index of a folder, glob or file, or bring it up to date.
 
-    `keys` join those that it has. It lies beside the data, or at `index_location`, and reads find it
-    by themselves. `distribute` has other processes read the files: it is given tasks of about
+    `keys` join those that it has. It lies beside the data, or at `index_location`, and reads find
+    it by themselves. `distribute` has other processes read the files: it is given tasks of about
     `task_bytes`, and returns what `marquet.splits.run_index_task` gave for each.
     """
     settings = _settings(keys, memory_bytes=memory_bytes, task_bytes=task_bytes)

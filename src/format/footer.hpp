@@ -2,13 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
-#include <functional>
-#include <optional>
 
 #include "format/statistics.hpp"
 #include "marquet/limits.hpp"

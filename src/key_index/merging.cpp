@@ -21,7 +21,8 @@ class SectionReader {
     if (!section_.contains(range)) fail(ErrorKind::corrupt, "a list of rows is cut short");
     if (!ByteRange{offset_, held_.size()}.contains(range)) {
       offset_ = range.offset;
-      held_ = input_.read({{offset_, std::clamp(at_once_, range.length, section_.end() - offset_)}}).front();
+      held_ = input_.read({{offset_, std::clamp(at_once_, range.length, section_.end() - offset_)}})
+                  .front();
     }
     return held_.span().subspan(range.offset - offset_, range.length);
   }
@@ -58,7 +59,10 @@ class RowCursor {
         rows.push_back({row, row + 1});
         return true;
       }
-      blaming(run_, [&] { list_ = list_of(run_, entry, next_entry_ < entries_.size() ? &entries_[next_entry_++] : nullptr); });
+      blaming(run_, [&] {
+        list_ = list_of(run_, entry,
+                        next_entry_ < entries_.size() ? &entries_[next_entry_++] : nullptr);
+      });
     }
     blaming(run_, [&] { read_part(); });
     return true;
@@ -67,15 +71,20 @@ class RowCursor {
  private:
   void read_blocks() {
     InterruptScope::poll();
-    entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_entry_, 0)));
+    entries_.erase(entries_.begin(),
+                   entries_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_entry_, 0)));
     for (; entries_.size() < 2 && next_block_ < run_.blocks.end(); next_block_ += block_bytes) {
-      read_entries(run_, blocks_.read({next_block_, block_bytes}), next_block_, std::nullopt, entries_);
+      read_entries(run_, blocks_.read({next_block_, block_bytes}), next_block_, std::nullopt,
+                   entries_);
     }
-    if (!std::ranges::is_sorted(entries_, {}, &Entry::hash)) fail(ErrorKind::corrupt, "its entries are out of order");
+    if (!std::ranges::is_sorted(entries_, {}, &Entry::hash))
+      fail(ErrorKind::corrupt, "its entries are out of order");
   }
 
   void read_part() {
-    const ByteRange piece{list_.offset + part_prefix_bytes, load<std::uint32_t>(lists_.read({list_.offset, part_prefix_bytes}).data())};
+    const ByteRange piece{
+        list_.offset + part_prefix_bytes,
+        load<std::uint32_t>(lists_.read({list_.offset, part_prefix_bytes}).data())};
     if (!list_.contains(piece)) fail(ErrorKind::corrupt, "a list of rows is cut short");
     read_list_part(run_, lists_.read(piece), piece.offset, rows);
     list_ = {piece.end(), list_.end() - piece.end()};
@@ -91,12 +100,14 @@ class RowCursor {
 };
 
 std::uint64_t bytes_at_once(std::uint64_t memory_bytes, std::size_t inputs) {
-  return std::clamp<std::uint64_t>(memory_bytes / 8 / inputs, 16 * block_bytes, std::uint64_t{8} << 20);
+  return std::clamp<std::uint64_t>(memory_bytes / 8 / inputs, 16 * block_bytes,
+                                   std::uint64_t{8} << 20);
 }
 
 /// Gives each file of a run with its maps, reading those of several shelves at once.
-void for_each_file(const MergeInput& input, std::uint64_t at_once,
-                   const std::function<void(std::size_t, std::span<const std::string_view>)>& visit) {
+void for_each_file(
+    const MergeInput& input, std::uint64_t at_once,
+    const std::function<void(std::size_t, std::span<const std::string_view>)>& visit) {
   const Contents& contents = *input.contents;
   std::span<const Shelf> shelves = contents.shelves;
   for (std::size_t file = 0; !shelves.empty();) {
@@ -114,10 +125,12 @@ void for_each_file(const MergeInput& input, std::uint64_t at_once,
     for (const Shelf& shelf : shelves.first(count)) {
       std::vector<std::vector<std::string_view>> by_leaf(shelf.piece_bytes.size());
       blaming(input.run, [&] {
-        for (std::size_t leaf = 0; leaf < by_leaf.size(); ++leaf) by_leaf[leaf] = contents.split_piece(leaf, file, piece++->span());
+        for (std::size_t leaf = 0; leaf < by_leaf.size(); ++leaf)
+          by_leaf[leaf] = contents.split_piece(leaf, file, piece++->span());
       });
       for (std::size_t place = 0; file < shelf.end; ++file, ++place) {
-        std::vector<std::string_view> maps(contents.outline(contents.files[file].kind).columns().size());
+        std::vector<std::string_view> maps(
+            contents.outline(contents.files[file].kind).columns().size());
         for (std::size_t leaf = 0; leaf < maps.size(); ++leaf) maps[leaf] = by_leaf[leaf][place];
         visit(file, maps);
       }
@@ -126,7 +139,9 @@ void for_each_file(const MergeInput& input, std::uint64_t at_once,
   }
 }
 
-bool is_marked(const std::vector<bool>& marks, std::size_t at) { return at < marks.size() && marks[at]; }
+bool is_marked(const std::vector<bool>& marks, std::size_t at) {
+  return at < marks.size() && marks[at];
+}
 
 /// Two updates at once may each have indexed a file.
 class KeptFiles {
@@ -150,14 +165,16 @@ struct Stretch {
   std::optional<std::int64_t> shift;
 };
 
-std::vector<Stretch> copy_files(const MergeInput& input, std::uint64_t at_once, KeptFiles& kept, RunWriter& out) {
+std::vector<Stretch> copy_files(const MergeInput& input, std::uint64_t at_once, KeptFiles& kept,
+                                RunWriter& out) {
   const Contents& contents = *input.contents;
   std::vector<Stretch> stretches;
   for_each_file(input, at_once, [&](std::size_t number, std::span<const std::string_view> maps) {
     const IndexedFile& file = contents.files[number];
     Stretch stretch{contents.rows_of(number).end};
     if (!is_marked(input.dead_files, number) && kept.add(file, contents.kinds[file.kind])) {
-      stretch.shift = out.add_file(file.id, contents.kinds[file.kind], file.group_rows, maps) - contents.rows_of(number).begin;
+      stretch.shift = out.add_file(file.id, contents.kinds[file.kind], file.group_rows, maps) -
+                      contents.rows_of(number).begin;
     }
     if (!stretches.empty() && stretches.back().shift == stretch.shift) stretches.pop_back();
     stretches.push_back(stretch);
@@ -167,9 +184,11 @@ std::vector<Stretch> copy_files(const MergeInput& input, std::uint64_t at_once, 
 
 void copy_rows(const RowCursor& cursor, std::span<const Stretch> stretches, RunWriter& out) {
   for (RowRange rows : cursor.rows) {
-    for (auto stretch = std::ranges::upper_bound(stretches, rows.begin, {}, &Stretch::end); rows.size() > 0; ++stretch) {
+    for (auto stretch = std::ranges::upper_bound(stretches, rows.begin, {}, &Stretch::end);
+         rows.size() > 0; ++stretch) {
       const std::int64_t end = std::min(rows.end, stretch->end);
-      if (stretch->shift && end > rows.begin) out.add_rows(cursor.hash, {rows.begin + *stretch->shift, end + *stretch->shift});
+      if (stretch->shift && end > rows.begin)
+        out.add_rows(cursor.hash, {rows.begin + *stretch->shift, end + *stretch->shift});
       rows.begin = end;
     }
   }
@@ -181,7 +200,8 @@ void blaming(const RunEntry& run, const std::function<void()>& work) try {
   work();
 } catch (const Error& error) {
   const ErrorKind kind = error.kind();
-  if (kind != ErrorKind::corrupt && kind != ErrorKind::not_found && kind != ErrorKind::changed) throw;
+  if (kind != ErrorKind::corrupt && kind != ErrorKind::not_found && kind != ErrorKind::changed)
+    throw;
   throw BadRun(error.within("run " + run.name()), run.id);
 }
 
@@ -193,7 +213,8 @@ void merge(std::span<const MergeInput> inputs, std::uint64_t memory_bytes, RunWr
     stretches.push_back(copy_files(input, bytes_at_once(memory_bytes, 1), kept, out));
     const std::vector<Note>& notes = input.contents->notes;
     for (std::size_t at = 0; at < notes.size(); ++at) {
-      if (!is_marked(input.dead_notes, at) && noted.insert(notes[at].name).second) out.add_note(notes[at]);
+      if (!is_marked(input.dead_notes, at) && noted.insert(notes[at].name).second)
+        out.add_note(notes[at]);
     }
   }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "read/plan/group_plan.hpp"
 #include "base/archive.hpp"
+#include "read/plan/group_plan.hpp"
 
 namespace marquet::key_index {
 

@@ -15,8 +15,10 @@ constexpr std::size_t run_id_digits = 16;
 
 template <typename Archive>
 void describe(Archive& archive, RunEntry& run) {
-  archive(run.id, run.version, run.rows, run.types, run.shape.homes, run.shape.window, run.shape.value_bits);
-  archive(run.lists.length, run.blocks.length, run.maps.length, run.contents.length, run.copy_of_contents);
+  archive(run.id, run.version, run.rows, run.types, run.shape.homes, run.shape.window,
+          run.shape.value_bits);
+  archive(run.lists.length, run.blocks.length, run.maps.length, run.contents.length,
+          run.copy_of_contents);
   if constexpr (Archive::loads) {
     std::uint64_t offset = run_header_bytes;
     for (ByteRange* section : {&run.lists, &run.blocks, &run.maps, &run.contents}) {
@@ -43,6 +45,8 @@ Buffer save_root(const Root& root) { return save_blob("MQKI", root); }
 Root load_root(ByteSpan bytes) { return load_blob<Root>("MQKI", bytes, "its root"); }
 
 Buffer save_entry(const RunEntry& entry) { return save_blob("MQKE", entry); }
-RunEntry load_entry(ByteSpan bytes) { return load_blob<RunEntry>("MQKE", bytes, "the result of a task"); }
+RunEntry load_entry(ByteSpan bytes) {
+  return load_blob<RunEntry>("MQKE", bytes, "the result of a task");
+}
 
 }  // namespace marquet::key_index

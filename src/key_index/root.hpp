@@ -55,7 +55,7 @@ struct Root {
   std::string table_uuid;  ///< Empty unless it is a table's.
   std::string source;      ///< Where the data lay at the last update, for messages.
   std::vector<Key> keys;
-  std::vector<RunEntry> runs;  ///< The largest first.
+  std::vector<RunEntry> runs;          ///< The largest first.
   std::vector<std::string> landmarks;  ///< For `ListOptions::landmarks`.
 };
 

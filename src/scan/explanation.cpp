@@ -15,8 +15,10 @@ std::string describe_rounds(const Stats& before, const Stats& after, std::string
   if (after.requests == before.requests) return {};
   const std::uint64_t first = std::min(before.rounds + 1, after.rounds);
   return fmt::format("{}: {}, {} ({})\n",
-                  after.rounds == first ? fmt::format("round {}", first) : fmt::format("rounds {}-{}", first, after.rounds),
-                  counted(after.requests - before.requests, "request"), format_bytes(after.bytes_fetched - before.bytes_fetched), purpose);
+                     after.rounds == first ? fmt::format("round {}", first)
+                                           : fmt::format("rounds {}-{}", first, after.rounds),
+                     counted(after.requests - before.requests, "request"),
+                     format_bytes(after.bytes_fetched - before.bytes_fetched), purpose);
 }
 
 std::string describe_stages(std::span<const GroupPlan> groups) {
@@ -84,8 +86,9 @@ void Explanation::found(const std::string& how, const Stats& before, const Stats
 void Explanation::mapped(const File::Handle& file, std::span<const GroupPlan> groups) {
   std::int64_t rows = 0;
   for (const GroupPlan& group : groups) rows += group.rows.count();
-  std::string text = fmt::format("{}: {} left in {}; fetching their pages with no footer\n", file.name,
-                                 counted(rows, "row"), counted(groups.size(), "row group"));
+  std::string text =
+      fmt::format("{}: {} left in {}; fetching their pages with no footer\n", file.name,
+                  counted(rows, "row"), counted(groups.size(), "row group"));
   const auto lock = lock_against_fork();
   plans_[file.name] = std::move(text);
 }

@@ -66,14 +66,17 @@ void FileQueue::find() {
   const Dataset::State& dataset = *run_.query->dataset;
   const std::optional<File>& file = dataset.single_file;
   Shortcut* const shortcut = file && is_lookup_ ? file->handle()->shortcut.get() : nullptr;
-  if (file && (shortcut == nullptr || shortcut->exists() != true)) return add({{{LazyFile(*file)}}, run_.call});
+  if (file && (shortcut == nullptr || shortcut->exists() != true))
+    return add({{{LazyFile(*file)}}, run_.call});
 
-  const auto on_found = [this, resume = run_.resume, query = run_.query, before = run_.call.stats()](Result<FoundTasks> found) {
-        resume([this, before, found = std::move(found)]() mutable {
-          if (run_.explanation) run_.explanation->found(found.value().explanation, before, run_.call.stats());
-          add(std::move(found).value());
-        });
-      };
+  const auto on_found = [this, resume = run_.resume, query = run_.query,
+                         before = run_.call.stats()](Result<FoundTasks> found) {
+    resume([this, before, found = std::move(found)]() mutable {
+      if (run_.explanation)
+        run_.explanation->found(found.value().explanation, before, run_.call.stats());
+      add(std::move(found).value());
+    });
+  };
   if (file) return shortcut->find(*file, for_finder(run_.query), run_.call, on_found);
   dataset.finder->find(for_finder(run_.query), run_.call, on_found);
 }

@@ -59,8 +59,6 @@ struct Query {
   FileQuery for_file(std::shared_ptr<const File::Handle> file, const FileTask& task,
                      std::int64_t first_row) const;
 
-  
-
   /// The same rows with no columns.
   Query without_columns() const;
 

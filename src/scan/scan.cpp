@@ -4,8 +4,8 @@
 
 #include "base/fail.hpp"
 #include "marquet/loop.hpp"
-#include "scan/output.hpp"
 #include "scan/looking.hpp"
+#include "scan/output.hpp"
 
 namespace marquet {
 

@@ -2,48 +2,21 @@
 
 import asyncio
 import concurrent.futures
-import datetime
-import decimal
 import os
 import pickle
 import shutil
 import signal
 import subprocess
 import sys
-import uuid
 
 import duckdb
 import marquet
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-
-ROWS = 500
-
-
-def part(number, rows=ROWS):
-    ids = range(number * rows, (number + 1) * rows)
-    return pa.table(
-        {
-            "id": ids,
-            "key": [f"k{n * 7919 % 1_000_003}" for n in ids],
-            "tenant": [n % 3 for n in ids],
-            "text": [f"text {n}" * 4 for n in ids],
-        }
-    )
-
-
-def key_of(n):
-    return f"k{n * 7919 % 1_000_003}"
-
-
-def add(folder, *numbers):
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in numbers:
-        pq.write_table(part(number), folder / f"{number:03}.parquet")
+from key_index.samples import ROWS, add, find, home, key_of, part
 
 
 @pytest.fixture
@@ -51,19 +24,6 @@ def logs(tmp_path):
     add(tmp_path / "logs", *range(8))
     marquet.index(tmp_path / "logs", keys=["key"])
     return tmp_path / "logs"
-
-
-def home(folder):
-    return folder.parent / "_marquet" / folder.name
-
-
-def find(source, n, **options):
-    """The ids under a key, and how many files were searched without the index."""
-    arguments = {"columns": ["id"], "where": "key = ?", "params": [key_of(n)], **options}
-    scan = (
-        source.read(**arguments) if hasattr(source, "read") else marquet.read(source, **arguments)
-    )
-    return scan.to_pydict()["id"], scan.stats["files_unindexed"]
 
 
 def test_every_way_to_read_finds_the_index(logs, warnings):
@@ -263,7 +223,7 @@ def test_updates_at_once_all_succeed(logs):
 def test_a_killed_update_leaves_the_last_index(logs):
     add(logs, 8)
     program = f"""import marquet, os
-marquet.index({str(logs)!r}, progress=lambda made: made.fraction == 1 and os.kill(os.getpid(), 9))"""
+marquet.index({str(logs)!r}, progress=lambda now: now.fraction == 1 and os.kill(os.getpid(), 9))"""
     assert (
         subprocess.run([sys.executable, "-c", program], check=False).returncode == -signal.SIGKILL
     )
@@ -325,7 +285,7 @@ def test_a_later_format_is_passed_over_and_left_alone(logs, warnings):
 def test_an_index_elsewhere(logs, tmp_path, warnings):
     data, place = tmp_path / "day=1", tmp_path / "place"
     add(data, 0, 1)
-    with pytest.raises(marquet.InvalidArgumentError, match="lies in a partition.*index_location"):
+    with pytest.raises(marquet.InvalidArgumentError, match=r"lies in a partition.*index_location"):
         marquet.index(data, keys="key")
     with pytest.raises(marquet.InvalidArgumentError, match="take an index there for data"):
         marquet.index(data, keys="key", index_location=data / "index")
@@ -335,7 +295,7 @@ def test_an_index_elsewhere(logs, tmp_path, warnings):
 
     assert find(logs, 3, index_location=place) == ([3], 8)
     assert len(warnings()) == 1
-    with pytest.raises(marquet.AlreadyExistsError, match="holds the key index of.*day=1"):
+    with pytest.raises(marquet.AlreadyExistsError, match=r"holds the key index of.*day=1"):
         marquet.index(logs, index_location=place)
 
     (place / "notes.run").write_text("mine")
@@ -348,147 +308,8 @@ def test_a_file_that_changes_under_a_handle_is_an_error(logs):
     handle = marquet.open(logs)
     pq.write_table(part(9), logs / "000.parquet")
     for scan in handle.read(), handle.read(where="key = 'k0'"):
-        with pytest.raises(marquet.ChangedError, match="000.parquet"):
+        with pytest.raises(marquet.ChangedError, match=r"000\.parquet"):
             scan.to_pylist()
-
-
-@pytest.mark.parametrize(
-    ("keys", "message"),
-    [
-        (None, "no key index to bring up to date"),
-        (["keys"], 'did you mean "key"'),
-        (["tags"], 'column "tags" is list<string>, so it cannot be a key'),
-        (["day"], 'column "day" names folders'),
-    ],
-)
-def test_what_cannot_be_a_key(tmp_path, keys, message):
-    marquet.write([{"key": 1, "tags": ["a"]}], tmp_path / "data/day=1/a.parquet")
-    with pytest.raises(marquet.InvalidArgumentError, match=message):
-        marquet.index(tmp_path / "data", keys=keys)
-    assert not list(tmp_path.glob("_marquet/*/*"))
-
-
-def moment(n, **zone):
-    return datetime.datetime(2024, 5, 1, **zone) + datetime.timedelta(seconds=n)
-
-
-KEY_TYPES = [
-    (pa.bool_(), lambda n: n == 77),
-    (pa.int8(), lambda n: n - 128),
-    (pa.uint32(), lambda n: 2**32 - 1 - n),
-    (pa.uint64(), lambda n: 2**64 - 1 - n),
-    (pa.float16(), lambda n: -(n - 77) / 4),
-    (pa.float32(), lambda n: -(n - 77) / 4),
-    (pa.float64(), lambda n: -float(n - 77)),
-    (pa.decimal128(9, 2), lambda n: decimal.Decimal(n - 100) / 100),
-    (pa.decimal256(50, 2), lambda n: decimal.Decimal(n - 100) / 100),
-    (pa.date32(), lambda n: datetime.date(1500 + n, 1, 1)),
-    (pa.time32("ms"), lambda n: moment(n).time()),
-    (pa.timestamp("ns"), moment),
-    (pa.timestamp("s", "Asia/Tokyo"), lambda n: moment(n, tzinfo=datetime.UTC)),
-    (pa.duration("s"), lambda n: datetime.timedelta(seconds=n)),
-    (pa.large_string(), lambda n: "" if n == 77 else f"é{n}"),
-    (pa.dictionary(pa.int32(), pa.string()), str),
-    (pa.binary(), lambda n: bytes([n, 255])),
-    (pa.binary(3), lambda n: bytes([0, n, 255])),
-    (pa.uuid(), lambda n: uuid.UUID(int=n)),
-]
-
-
-@pytest.mark.parametrize(
-    ("type", "value"),
-    KEY_TYPES,
-    ids=lambda each: str(each)[:22] if isinstance(each, pa.DataType) else "",
-)
-def test_a_key_of_any_type_even_in_a_struct(tmp_path, type, value):
-    keys = pa.array([value(n) if n % 10 else None for n in range(200)], type)
-    inside = pa.StructArray.from_arrays([keys], ["k"], mask=pa.array([n == 1 for n in range(200)]))
-    (tmp_path / "data").mkdir()
-    pq.write_table(pa.table({"n": range(200), "k": keys, "s": inside}), tmp_path / "data/a.parquet")
-    marquet.index(tmp_path / "data", keys=["k", "s.k"])
-    wanted = abs(value(77)) if pa.types.is_floating(type) else value(77)
-    for column in "k", "s.k":
-        scan = marquet.read(tmp_path / "data", ["n"], f"{column} = ?", [wanted], explain=True)
-        assert (scan.to_pydict(), scan.stats["files_unindexed"]) == ({"n": [77]}, 0)
-        assert f'the key index on "{column}" (1 run) left 1 row in 1 file' in scan.explain()
-
-
-def test_keys_with_one_hash_are_told_apart(tmp_path):
-    """Both have the same 48 bits under the name `id`, as the plan shows."""
-    twins = [9_084_302, 42_897_551]
-    for twin in twins:
-        marquet.write([{"id": twin}, {"id": 1}], tmp_path / f"data/{twin}.parquet")
-    marquet.index(tmp_path / "data", keys="id")
-    for twin in twins:
-        scan = marquet.read(tmp_path / "data", where=f"id = {twin}", explain=True)
-        assert scan.to_pylist() == [{"id": twin}]
-        assert "left 2 rows in 2 files" in scan.explain()
-
-
-def test_int96_read_in_another_unit_is_not_covered(tmp_path):
-    (tmp_path / "data").mkdir()
-    table = pa.table({"at": pa.array([1_000_000_500, 5], pa.timestamp("ns"))})
-    pq.write_table(
-        table, tmp_path / "data/a.parquet", use_deprecated_int96_timestamps=True, store_schema=False
-    )
-    marquet.index(tmp_path / "data", keys="at")
-    where = {"where": "at = '1970-01-01 00:00:01'", "int96_unit": "us"}
-    found = marquet.read(tmp_path / "data", **where).count()
-    marquet.drop_index(tmp_path / "data")
-    assert found == marquet.read(tmp_path / "data", **where).count()
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"data_page_version": "2.0"},
-        {"write_page_index": True},
-        {"dictionary_pagesize_limit": 5000},
-    ],
-)
-def test_any_writers_files_are_read_by_the_page(tmp_path, options):
-    table = part(0, 60_000)
-    table = table.append_column("tags", pa.array([[n] * (n % 3) for n in range(60_000)]))
-    (tmp_path / "data").mkdir()
-    options = {"use_dictionary": "dictionary_pagesize_limit" in options, **options}
-    pq.write_table(
-        table,
-        tmp_path / "data/a.parquet",
-        row_group_size=25_000,
-        data_page_size=4000,
-        write_batch_size=100,
-        **options,
-    )
-    marquet.index(tmp_path / "data", keys="key", memory_bytes="1MiB")
-    data = marquet.open(tmp_path / "data")
-    ids = [0, 24_999, 25_000, 31_234, 59_999]
-    found = data.read(where="key IN (?)", params=[[key_of(n) for n in ids]]).to_arrow()
-    assert found.to_pylist() == table.take(ids).to_pylist()
-    scan = data.read(["key", "text"], "key = ?", [key_of(44_444)])
-    assert scan.count() == len(scan.to_pylist()) == 1
-    assert scan.stats["pages_read"] == 2
-    assert scan.stats["bytes_fetched"] < 25_000
-
-
-def test_a_heavy_key_has_a_list_until_a_scan_is_cheaper(tmp_path):
-    ids = pa.array(range(200_000))
-    keys = [
-        0 if n % 3 == 0 else 1 if n % 200 == 1 else 2 if n > 100_000 else n for n in range(200_000)
-    ]
-    table = pa.table({"id": ids, "key": keys})
-    for number in range(4):
-        marquet.write(table.slice(number * 50_000, 50_000), tmp_path / f"data/{number}.parquet")
-        status = marquet.index(tmp_path / "data", keys="key")
-    assert status.bytes < 4 * status.rows
-    for key, is_scanned in (0, True), (1, False), (2, True), (5, False):
-        scan = marquet.read(tmp_path / "data", where=f"key = {key}", explain=True)
-        assert scan.to_arrow().equals(table.filter(pc.field("key") == key))
-        assert (
-            ("a scan is cheaper" in scan.explain())
-            == is_scanned
-            == (scan.stats["files_unindexed"] != 0)
-        )
 
 
 def test_a_single_file(tmp_path, warnings):

@@ -22,7 +22,8 @@ class KeyIndexTest < TestCase
     seen = []
     status = Parquet.index(@logs, keys: [:output]) { |*progress| seen << progress }
 
-    assert_equal [["output"], 4, 0, 400], status.values_at("keys", "files", "files_unindexed", "rows")
+    assert_equal [["output"], 4, 0, 400],
+                 status.values_at("keys", "files", "files_unindexed", "rows")
     assert_equal [[400, 1.0], status], [seen.last, Parquet.index_status(@logs)]
     assert_equal [[123], 0], find(123)
     Parquet.drop_index(@logs)

@@ -12,7 +12,7 @@ module Parquet
 
     # For the key index, which is of one path or URL.
     def self.one_path(source, options)
-      raise ArgumentError, "a key index is of one folder, glob or file" unless Location.path?(source)
+      raise ArgumentError, "an index is of one folder, glob or file" unless Location.path?(source)
 
       new(source, **options)
     end

@@ -52,7 +52,8 @@ void check_never_in_table(const SnapshotView& view, const std::unordered_set<std
   std::unordered_set<std::string> seen;
   std::vector<ManifestFile> manifests;
   for (const Snapshot& snapshot : view.metadata().snapshots) {
-    const SnapshotView::Manifests listed = SnapshotView(view.version(), cache, snapshot.id).manifests();
+    const SnapshotView::Manifests listed =
+        SnapshotView(view.version(), cache, snapshot.id).manifests();
     for (const ManifestFile& manifest : *listed) {
       if (seen.insert(manifest.path).second) manifests.push_back(manifest);
     }
@@ -109,7 +110,8 @@ void NewFiles::check_delete_targets(const SnapshotView& view) {
     add_named_paths(file, delete_targets_);
   }
   std::unordered_set<std::string> missing = delete_targets_;
-  std::erase_if(missing, [&](auto& path) { return identities_.contains(canonical_location(path)); });
+  std::erase_if(missing,
+                [&](auto& path) { return identities_.contains(canonical_location(path)); });
   if (missing.empty()) return;
   view.for_each_entry(*view.manifests(), [&](const ManifestFile&, const ManifestEntry& entry) {
     missing.erase(entry.file.path);

@@ -31,8 +31,9 @@ struct LiveTask {
 class Lookup : public std::enable_shared_from_this<Lookup> {
  public:
   /// Gives null if the index is of no use to the filter. Fails only if `call` has ended.
-  static void start(const std::shared_ptr<Index>& index, const std::shared_ptr<const Columns>& columns,
-                    const TaskQuery& query, const Call& call, const Callback<std::shared_ptr<Lookup>>& done);
+  static void start(const std::shared_ptr<Index>& index,
+                    const std::shared_ptr<const Columns>& columns, const TaskQuery& query,
+                    const Call& call, const Callback<std::shared_ptr<Lookup>>& done);
 
   /// The call for requests that had to wait for those so far.
   Call call() const { return call_.next_round(); }
@@ -52,7 +53,8 @@ class Lookup : public std::enable_shared_from_this<Lookup> {
   /// others as they are. Call it last.
   void finish(std::vector<LiveTask> tasks, const Call& call, Callback<FoundTasks> done);
 
-  Lookup(std::shared_ptr<Index> index, std::shared_ptr<const Columns> columns, TaskQuery query, Call call);
+  Lookup(std::shared_ptr<Index> index, std::shared_ptr<const Columns> columns, TaskQuery query,
+         Call call);
 
  private:
   /// One test of the filter, in one run.
@@ -70,7 +72,7 @@ class Lookup : public std::enable_shared_from_this<Lookup> {
     std::shared_ptr<const Contents> contents;
     std::optional<Error> error;
     bool is_dearer_than_a_scan = false;
-    std::vector<Finding> findings;  // One for each of `tests_`.
+    std::vector<Finding> findings;             // One for each of `tests_`.
     std::map<std::size_t, RowSelection> rows;  // By file, counted from its start.
     std::map<std::size_t, bool> covered_kinds;
 
@@ -103,7 +105,8 @@ class Lookup : public std::enable_shared_from_this<Lookup> {
 
   void ask_for_blocks(Probe& probe);
   void read_blocks(Probe& probe);
-  std::optional<std::uint64_t> choose_tests(const Filter& filter, std::vector<std::size_t>& chosen) const;
+  std::optional<std::uint64_t> choose_tests(const Filter& filter,
+                                            std::vector<std::size_t>& chosen) const;
   void ask_for_lists(Probe& probe);
   void collect_rows(Probe& probe);
 
@@ -123,7 +126,5 @@ class Lookup : public std::enable_shared_from_this<Lookup> {
   std::vector<std::size_t> chosen_;  // The tests whose rows together hold every match.
   std::vector<Probe> probes_;
 };
-
-
 
 }  // namespace marquet::key_index

@@ -18,10 +18,13 @@ constexpr std::uint64_t bytes_worth_a_probe = std::uint64_t{256} << 10;
 constexpr std::uint64_t cheap_maps_bytes = std::uint64_t{768} << 10;
 
 /// Ranges of different lengths start at one offset.
-std::string cache_name(const Object& run, ByteRange range) { return fmt::format("{} {}", run.key, range.length); }
+std::string cache_name(const Object& run, ByteRange range) {
+  return fmt::format("{} {}", run.key, range.length);
+}
 
 void keep_bytes(ArtifactCache& cache, const Object& run, ByteRange range, ByteSpan bytes) {
-  cache.keep(cache_name(run, range), ArtifactKind::index_bytes, range.offset, std::make_shared<BytesArtifact>(bytes));
+  cache.keep(cache_name(run, range), ArtifactKind::index_bytes, range.offset,
+             std::make_shared<BytesArtifact>(bytes));
 }
 
 bool has_room_for(const OpenOptions& options, std::uint64_t bytes) {
@@ -48,7 +51,8 @@ std::optional<ByteSpan> RunBytes::find_exactly(ByteRange range) {
 
 std::optional<ByteSpan> RunBytes::find(ByteRange range) {
   for (const ByteRange around : {ByteRange{0, run_->entry.bytes()}, run_->entry.maps, range}) {
-    const std::optional<ByteSpan> bytes = around.contains(range) ? find_exactly(around) : std::nullopt;
+    const std::optional<ByteSpan> bytes =
+        around.contains(range) ? find_exactly(around) : std::nullopt;
     if (bytes) return bytes->subspan(range.offset - around.offset, range.length);
   }
   return std::nullopt;
@@ -90,7 +94,9 @@ std::string_view RunBytes::map(const Contents& contents, std::size_t leaf, std::
   if (maps.empty()) {
     const ByteRange column = contents.maps_of(leaf);
     const std::optional<ByteSpan> whole = find(column);
-    maps = contents.split_piece(leaf, file, whole ? whole->subspan(piece.offset - column.offset, piece.length) : get(piece));
+    maps = contents.split_piece(
+        leaf, file,
+        whole ? whole->subspan(piece.offset - column.offset, piece.length) : get(piece));
   }
   return maps.at(contents.place_on_shelf(file));
 }
@@ -100,7 +106,8 @@ void RunBytes::fetch(const Call& call, const Done& done) {
   std::vector<ByteRange> ranges = std::exchange(wanted_, {});
   std::ranges::sort(ranges, {}, place_of_range);
   ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
-  if (std::exchange(wants_pieces_of_maps_, false)) run_->spent_on_maps += bytes_worth_a_round(run_->object->source->cost());
+  if (std::exchange(wants_pieces_of_maps_, false))
+    run_->spent_on_maps += bytes_worth_a_round(run_->object->source->cost());
 
   fetch_all(run_->object, ranges, call, [=, this](Result<std::vector<Buffer>> replies) {
     done(failure_of([&] {
@@ -109,7 +116,8 @@ void RunBytes::fetch(const Call& call, const Done& done) {
         const Buffer& reply = replies.value()[at];
         held_[place_of_range(ranges[at])] = reply;
         bytes += reply.size();
-        if (cache_ && ranges[at] != run_->entry.contents) keep_bytes(*cache_, *run_->object, ranges[at], reply.span());
+        if (cache_ && ranges[at] != run_->entry.contents)
+          keep_bytes(*cache_, *run_->object, ranges[at], reply.span());
       }
       buy_if_due(bytes);
     }));
@@ -118,14 +126,16 @@ void RunBytes::fetch(const Call& call, const Done& done) {
 
 void RunBytes::buy_if_due(std::uint64_t bytes) {
   const ByteRange whole{0, run_->entry.bytes()};
-  if (!cache_ || whole.length <= bytes_worth_a_probe || !has_room_for(options_, whole.length)) return;
+  if (!cache_ || whole.length <= bytes_worth_a_probe || !has_room_for(options_, whole.length))
+    return;
   const auto price = static_cast<std::int64_t>(whole.length);
   std::int64_t spent = run_->spent += static_cast<std::int64_t>(bytes_worth_a_probe + bytes);
   // The debt keeps the lookups that come meanwhile from buying it again.
   if (spent < price || !run_->spent.compare_exchange_strong(spent, -4 * price)) return;
   fetch_all(run_->object, {whole}, Call({.runtime = {options_.runtime.executor}}),
             [cache = cache_, run = run_, whole](Result<std::vector<Buffer>> replies) {
-              failure_of([&] { keep_bytes(*cache, *run->object, whole, replies.value().front().span()); });
+              failure_of(
+                  [&] { keep_bytes(*cache, *run->object, whole, replies.value().front().span()); });
             });
 }
 

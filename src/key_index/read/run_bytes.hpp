@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <vector>
 #include <span>
+#include <vector>
 
 #include "key_index/read/index.hpp"
 

@@ -100,7 +100,8 @@ std::vector<GroupPlan> plan_ready_groups(const FileQuery& query,
                                          std::span<const ReadyGroup> groups) {
   std::vector<GroupPlan> plans;
   for (const ReadyGroup& group : groups) {
-    if (query.row_groups && !std::ranges::binary_search(*query.row_groups, group.row_group)) continue;
+    if (query.row_groups && !std::ranges::binary_search(*query.row_groups, group.row_group))
+      continue;
     GroupPlan plan{group.row_group, group.extent,
                    group.rows.intersect(query.rows_within(group.extent)), query.filter};
     if (plan.rows.empty() || plan.filter.never()) continue;

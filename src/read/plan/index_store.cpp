@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::size_t allocation_overhead = 16;
 
-
-
 std::size_t heap_bytes(const std::optional<Value>& bound) {
   if (!bound) return 0;
   const Bytes* bytes = bound->get<Bytes>();

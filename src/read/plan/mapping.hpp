@@ -58,6 +58,4 @@ class Mapping {
   bool constants_win_ = false;
 };
 
-
-
 }  // namespace marquet

@@ -15,8 +15,6 @@ namespace {
 // A row group larger than this is read in parts even when all of it is wanted.
 constexpr std::uint64_t largest_whole_local_group = std::uint64_t{16} << 20;
 
-
-
 std::optional<ByteRange> place_in(const ChunkMetadata& chunk, ArtifactKind kind) {
   if (kind == ArtifactKind::bloom_filter) return chunk.bloom_filter;
   if (has_one_data_page(chunk)) return std::nullopt;
