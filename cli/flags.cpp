@@ -189,6 +189,15 @@ Flags selection_flags(ReadOptions& options) {
           {"--rows", "100:200", "Only these rows, from 0 and before any filter",
            add_to(options.rows, parse_range)},
           {"-n,--limit", "N", "At most this many rows", [&](Text v) { options.set("limit", v); }},
+          {"--order-by", "COL", "Give the rows in this order, such as 'ts desc, id'",
+           [&](Text v) { options.set("order_by", v); }},
+          {"--after", "CURSOR", "Only rows after the one that --cursor printed",
+           [&](Text v) { options.set("after", v); }},
+          {"--variants",
+           "FORM",
+           "stored (default) or json",
+           [&](Text v) { options.set("variants", v); },
+           {"stored", "json"}},
           {"--read-ahead-bytes", "SIZE", "What reading may hold (default 256MiB)",
            [&](Text v) { options.set("read_ahead_bytes", v); }}};
 }

@@ -92,21 +92,29 @@ Flags RowOutput::flags() {
         [this](Text v) { cell_width_ = parse_count(v); }},
        {"--stats", "", "Say what the read cost; --stats=json for programs",
         [this](Text v) { set_stats(v); }},
-       switch_flag("--explain", "Say what each step ruled out and fetched", explain_)});
+       switch_flag("--explain", "Say what each step ruled out and fetched", explain_),
+       switch_flag("--cursor", "With --order-by: say where the rows ended, for --after", cursor_)});
 }
 
 void RowOutput::settle_format() {
   if (path_ != "-" && !has_format_) set_format(format_by_extension(path_));
 }
 
-void RowOutput::prepare(ReadOptions& options, const WriteOptions& write) {
+void RowOutput::prepare(ReadOptions& options, const WriteOptions& write, bool can_order) {
   options.explain = explain_;
   if (count_ && !options.columns.items) options.columns.items.emplace();
-  // The limit applies after the sort. The scan keeps one, so that its metadata is that of some
-  // rows.
-  if (!write.sort_by.empty() && !write.presorted && !count_ && options.limit) {
-    limit_ = std::exchange(options.limit, INT64_MAX);
+  if (!write.sort_by.empty() && !write.presorted && !count_ && can_order &&
+      options.order_by.empty()) {
+    settle_format();
+    // A writer sorts by itself, but knows no limit.
+    if (options.limit || !parquet_) {
+      options.order_by = write.sort_by;
+      options.read_ahead_bytes = std::min(options.read_ahead_bytes, write.memory_bytes);
+      is_sorted_ = true;
+    }
   }
+  if (cursor_ && (options.order_by.empty() || count_))
+    throw UsageError{"--cursor needs --order-by, and cannot go with --count"};
 }
 
 void RowOutput::deliver(BatchReader& rows, const StorageOptions& storage,
@@ -120,23 +128,19 @@ void RowOutput::deliver(BatchReader& rows, const StorageOptions& storage,
   std::unique_ptr<Sink> sink = to_file    ? create({path_, storage}, create_)
                                : parquet_ ? binary_output()
                                           : output_sink();
-  // A writer sorts by itself, but knows no limit.
-  const bool sorts = !write.sort_by.empty() && !write.presorted && (limit_ || !parquet_);
-  std::unique_ptr<BatchReader> sorted;
-  const auto in_order = [&]() -> BatchReader& {
-    if (sorts) sorted = sort_rows(rows, write, limit_);
-    return sorted ? *sorted : rows;
-  };
+
   if (parquet_) {
     Writer writer(std::move(sink), rows.schema(), write);
-    writer.write(in_order());
+    writer.write(rows);
     writer.close();
     return;
   }
   const bool on_terminal = !to_file && output_is_terminal();
   print_.color = !to_file && output_has_color();
   print_.cell_width = cell_width_.value_or(on_terminal ? print_.cell_width : 0);
-  print(in_order(), *sink, print_);
+  const bool sorts = !write.sort_by.empty() && !write.presorted && !is_sorted_;
+  const std::unique_ptr<BatchReader> sorted = sorts ? sort_rows(rows, write) : nullptr;
+  print(sorted ? *sorted : rows, *sink, print_);
   sink->commit();
 }
 
@@ -152,6 +156,8 @@ void RowOutput::deliver(const Scan& scan, const StorageOptions& storage,
     deliver(*(parquet_ ? scan.with_pandas_index(purpose) : scan).start(), storage, write);
   }
   if (explain_) write_diagnostics(scan.explain());
+  if (const std::optional<std::string> cursor = cursor_ ? scan.cursor() : std::nullopt)
+    write_diagnostics(*cursor + "\n");
   if (stats_ != StatsFormat::none) {
     write_diagnostics(stats_line(scan.stats(), stats_ == StatsFormat::json));
   }

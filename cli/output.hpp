@@ -14,9 +14,9 @@ class RowOutput {
   /// They set this object.
   Flags flags();
 
-  /// Call it with the options of the read, before `deliver`. It takes over a limit that must wait
-  /// for a sort.
-  void prepare(ReadOptions& options, const WriteOptions& write = {});
+  /// Call it with the options of the read, before `deliver`. Where the read `can_order` its rows,
+  /// it is given the sort.
+  void prepare(ReadOptions& options, const WriteOptions& write = {}, bool can_order = true);
 
   /// `-` for standard output.
   const std::string& path() const { return path_; }
@@ -38,7 +38,8 @@ class RowOutput {
   std::optional<std::size_t> cell_width_;
   std::string path_ = "-";
   CreateOptions create_;
-  std::optional<std::int64_t> limit_;
+  bool is_sorted_ = false;
+  bool cursor_ = false;
   bool count_ = false;
   bool explain_ = false;
   StatsFormat stats_ = StatsFormat::none;

@@ -40,7 +40,7 @@ struct Read {
       check_destination({sources.begin(), sources.end()}, {output.path(), storage}, open);
       if (!is_meant) refuse_earlier_output(operands, output.path());
     }
-    output.prepare(options, write);
+    output.prepare(options, write, !take);
     output.deliver(scan(sources), storage, write);
     return 0;
   }
@@ -55,10 +55,12 @@ Command read_command() {
       .min_operands = 1,
       .max_operands = std::nullopt,
       .flags = selection_flags(read->options),
-      .examples = {"marquet read orders.parquet --limit 10",
-                   "marquet read s3://bucket/orders.parquet --where 'order_id = ?' --param 1234",
-                   "marquet read 'logs/*.parquet' --columns ts,status --format jsonl",
-                   "marquet read orders.parquet --where 'price > 100' -o dear.csv"},
+      .examples =
+          {"marquet read orders.parquet --limit 10",
+           "marquet read s3://bucket/orders.parquet --where 'order_id = ?' --param 1234",
+           "marquet read 'logs/*.parquet' --columns ts,status --format jsonl",
+           "marquet read logs/ --where \"'error' = ANY(tags)\" --order-by 'ts desc' --limit 50",
+           "marquet read orders.parquet --where 'price > 100' -o dear.csv"},
       .run = [read](const Operands& operands) { return read->run(operands); }};
   command.add({{"--take", "9,3,3", "The rows with these numbers, in this order",
                 [read](const std::string& list) { read->add_rows_to_take(list); }}});

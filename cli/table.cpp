@@ -223,7 +223,7 @@ Command table_command() {
   };
   const std::string name = "NAMESPACE.TABLE";
   const Flags listing = chosen(all.output.flags(), [](Text flag) {
-    return flag != "--count" && flag != "--stats" && flag != "--explain";
+    return flag != "--count" && flag != "--stats" && flag != "--explain" && flag != "--cursor";
   });
   const Flags where = where_flags(all.read);
   const Flags selection =

@@ -23,6 +23,9 @@ class LazyFile {
   /// Never blocks.
   void open(const Call& call, Callback<File> done) const;
 
+  // Internal: not part of the interface.
+  const Source& source() const;
+
  private:
   struct State;
   std::shared_ptr<State> state_;

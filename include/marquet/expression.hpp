@@ -49,6 +49,11 @@ class Column {
   explicit Column(std::string name);
   explicit Column(std::initializer_list<std::string> path);
 
+  /// A map's value, a struct's field, or a member or item of JSON or a variant.
+  Column operator[](Value key) const;
+  /// Makes a test true if it is true of some item of a list. `between` then throws.
+  Column any() const;
+
   Expression operator==(Value value) const;
   Expression operator!=(Value value) const;
   Expression operator<(Value value) const;
@@ -62,7 +67,11 @@ class Column {
   Expression is_nan() const;
 
  private:
+  Expression tested(const auto& test) const;
+
   std::vector<std::string> path_;
+  std::vector<Value> keys_;
+  bool is_any_ = false;
 };
 
 }  // namespace marquet

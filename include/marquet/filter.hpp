@@ -23,8 +23,12 @@ struct Interval {
 /// The values of one column that make a condition true. Immutable and cheap to copy.
 class Predicate {
  public:
-  /// The column's place in the schema that the filter was made for. It is a struct, list or map
-  /// only in a test for null, and is never inside a list or map.
+  /// The column's place in the schema that the filter was made for. It is never inside a list or
+  /// map, and is a struct, list or map only in a test for null, or one that looks inside it.
+  ///
+  /// A `FileFinder` is never given a test that looks inside a list, map, JSON or variant.
+  /// Elsewhere, `matches` and `evaluate` answer for it, and the other methods say that any value
+  /// may match.
   const FieldPath& column() const;
   const DataType& type() const;
 
@@ -56,6 +60,7 @@ class Predicate {
   // Internal: not part of the interface.
   struct State;
   explicit Predicate(std::shared_ptr<const State> state);
+  const State& state() const noexcept { return *state_; }
 
  private:
   std::shared_ptr<const State> state_;

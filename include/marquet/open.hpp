@@ -41,13 +41,18 @@ class Listing {
   /// What the last listing, with its footers, cost.
   Stats stats() const;
 
-  /// Lists again. Blocks. Scans that were made before keep their files.
+  /// Lists again, and opens the files that are new or changed. Blocks. Scans that were made before
+  /// keep their files.
   void refresh();
 
   // Internal: not part of the interface.
   struct State;
   explicit Listing(std::shared_ptr<State> state);
   std::vector<ObjectVersion> versions() const;
+  /// As `open_dataset` or `open_any` of the same locations and options, with what has not changed
+  /// taken from here. This one stays as it is.
+  std::variant<File, Listing> opened_again(const std::vector<Location>& locations,
+                                           const OpenOptions& options, bool as_dataset) const;
 
  private:
   std::shared_ptr<State> state_;

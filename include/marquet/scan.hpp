@@ -14,6 +14,7 @@
 #include "marquet/batch.hpp"
 #include "marquet/call.hpp"
 #include "marquet/expression.hpp"
+#include "marquet/sort_key.hpp"
 
 namespace marquet {
 
@@ -45,9 +46,18 @@ enum class Strings : std::uint8_t {
   dictionary,
 };
 
+/// What a variant column is read as.
+enum class Variants : std::uint8_t {
+  stored,  ///< The struct that the file holds, shredded or not.
+  json,    ///< JSON text.
+  values,  ///< A variant that is not shredded, and `is_decoded_variant`.
+};
+
 struct ReadOptions {
   /// Columns in the order wanted. `a.b` gives a struct's field as a column of that name. `_file`
   /// and `_row` give each row's source and its number there, unless the data has such columns.
+  /// Through a list, `a.b` gives a list of that field. `a['k']` gives a map's value. A path in JSON
+  /// or a variant gives JSON, or a variant with `Variants::values`.
   Choice<std::string> columns;
 
   /// Text in the `where` language, or a tree.
@@ -84,6 +94,15 @@ struct ReadOptions {
   /// unless that would put over 2 GiB in one column. With `batch_rows` the same, batches are even.
   std::size_t batch_multiple = 1;
 
+  Variants variants = Variants::stored;
+
+  /// Gives the rows in this order, and `limit` then keeps the first. The keys need not be among
+  /// `columns`. Rows that tie stay in file order, and NaN is above every number.
+  std::vector<SortKey> order_by;
+
+  /// A `Scan::cursor` of a read with the same `where` and `order_by`: only rows after it are given.
+  std::string after;
+
   /// Sets `limit`, or an option below it, from text. Throws for a name or value that is wrong.
   void set(std::string_view name, std::string_view value);
 
@@ -91,9 +110,9 @@ struct ReadOptions {
   static std::vector<std::string> names();
 };
 
-/// One run of a scan. Rows come in file order. Dropping it cancels the work, and does not wait.
-/// After an error, every later call gives the same error. It may outlive its scan and file. One
-/// thread at a time, except for `cancel`.
+/// One run of a scan. Rows come in file order, or by `order_by`. Dropping it cancels the work, and
+/// does not wait. After an error, every later call gives the same error. It may outlive its scan
+/// and file. One thread at a time, except for `cancel`.
 class ScanReader final : public BatchReader {
  public:
   ~ScanReader() override;
@@ -146,6 +165,10 @@ class Scan {
 
   /// What each step of that run ruled out and what each round fetched, if `explain` was set.
   std::string explain() const;
+
+  /// For `ReadOptions::after`: URL-safe text that stands for the last row of the run that ended
+  /// last. Nothing if that gave no row. Throws if there is no `order_by`, or no run has ended.
+  std::optional<std::string> cursor() const;
 
   /// What a user should be told of the columns that it names, such as that some files spell one in
   /// another letter case.

@@ -88,6 +88,10 @@ struct DataType {
   /// timestamp with a zone too. It plays no part in equality.
   bool from_int96 = false;
 
+  /// Of a variant that was read with `Variants::values`: each row is for `Variant::at`. It plays no
+  /// part in equality either.
+  bool is_decoded_variant = false;
+
   static DataType decimal(std::int32_t precision, std::int32_t scale);
   static DataType timestamp(TimeUnit unit, std::string timezone = {});
   static DataType list(Field element);

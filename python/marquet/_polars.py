@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import json
 from collections.abc import Iterator
@@ -62,6 +63,10 @@ class _Translator:
                 if left and right:
                     return _join("AND" if is_and else "OR", left, right)
                 return (left or right) if is_and else None
+            # A list with a null is not known to lack a value in SQL, and so is not negated.
+            case {"Function": {"function": {"ListExpr": {"Contains": _}}, "input": [items, item]}}:
+                with contextlib.suppress(_UntranslatableError):
+                    return None if negated else self._contains(items, item)
         try:
             leaf = self._leaf(node)
         except _UntranslatableError:
@@ -103,6 +108,13 @@ class _Translator:
                     params = self._params(values.explode().drop_nulls(), dtype)
                     return _Condition(f"{name} IN (?)", (_exact(params, dtype),))
         raise _UntranslatableError
+
+    def _contains(self, column: Any, literal: Any) -> _Condition:
+        name, dtype = self._column(column)
+        params = self._params(self._literal(literal), dtype.inner)
+        if len(params) != 1:
+            raise _UntranslatableError
+        return _Condition(f"? = ANY({name})", _exact(params, dtype.inner))
 
     def _compare(self, column: Any, operator: str, literal: Any) -> _Condition:
         name, dtype = self._column(column)

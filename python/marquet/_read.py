@@ -84,9 +84,10 @@ class _Readable:
     ) -> Scan:
         """Plan a read. It makes no request until the scan runs.
 
-        `columns` may name a struct's field as `a.b`, and `_file` and `_row`. `where` is SQL, in
-        which each `?` takes the next of `params`; that of `IN (?)` may be a list. `rows` and
-        `row_groups` count before the filter, and `limit` after it. `timeout` is in seconds.
+        `columns` may name a field or path as `a.b` or `a['k']`, and `_file` and `_row`. `where` is
+        SQL, in which each `?` takes the next of `params`; that of `IN (?)` may be a list. `rows`
+        and `row_groups` count before the filter, and `limit` after it and after `order_by`, such as
+        `"ts desc, id"`. `after` takes an earlier scan's `cursor`. `timeout` is in seconds.
         """
         keywords = _snapshot({"columns": columns, "where": where, "params": params, **options})
         is_numbered = keywords.get("rows") is not None or keywords.get("row_groups") is not None
@@ -210,11 +211,11 @@ class Dataset(_Readable):
         return self.read(columns=[]).count()
 
     def refresh(self) -> None:
-        """List the files again. Scans that were made before keep theirs."""
-        self._rows()  # Raises if it is closed.
-        assert self._origin is not None
+        """List again, and open what is new or changed. Scans made before keep their files."""
+        earlier, origin = self._live, self._origin
+        assert origin is not None
         # The twins that scans hold stay with the old listing.
-        self._handle = _open(self._origin, self._options, as_dataset=True)._handle
+        self._handle = earlier.opened_again(origin.sources, origin.storage, dict(self._options))
 
     def __reduce__(self) -> tuple[Any, ...]:
         listed = _listed_files(self._live, self._origin)

@@ -25,7 +25,7 @@ class _Collected:
 
 
 class Scan:
-    """A plan to read some rows. It can run any number of times, and rows come in file order.
+    """A plan to read some rows. It can run any number of times. Rows come in file order by default.
 
     Pass it to `pyarrow.table`, `polars.DataFrame` or DuckDB, iterate over its batches with `for`
     or `async for`, or call `to_pylist`.
@@ -53,6 +53,11 @@ class Scan:
     def stats(self) -> dict[str, int]:
         """The counters of the run that started last, such as `rounds` and `bytes_fetched`."""
         return self._native.stats()
+
+    @property
+    def cursor(self) -> str | None:
+        """For `after`, once a scan with `order_by` has been read. `None` if it gave no row."""
+        return self._native.cursor()
 
     def explain(self) -> str:
         """What each step of that run ruled out and each round fetched, given `explain=True`."""

@@ -56,12 +56,15 @@ class BatchOptions(TypedDict, total=False):
     read_ahead_bytes: int | str
     timeout: float | None
     explain: bool
+    variants: Literal["stored", "json", "values"]
 
 
 class ReadOptions(BatchOptions, total=False):
     row_groups: Iterable[int] | None
     rows: RowRange | Iterable[RowRange] | None
     limit: int | None
+    order_by: str | Sequence[str] | None
+    after: str | None
 
 
 class OpenOptions(TypedDict, total=False):

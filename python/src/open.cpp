@@ -26,6 +26,13 @@ nb::object open_sources(nb::handle sources, nb::handle storage, const nb::dict& 
   }));
 }
 
+nb::object open_again(const Listing& earlier, nb::handle sources, nb::handle storage,
+                      const nb::dict& keywords) {
+  const std::vector<Location> locations = to_locations(sources, storage);
+  const OpenOptions options = to_open_options(keywords);
+  return from_opened(blocking([&] { return earlier.opened_again(locations, options, true); }));
+}
+
 Call open_sources_async(nb::handle sources, nb::handle storage, const nb::dict& keywords,
                         bool as_dataset, const Mailbox& mailbox, nb::handle future) {
   std::vector<Location> locations = to_locations(sources, storage);
@@ -104,7 +111,8 @@ const Registration open_registration([](nb::module_& module) {
              return files;
            })
       .def("stats", [](const Listing& listing) { return from_stats(listing.stats()); })
-      .def("refresh", [](Listing& listing) { blocking([&] { listing.refresh(); }); });
+      .def("opened_again", open_again, nb::arg("sources"), nb::arg("storage").none(),
+           nb::arg("options"));
   nb::class_<Call>(module, "Call").def("cancel", &Call::cancel);
 
   const auto storage = nb::arg("storage").none();

@@ -20,6 +20,21 @@ void set_value(const std::string& name, nb::handle value, const Setter& set) {
   refuse_type(name, "text or a number", value);
 }
 
+void set_keyword(const std::string& name, nb::handle value, const Setter& set) {
+  if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
+    for (const nb::handle item : items_of(value, name)) set_value(name, item, set);
+  } else if (nb::hasattr(value, "items")) {
+    for (const nb::handle entry : items_of(call(value.attr("items")), name)) {
+      const nb::object key = entry[0];
+      const std::string text = PyBytes_Check(key.ptr()) ? std::string(to_buffer(key, name).text())
+                                                        : to_text(key, "each key of " + name);
+      set_value(name + '.' + text, entry[1], set);
+    }
+  } else {
+    set_value(name, value, set);
+  }
+}
+
 /// Reads keywords by name, and then refuses the others.
 class OptionKeywords {
  public:
@@ -35,10 +50,18 @@ class OptionKeywords {
   void set(Options& options) {
     static const auto* const names = new std::vector<std::string>(Options::names());
     for (const std::string& name : *names) {
+      if (name == listed_) continue;
       const nb::handle value = take(name.c_str());
       if (value.is_none()) continue;
       set_value(name, value, [&](auto option, auto text) { options.set(option, text); });
     }
+  }
+
+  /// For an option that takes one value or a list of them. Call it before `set`.
+  template <typename Options>
+  void set_each(const char* name, Options& options) {
+    set_keyword(name, take(name), [&](auto option, auto text) { options.set(option, text); });
+    listed_ = name;
   }
 
   void refuse_others() const {
@@ -57,6 +80,7 @@ class OptionKeywords {
 
   nb::dict given_;
   nb::list known_;
+  std::string_view listed_;
   std::size_t found_ = 0;
 };
 
@@ -159,21 +183,6 @@ Credentials ask_for_credentials(nb::handle callback) {
   return credentials;
 }
 
-void set_keyword(const std::string& name, nb::handle value, const Setter& set) {
-  if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
-    for (const nb::handle item : items_of(value, name)) set_value(name, item, set);
-  } else if (nb::hasattr(value, "items")) {
-    for (const nb::handle entry : items_of(call(value.attr("items")), name)) {
-      const nb::object key = entry[0];
-      const std::string text = PyBytes_Check(key.ptr()) ? std::string(to_buffer(key, name).text())
-                                                        : to_text(key, "each key of " + name);
-      set_value(name + '.' + text, entry[1], set);
-    }
-  } else {
-    set_value(name, value, set);
-  }
-}
-
 }  // namespace
 
 ReadOptions to_read_options(const nb::dict& keywords) {
@@ -186,6 +195,7 @@ ReadOptions to_read_options(const nb::dict& keywords) {
   given.read("params", params, list_of<to_parameter>);
   given.read("row_groups", options.row_groups.items, list_of<to_count>);
   given.read("rows", options.rows.items, to_row_ranges);
+  given.set_each("order_by", options);
   given.set(options);
   given.refuse_others();
   // A long filter takes long enough to keep other threads, and Ctrl-C, waiting.

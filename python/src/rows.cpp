@@ -1,6 +1,9 @@
 #include "rows.hpp"
 
+#include "marquet/variant.hpp"
 #include "values.hpp"
+
+#include <map>
 
 namespace marquet::python {
 namespace {
@@ -81,8 +84,35 @@ Objects dictionary_values(const Array& array, const DataType& type) {
   });
 }
 
+class VariantMaker {
+ public:
+  nb::object operator()(const Variant& variant) {
+    if (variant.kind() == Variant::Kind::scalar) {
+      const DataType& type = variant.type();
+      return makers_.try_emplace(&type, type).first->second(variant.scalar());
+    }
+    const std::size_t size = variant.size();
+    if (variant.kind() == Variant::Kind::array) {
+      nb::list items;
+      for (std::size_t at = 0; at < size; ++at) items.append((*this)(variant.item(at)));
+      return items;
+    }
+    nb::dict members;
+    for (std::size_t at = 0; at < size; ++at)
+      members[from_text(variant.name(at))] = (*this)(variant.item(at));
+    return members;
+  }
+
+ private:
+  std::map<const DataType*, ValueMaker> makers_;
+};
+
 Objects values_of(const Array& array, const DataType& type) {
   if (array.length == 0) return {};
+  if (type.is_decoded_variant) {
+    VariantMaker make;
+    return each_row(array, [&](auto row) { return make(Variant::at(array, row)); });
+  }
   if (array.dictionary) return dictionary_values(array, type);
   if (type.is_text())
     return each_row(array, [&](auto row) { return from_text(array.bytes_at(row)); });

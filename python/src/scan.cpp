@@ -98,6 +98,11 @@ const Registration scan_registration([](nb::module_& module) {
       .def("stream", stream, nb::arg("progress").none(), nb::arg("to_the_end"))
       .def("count", [](const Scan& scan) { return blocking([&] { return scan.count(); }); })
       .def("stats", [](const Scan& scan) { return from_stats(scan.stats()); })
+      .def("cursor",
+           [](const Scan& scan) {
+             const std::optional<std::string> cursor = scan.cursor();
+             return cursor ? from_text(*cursor) : nb::none();
+           })
       .def("notes",
            [](const Scan& scan) {
              nb::list notes;

@@ -99,6 +99,11 @@ VALUE count(VALUE self, VALUE host) {
   return protect([&] { return LL2NUM(rows); });
 }
 
+VALUE position(VALUE self) {
+  const std::optional<std::string> cursor = cursor_of(self).scan().cursor();
+  return cursor ? make_text(*cursor) : Qnil;
+}
+
 /// Gives the counters.
 VALUE close(VALUE self) {
   return to_ruby(Wrapped<Cursor>::is_inherited(self) ? Stats{} : cursor_of(self).close());
@@ -119,6 +124,7 @@ void define_cursor(VALUE native) {
   define<next_rows>(owner, "next_rows");
   define<next_columns>(owner, "next_columns");
   define<count>(owner, "count");
+  define<position>(owner, "position");
   define<close>(owner, "close");
 }
 

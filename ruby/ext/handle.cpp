@@ -92,7 +92,13 @@ VALUE open_handle(VALUE /*class*/, VALUE input, VALUE options) {
   const OpenOptions open = open_options_of(options);
   const std::vector<Location> locations = locations_of(input);
   auto handle = std::make_unique<Handle>();
-  run_blocking(input, [&] { handle->emplace(open_any(locations, open)); });
+  const VALUE given = option(options, "earlier");
+  const Handle earlier = NIL_P(given) ? Handle() : Handle(opened_of(given));
+  const auto* listing = earlier ? std::get_if<Listing>(&*earlier) : nullptr;
+  run_blocking(input, [&] {
+    handle->emplace(listing != nullptr ? listing->opened_again(locations, open, false)
+                                       : open_any(locations, open));
+  });
   return Wrapped<Handle>::wrap(std::move(handle));
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "clock.hpp"
+#include "marquet/variant.hpp"
 
 // All but the last three functions run under one `protect`, so they hold nothing with a destructor
 // while they call Ruby. They work a column at a time, to choose each conversion once.
@@ -197,8 +198,29 @@ VALUE times(const Array& array, const DataType& type, Rows rows) {
                                                     : each_slot<std::int64_t>(array, rows, convert);
 }
 
+VALUE value_of(const Variant& variant) {
+  if (variant.kind() == Variant::Kind::scalar) return to_ruby(variant.scalar(), variant.type());
+  const bool is_object = variant.kind() == Variant::Kind::object;
+  const VALUE all = is_object ? rb_hash_new() : rb_ary_new();
+  for (std::size_t at = 0, size = variant.size(); at < size; ++at) {
+    const VALUE item = value_of(variant.item(at));
+    if (is_object) {
+      const std::string_view name = variant.name(at);
+      rb_hash_aset(all, rb_enc_interned_str(name.data(), std::ssize(name), rb_utf8_encoding()),
+                   item);
+    } else {
+      rb_ary_push(all, item);
+    }
+  }
+  return all;
+}
+
 VALUE values_of(const Array& array, const DataType& type, Rows rows) {
   if (rows.size() == 0) return rb_ary_new();
+  if (type.is_decoded_variant) {
+    return each_row(array, rows,
+                    [&](std::size_t row) { return value_of(Variant::at(array, row)); });
+  }
   switch (type.id) {
     case TypeId::null: return each_row(array, rows, [](std::size_t) { return Qnil; });
     case TypeId::boolean:

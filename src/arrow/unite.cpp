@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arrow/names.hpp"
+#include "arrow/variant_type.hpp"
 #include "marquet/schema.hpp"
 
 namespace marquet {
@@ -172,7 +173,8 @@ std::optional<DataType> unite(const DataType& left, const DataType& right) {
   if (left.id == TypeId::null) return right;
   if (left.annotation != right.annotation) return std::nullopt;
   auto type = unite_values(left, right);
-  if (!type) return std::nullopt;
+  // Each writer shreds a variant to suit its own rows.
+  if (!type) return is_variant(left) ? std::optional(unshredded_variant()) : std::nullopt;
   type->annotation = left.annotation;
   if (left.layout == right.layout && left.width == right.width) {
     type->layout = left.layout;

@@ -81,25 +81,10 @@ class IndexedFolder final : public TaskFinder, public std::enable_shared_from_th
  private:
   FoundTasks all_that_may_match(const TaskQuery& query, const Call& call) const {
     FoundTasks found{.call = call};
-    const bool only_counts =
-        query.leaves && query.columns.empty() && query.filter.kind() == Filter::Kind::always;
-    for (std::size_t at = 0; at < files_.size(); ++at) {
-      if (!files_[at].task.may_match(query.filter)) continue;
-      FileTask& task = found.tasks.emplace_back(files_[at].task);
-      if (only_counts && files_[at].outline) spare_the_footer(at, query, task);
+    for (const ListedFile& file : files_) {
+      if (file.task.may_match(query.filter)) found.tasks.push_back(file.task);
     }
     return found;
-  }
-
-  void spare_the_footer(std::size_t at, const TaskQuery& query, FileTask& task) const {
-    const RowRange rows{0, task.num_rows.value()};
-    const File file = open_outlined(
-        files_[at].source,
-        outlined_file(*files_[at].outline, {&rows.end, 1}, ids_[at].bytes, ids_[at].version), true,
-        index_->options());
-    if (!query.leaves(file, task).empty()) return;
-    task.file = LazyFile(file);
-    task.ready_groups = std::vector{ReadyGroup{0, rows, RowSelection(rows)}};
   }
 
   std::vector<key_index::LiveTask> search(Lookup& lookup, const Filter& filter) const {

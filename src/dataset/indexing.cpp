@@ -3,6 +3,7 @@
 #include "dataset/indexed.hpp"
 #include "dataset/opening.hpp"
 #include "dataset/search.hpp"
+#include "filter/route.hpp"
 #include "key_index/write/update.hpp"
 #include "marquet/key_index.hpp"
 #include "remote/stores.hpp"
@@ -66,8 +67,9 @@ struct IndexedSource {
   void check_keys(const std::vector<std::string>& keys, const SearchResult& found) const {
     if (keys.empty()) return;
     Schema schema = open_last(found).schema();
-    if (!std::ranges::all_of(
-            keys, [&](const std::string& key) { return schema.find(key).has_value(); })) {
+    if (!std::ranges::all_of(keys, [&](const std::string& key) {
+          return !failure_of([&] { find_key(schema, key); });
+        })) {
       const OpenedFiles all = wait_for<OpenedFiles>(
           [&](const Call& call, Callback<OpenedFiles> done) {
             open_locations({location},
@@ -78,7 +80,7 @@ struct IndexedSource {
       schema = all.dataset->schema();
     }
     for (const std::string& key : keys) {
-      key_index::resolve_key(schema, key);
+      find_key(schema, key);
       if (found.files.back().path.find('/' + key + '=') == std::string::npos) continue;
       fail(ErrorKind::invalid_argument,
            "column {} names folders, so reads find it with no key index", quote(key));

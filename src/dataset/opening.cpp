@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_map>
 
 #include "arrow/names.hpp"
 #include "base/async/join.hpp"
@@ -17,13 +18,6 @@
 
 namespace marquet {
 namespace {
-
-/// What is known of a column that has `value` in every row.
-Statistics statistics_of_constant(const Value& value) {
-  if (value.is_null()) return {.null_count = 1, .nan_count = 0, .value_count = 1};
-  if (compare(value, value) != 0) return {.null_count = 0, .nan_count = 1, .value_count = 1};
-  return {.min = value, .max = value, .null_count = 0, .nan_count = 0};
-}
 
 std::optional<std::size_t> column_named(const Schema& schema, const std::string& name) {
   return FieldFinder(schema.fields).position(name);
@@ -51,6 +45,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
 
   void start(const std::vector<Location>& locations) {
     first_location_ = locations.front();
+    if (options_.earlier) options_.open.artifacts = options_.earlier->artifacts;
     if (locations.size() > 1 || options_.always_dataset) share_one_cache(options_.open);
     searches_.resize(locations.size());
     const auto self = shared_from_this();
@@ -85,6 +80,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
       fail(ErrorKind::invalid_argument, "saved metadata describes one file, and these are {}",
            found_.size());
     }
+    if (options_.earlier) keep_unchanged(*options_.earlier);
     std::vector<std::string_view> paths;
     for (const FoundFile& found : found_) paths.push_back(found.path);
     partitions_ = std::make_shared<const Partitions>(paths);
@@ -96,9 +92,10 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
 
   void add(FoundFile file, const std::shared_ptr<key_index::Index>& index) {
     Found& found = found_.emplace_back(Found{std::move(file), index});
-    if (!index || found.id.version.empty()) return;
-    found.call = after_every_round(call_);
+    if (found.id.version.empty() || (!index && options_.open.one_shot)) return;
     found.id.changed = change_time_of(found.path);
+    if (!index) return;
+    found.call = after_every_round(call_);
     for (const std::shared_ptr<key_index::Run>& run : index->edition()->runs) {
       const std::shared_ptr<const key_index::Contents> contents = run->contents.load();
       const std::vector<std::size_t> numbers =
@@ -109,6 +106,30 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
       found.rows = contents->rows_of(numbers.front()).size();
       found.row_groups = indexed.group_rows.size();
       return;
+    }
+  }
+
+  void keep_unchanged(const OpenedFiles& earlier) {
+    std::unordered_map<std::string_view, std::size_t> places;
+    for (std::size_t at = 0; at < earlier.files.size(); ++at)
+      places.emplace(earlier.files[at].name(), at);
+    for (Found& found : found_) {
+      const auto place = places.find(found.source->name());
+      if (found.file || found.outline || found.id.version.empty() || place == places.end())
+        continue;
+      const File& file = earlier.files[place->second];
+      if (file.metadata().file_bytes() != found.id.bytes ||
+          earlier.change_times[place->second] != found.id.changed ||
+          file.object()->source->identity() != found.source->identity() ||
+          !key_index::is_listed_version(file.metadata().object_version(), found.id.version)) {
+        continue;
+      }
+      // With its old source, it would keep that listing's connections and credentials alive.
+      Object object = *file.object();
+      object.source = found.source;
+      File::Handle handle = *file.handle();
+      handle.object = std::make_shared<const Object>(std::move(object));
+      found.file = File(std::make_shared<const File::Handle>(std::move(handle)));
     }
   }
 
@@ -178,7 +199,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   }
 
   void finish_dataset() {
-    OpenedFiles opened_files{.stats = call_.stats()};
+    OpenedFiles opened_files{.artifacts = options_.open.artifacts, .stats = call_.stats()};
     std::vector<std::size_t> opened;
     for (std::size_t index = 0; index < found_.size(); ++index) {
       Found& found = found_[index];
@@ -191,6 +212,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
         found.rows = metadata.num_rows();
         found.row_groups = metadata.row_groups().size();
         opened_files.files.push_back(*found.file);
+        opened_files.change_times.push_back(found.id.changed);
       }
       found.lazy = found.file ? LazyFile(*found.file)
                               : LazyFile(at_version(found.source, found.id.version), options_.open);

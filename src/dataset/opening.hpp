@@ -15,6 +15,10 @@ namespace marquet {
 struct OpenedFiles {
   /// Without those that a key index stands in for.
   std::vector<File> files;
+  /// For each of `files`, as `change_time_of` gave it before the file was opened.
+  std::vector<std::int64_t> change_times;
+  /// What they share in place of a caller's cache. May be null.
+  std::shared_ptr<ArtifactCache> artifacts;
 
   /// Every file of `dataset`, with its name as messages give it.
   std::vector<LazyFile> members;
@@ -45,6 +49,9 @@ struct LocationOptions {
   Expression where;
   /// The types to read partition columns as, in place of those that their values suggest.
   Schema partition_types;
+  /// The same locations as they were opened before, with the same options. A file that is listed at
+  /// the same version is taken from there. May be null.
+  std::shared_ptr<const OpenedFiles> earlier;
 };
 
 /// Lists `locations` side by side, then opens their files side by side.

@@ -161,8 +161,9 @@ Expression Partitions::interpret(const Expression& where,
   return replace_conditions(where, [&](const ColumnCondition& condition) {
     const auto column = std::ranges::find(columns, dotted(condition.column),
                                           [&](std::size_t at) { return schema_.fields[at].name; });
-    const std::optional<Expression> listed =
-        column == columns.end() ? std::nullopt : texts_that_pass(columns_[*column], condition);
+    const std::optional<Expression> listed = column == columns.end() || !condition.is_dotted()
+                                                 ? std::nullopt
+                                                 : texts_that_pass(columns_[*column], condition);
     return listed ? *listed : expression_of(condition);
   });
 }

@@ -139,6 +139,17 @@ bool names_far_time(const ColumnCondition& condition, const DataType& type) {
          });
 }
 
+/// Text is not taken for a number or a boolean, which a document spells otherwise.
+Value if_of_kind(const Value& given, const DataType& type) {
+  const Value literal = plain_literal(given, {TypeId::string});
+  const auto* text = literal.get<std::string>();
+  const bool suits =
+      text != nullptr
+          ? type.id > TypeId::decimal && parse_like(*text, type).has_value()
+          : !literal.is_null() && is_comparable(is_nan(literal) ? Value(0) : literal, type);
+  return suits ? literal : Value();
+}
+
 }  // namespace
 
 Value plain_literal(const Value& literal, const DataType& type) {
@@ -158,9 +169,28 @@ Accepted values_giving(bool outcome, const ColumnCondition& test, const DataType
   }
   Accepted accepted = std::visit(solver, test.test);
   if (names_far_time(test, type)) {
-    accepted.far = std::make_shared<const Accepted::FarTest>(Accepted::FarTest{outcome, test});
+    accepted.far = std::make_shared<const Unsolved>(Unsolved{outcome, test});
   }
   return accepted;
+}
+
+Accepted values_of_any_type(bool outcome, const ColumnCondition& test) {
+  return {.values = {.has_null = values_giving(outcome, test, {TypeId::null}).values.has_null},
+          .untyped = std::make_shared<const Unsolved>(Unsolved{outcome, test})};
+}
+
+Accepted values_of_type(const Unsolved& untyped, const DataType& type) {
+  ColumnCondition condition = untyped.test;
+  if (auto* test = std::get_if<ComparedWith>(&condition.test)) {
+    test->literal = if_of_kind(test->literal, type);
+  } else if (auto* list = std::get_if<InList>(&condition.test)) {
+    for (Value& literal : list->literals) literal = if_of_kind(literal, type);
+  } else if (std::holds_alternative<Like>(condition.test)
+                 ? !type.is_variable_length()
+                 : std::holds_alternative<IsNan>(condition.test) && !is_comparable(0, type)) {
+    return {};
+  }
+  return values_giving(untyped.outcome, condition, type);
 }
 
 }  // namespace marquet

@@ -23,8 +23,8 @@ Expression connect(Connective connective, std::vector<std::shared_ptr<const Node
   return Expression(std::move(node));
 }
 
-Expression compared(const ColumnPath& column, Comparison comparison, Value value) {
-  return expression_of({column, ComparedWith{comparison, to_literal(std::move(value))}});
+ComparedWith compared(Comparison comparison, Value value) {
+  return {comparison, to_literal(std::move(value))};
 }
 
 }  // namespace
@@ -100,44 +100,61 @@ Column::Column(std::initializer_list<std::string> path) : path_(path) {
   if (path_.empty()) fail(ErrorKind::invalid_argument, "filter: a column needs a name");
 }
 
+Column Column::operator[](Value key) const {
+  Column inner = *this;
+  inner.keys_.push_back(to_literal(std::move(key)));
+  return inner;
+}
+
+Column Column::any() const {
+  Column items = *this;
+  items.is_any_ = true;
+  return items;
+}
+
+Expression Column::tested(const auto& test) const {
+  ColumnCondition condition{.column = path_, .test = test, .is_any = is_any_};
+  for (const Value& key : keys_) condition.steps.push_back({key});
+  return expression_of(std::move(condition));
+}
+
 Expression Column::operator==(Value value) const {
-  return compared(path_, Comparison::equal, std::move(value));
+  return tested(compared(Comparison::equal, std::move(value)));
 }
 
 Expression Column::operator!=(Value value) const {
-  return compared(path_, Comparison::not_equal, std::move(value));
+  return tested(compared(Comparison::not_equal, std::move(value)));
 }
 
 Expression Column::operator<(Value value) const {
-  return compared(path_, Comparison::less, std::move(value));
+  return tested(compared(Comparison::less, std::move(value)));
 }
 
 Expression Column::operator<=(Value value) const {
-  return compared(path_, Comparison::less_or_equal, std::move(value));
+  return tested(compared(Comparison::less_or_equal, std::move(value)));
 }
 
 Expression Column::operator>(Value value) const {
-  return compared(path_, Comparison::greater, std::move(value));
+  return tested(compared(Comparison::greater, std::move(value)));
 }
 
 Expression Column::operator>=(Value value) const {
-  return compared(path_, Comparison::greater_or_equal, std::move(value));
+  return tested(compared(Comparison::greater_or_equal, std::move(value)));
 }
 
 Expression Column::in(std::vector<Value> values) const {
   for (Value& value : values) value = to_literal(std::move(value));
-  return expression_of({path_, InList{std::move(values)}});
+  return tested(InList{std::move(values)});
 }
 
 Expression Column::between(Value low, Value high) const {
+  if (is_any_) fail(ErrorKind::invalid_argument, "filter: ANY does not go with BETWEEN");
   return *this >= std::move(low) && *this <= std::move(high);
 }
 
-Expression Column::like(std::string pattern) const {
-  return expression_of({path_, Like{std::move(pattern)}});
-}
+Expression Column::like(std::string pattern) const { return tested(Like{std::move(pattern)}); }
 
-Expression Column::is_null() const { return expression_of({path_, IsNull{}}); }
-Expression Column::is_nan() const { return expression_of({path_, IsNan{}}); }
+Expression Column::is_null() const { return tested(IsNull{}); }
+Expression Column::is_nan() const { return tested(IsNan{}); }
 
 }  // namespace marquet

@@ -15,13 +15,8 @@ std::string enclosed(std::string_view text, char mark) {
   return out + mark;
 }
 
-std::string column_text(const ColumnPath& path) {
-  std::string out;
-  for (const std::string& name : path) {
-    if (!out.empty()) out += '.';
-    out += is_word(name) && !is_reserved(name) ? name : enclosed(name, '"');
-  }
-  return out;
+std::string name_text(const std::string& name) {
+  return is_word(name) && !is_reserved(name) ? name : enclosed(name, '"');
 }
 
 std::string_view literal_keyword(const Value& value) {
@@ -79,7 +74,7 @@ void print(const Node& node, std::string& out) {
   if (const auto* constant = std::get_if<Constant>(&node.content)) {
     out += literal_text(constant->truth ? Value(*constant->truth) : Value());
   } else if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
-    out += column_text(test->column) + " " + std::visit(TestPrinter{}, test->test);
+    out += operand_text(*test) + " " + std::visit(TestPrinter{}, test->test);
   } else if (node.is(Connective::negation)) {
     out += "NOT ";
     print_operand(*node.operands.front(), out);
@@ -98,6 +93,17 @@ void print(const Node& node, std::string& out) {
 std::string_view to_string(Comparison comparison) {
   constexpr std::array<std::string_view, 6> symbols{"=", "!=", "<", "<=", ">", ">="};
   return symbols[static_cast<std::size_t>(comparison)];
+}
+
+std::string operand_text(const ColumnCondition& condition) {
+  std::string out;
+  for (const std::string& name : condition.column)
+    out += (out.empty() ? "" : ".") + name_text(name);
+  for (const auto& [key, is_dotted] : condition.steps) {
+    const auto* name = is_dotted ? key.get<std::string>() : nullptr;
+    out += name != nullptr ? "." + name_text(*name) : "[" + literal_text(key) + "]";
+  }
+  return condition.is_any ? "ANY(" + out + ")" : out;
 }
 
 std::string to_string(const Expression& expression) {

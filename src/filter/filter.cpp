@@ -6,6 +6,7 @@
 #include "arrow/names.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "filter/inner_test.hpp"
 #include "filter/predicate.hpp"
 
 namespace marquet {
@@ -25,6 +26,7 @@ struct Term {
   const ResolvedColumn* column = nullptr;
   Accepted accepted;
   std::vector<Term> children;
+  std::optional<Predicate> inner;  ///< In place of `column` and `accepted`.
 };
 
 Term term_for(const ResolvedColumn& column, Accepted accepted) {
@@ -36,14 +38,15 @@ Term term_for(const ResolvedColumn& column, Accepted accepted) {
   return {Kind::predicate, &column, std::move(accepted)};
 }
 
-/// Leaves one predicate for each column, in the place of its first. Patterns and far times stay
-/// apart.
+/// Leaves one predicate for each column, in the place of its first. Patterns, far times and inner
+/// tests stay apart.
 std::vector<Term> merge_predicates(std::vector<Term> terms, Kind connective) {
   std::vector<Term> merged;
   std::map<const ResolvedColumn*, std::size_t> places;
   std::map<std::size_t, std::vector<ValueSet>> later_sets;
   for (Term& term : terms) {
-    if (term.kind == Kind::predicate && !term.accepted.pattern && !term.accepted.far) {
+    if (term.kind == Kind::predicate && !term.inner && !term.accepted.pattern &&
+        !term.accepted.far) {
       const auto [place, is_first] = places.try_emplace(term.column, merged.size());
       if (!is_first) {
         later_sets[place->second].push_back(std::move(term.accepted.values));
@@ -78,7 +81,7 @@ Term join(std::vector<Term> terms, Kind connective) {
 
 struct FilterBuilder {
   const Schema& schema;
-  std::map<ColumnPath, const ResolvedColumn*> by_name;
+
   std::map<FieldPath, ResolvedColumn> by_place;
   FieldFinder fields{schema.fields};
 
@@ -107,30 +110,39 @@ struct FilterBuilder {
   }
 
   Term solve(bool outcome, const ColumnCondition& test) {
-    const ResolvedColumn& column = resolve(test.column);
+    Route route = find_route(schema, fields, test);
+    const DataType& type = schema.at(route.path).type;
+    // A column with no type may stand for lists.
+    if (test.is_any && route.lists == 0 && !route.inside) return {Kind::never};
     try {
-      return term_for(column, values_giving(outcome, test, *column.type));
+      if (!route.is_plain())
+        return {.kind = Kind::predicate,
+                .inner = inner_predicate(outcome, test, std::move(route), schema)};
+      const ResolvedColumn& column =
+          by_place.try_emplace(route.path, ResolvedColumn{route.path, &type}).first->second;
+      return term_for(column, values_giving(outcome, test, type));
     } catch (const Error& error) {
-      throw error.within("filter, column " + quote(dotted(test.column)));
+      throw error.within("filter, column " +
+                         quote(test.is_dotted() ? dotted(test.column) : operand_text(test)));
     }
   }
 
-  const ResolvedColumn& resolve(const ColumnPath& names) {
-    const ResolvedColumn*& column = by_name[names];
-    if (column == nullptr) {
-      const FieldPath path = fields.resolve(names);
-      column =
-          &by_place.try_emplace(path, ResolvedColumn{path, &schema.at(path).type}).first->second;
-    }
-    return *column;
+  static Filter of(Kind kind, std::vector<Filter> children,
+                   std::optional<Predicate> predicate = {}) {
+    Filter filter;
+    filter.kind_ = kind;
+    filter.children_ = std::move(children);
+    filter.predicate_ = std::move(predicate);
+    return filter;
   }
 
   static Filter finish(Term term) {
     Filter filter;
     filter.kind_ = term.kind;
     if (term.kind == Kind::predicate) {
-      filter.predicate_ =
-          make_predicate(term.column->path, *term.column->type, std::move(term.accepted));
+      filter.predicate_ = term.inner ? *term.inner
+                                     : make_predicate(term.column->path, *term.column->type,
+                                                      std::move(term.accepted));
     }
     for (Term& child : term.children) filter.children_.push_back(finish(std::move(child)));
     return filter;
@@ -159,6 +171,34 @@ bool Filter::may_match(const std::function<bool(const Predicate&)>& predicate_ma
     case Kind::any_of: break;
   }
   return std::any_of(children_.begin(), children_.end(), child_may_match);
+}
+
+Filter filter_of(Predicate predicate) {
+  return FilterBuilder::of(Kind::predicate, {}, std::move(predicate));
+}
+
+Filter both_filters(Filter left, Filter right) {
+  if (left.kind() == Kind::always || right.kind() == Kind::never) return right;
+  if (right.kind() == Kind::always || left.kind() == Kind::never) return left;
+  return FilterBuilder::of(Kind::all_of, {std::move(left), std::move(right)});
+}
+
+Filter without_inner_tests(const Filter& filter) {
+  if (filter.children().empty()) {
+    return filter.kind() == Kind::predicate && inner_test(filter.predicate()) != nullptr ? Filter()
+                                                                                         : filter;
+  }
+  std::vector<Filter> children;
+  for (const Filter& child : filter.children()) {
+    Filter relaxed = without_inner_tests(child);
+    if (relaxed.kind() != Kind::always) {
+      children.push_back(std::move(relaxed));
+    } else if (filter.kind() == Kind::any_of) {
+      return {};
+    }
+  }
+  if (children.size() < 2) return children.empty() ? Filter() : children.front();
+  return FilterBuilder::of(filter.kind(), std::move(children));
 }
 
 }  // namespace marquet

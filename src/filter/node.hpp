@@ -19,7 +19,7 @@ namespace marquet {
 /// is and wherever its parentheses are.
 inline constexpr std::uint32_t max_expression_depth = 200;
 
-/// A column's name, then those of struct fields.
+/// A column's name, then the names that follow it with dots.
 using ColumnPath = std::vector<std::string>;
 
 enum class Comparison : std::uint8_t {
@@ -54,10 +54,25 @@ struct Like {
 struct IsNull {};
 struct IsNan {};
 
-struct ColumnCondition {
-  ColumnPath column;
-  std::variant<ComparedWith, InList, Like, IsNull, IsNan> test;
+/// A key in brackets, or a name after a dot that follows one.
+struct PathStep {
+  Value key;
+  bool is_dotted = false;
 };
+
+struct ColumnCondition {
+  using Test = std::variant<ComparedWith, InList, Like, IsNull, IsNan>;
+
+  ColumnPath column;
+  Test test;
+  std::vector<PathStep> steps;  ///< What follows `column`, from its first bracket on.
+  bool is_any = false;          ///< Whether it is asked of each item, as `ANY(column)`.
+
+  bool is_dotted() const noexcept { return steps.empty() && !is_any; }
+};
+
+/// What it tests, as the `where` language spells that.
+std::string operand_text(const ColumnCondition& condition);
 
 enum class Connective : std::uint8_t { conjunction, disjunction, negation };
 

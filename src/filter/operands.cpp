@@ -52,6 +52,7 @@ Operand OperandReader::operand() {
   }
   tokens_.take();
   if (auto value = typed_literal(token)) return {std::move(*value), token.offset};
+  if (token.is("any") && tokens_.accept("(")) return {any_item(), token.offset};
   if (tokens_.peek().is("(")) tokens_.fail_at(token.offset, "functions are not supported");
   return {column(token), token.offset};
 }
@@ -129,15 +130,44 @@ std::optional<Value> OperandReader::typed_literal(const Token& keyword) {
   return value;
 }
 
-ColumnPath OperandReader::column(const Token& first) {
-  ColumnPath path{name_of(first)};
-  while (tokens_.accept(".")) {
+ColumnCondition OperandReader::column(const Token& first) {
+  ColumnCondition named{{name_of(first)}};
+  while (true) {
+    if (tokens_.accept("[")) {
+      // A column here could nest brackets without end.
+      if (tokens_.peek().kind == Token::Kind::word ||
+          tokens_.peek().kind == Token::Kind::quoted_name) {
+        const Token word = tokens_.take();
+        const std::optional<Value> key =
+            word.is("true") || word.is("false") ? Value(word.is("true")) : typed_literal(word);
+        if (!key) tokens_.fail_at(word.offset, "expected a key (text goes in single quotes)");
+        named.steps.push_back({*key});
+      } else {
+        named.steps.push_back({literal()});
+      }
+      tokens_.expect("]");
+      continue;
+    }
+    if (!tokens_.accept(".")) return named;
     const Token::Kind kind = tokens_.peek().kind;
     if (kind != Token::Kind::word && kind != Token::Kind::quoted_name)
       tokens_.fail_expecting("a field's name");
-    path.push_back(name_of(tokens_.take()));
+    std::string name = name_of(tokens_.take());
+    named.steps.empty() ? named.column.push_back(std::move(name))
+                        : named.steps.push_back({std::move(name), true});
   }
-  return path;
+}
+
+ColumnCondition OperandReader::any_item() {
+  const Token first = tokens_.peek();
+  if (first.kind != Token::Kind::quoted_name &&
+      (first.kind != Token::Kind::word || is_reserved(first.text))) {
+    tokens_.fail_expecting("a column of lists (a list of values goes with IN)");
+  }
+  ColumnCondition named = column(tokens_.take());
+  named.is_any = true;
+  tokens_.expect(")");
+  return named;
 }
 
 }  // namespace marquet

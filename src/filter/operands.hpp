@@ -12,11 +12,11 @@ namespace marquet {
 
 /// What stands on either side of a comparison.
 struct Operand {
-  std::variant<Value, ColumnPath> content;
+  std::variant<Value, ColumnCondition> content;  ///< A column has no test yet.
   std::size_t offset = 0;
 
   const Value* literal() const { return std::get_if<Value>(&content); }
-  const ColumnPath* column() const { return std::get_if<ColumnPath>(&content); }
+  const ColumnCondition* column() const { return std::get_if<ColumnCondition>(&content); }
 };
 
 /// Reads columns, literals and parameters.
@@ -41,7 +41,8 @@ class OperandReader {
   Value literal();
   Value number();
   std::optional<Value> typed_literal(const Token& keyword);
-  ColumnPath column(const Token& first);
+  ColumnCondition column(const Token& first);
+  ColumnCondition any_item();
 
   Tokens& tokens_;
   std::vector<std::span<const Value>> params_;

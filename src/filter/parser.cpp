@@ -39,9 +39,14 @@ bool holds(Comparison comparison, std::partial_ordering order) {
   return order >= 0;
 }
 
+Expression tested(ColumnCondition column, ColumnCondition::Test test) {
+  column.test = std::move(test);
+  return expression_of(std::move(column));
+}
+
 Expression is_null(const Operand& operand) {
   if (const Value* literal = operand.literal()) return constant(literal->is_null());
-  return expression_of({*operand.column(), IsNull{}});
+  return tested(*operand.column(), IsNull{});
 }
 
 /// What has been read so far inside one pair of parentheses.
@@ -108,18 +113,27 @@ class Parser {
     if (const auto comparison = accept_comparison()) {
       return compared(left, *comparison, operands_.operand());
     }
+    const bool is_any = left.column() != nullptr && left.column()->is_any;
     if (tokens_.accept("is")) {
+      if (is_any && !tokens_.peek().is("null") && !tokens_.peek().is("nan")) refuse_after_any();
       const bool negated = tokens_.accept("not");
       return negated_if(negated, after_is(left));
     }
+    if (is_any && (tokens_.peek().is("not") || tokens_.peek().is("between"))) refuse_after_any();
     const bool negated = tokens_.accept("not");
     if (tokens_.accept("in")) {
-      return negated_if(negated, expression_of({column_of(left), InList{operands_.list()}}));
+      return negated_if(negated, tested(column_of(left), InList{operands_.list()}));
     }
     if (tokens_.accept("between")) return negated_if(negated, after_between(left));
     if (tokens_.accept("like")) return negated_if(negated, after_like(left));
     if (negated) tokens_.fail_expecting("IN, BETWEEN or LIKE");
     return alone(left);
+  }
+
+  /// The other forms are made of several tests or a NOT, which would not be of one item.
+  [[noreturn]] void refuse_after_any() const {
+    tokens_.fail_at(tokens_.peek().offset,
+                    "ANY goes with a comparison, IN, LIKE, IS NULL or IS NAN (NOT goes before it)");
   }
 
   std::optional<Comparison> accept_comparison() {
@@ -139,7 +153,7 @@ class Parser {
     if (right.column() != nullptr) return compared(right, mirrored(comparison), left);
     const Value& value = *right.literal();
     if (const auto* column = left.column()) {
-      return expression_of({*column, ComparedWith{comparison, value}});
+      return tested(*column, ComparedWith{comparison, value});
     }
     if (left.literal()->is_null() || value.is_null()) return constant(std::nullopt);
     const auto order = compare(*left.literal(), value);
@@ -151,13 +165,14 @@ class Parser {
 
   /// Equality that is never unknown: null is the same as null alone.
   Expression same(const Operand& left, const Operand& right) const {
+    if (right.column() != nullptr && right.column()->is_any) refuse_after_any();
     return (compared(left, Comparison::equal, right) && !is_null(left) && !is_null(right)) ||
            (is_null(left) && is_null(right));
   }
 
   Expression after_is(const Operand& left) {
     if (tokens_.accept("null")) return is_null(left);
-    if (tokens_.accept("nan")) return expression_of({column_of(left), IsNan{}});
+    if (tokens_.accept("nan")) return tested(column_of(left), IsNan{});
     if (tokens_.peek().is("true") || tokens_.peek().is("false")) {
       return same(left, operands_.operand());
     }
@@ -175,14 +190,14 @@ class Parser {
   }
 
   Expression after_like(const Operand& left) {
-    const ColumnPath& column = column_of(left);
+    const ColumnCondition& column = column_of(left);
     const std::size_t offset = tokens_.peek().offset;
     const auto pattern = operands_.text();
     const auto escape = tokens_.accept("escape") ? operands_.text() : "";
-    if (!pattern || !escape) return expression_of({column, ComparedWith{Comparison::equal, {}}});
+    if (!pattern || !escape) return tested(column, ComparedWith{Comparison::equal, {}});
     const Like like{*pattern, *escape};
     if (const auto problem = Pattern::problem_with(like)) tokens_.fail_at(offset, *problem);
-    return expression_of({column, like});
+    return tested(column, like);
   }
 
   /// A boolean column or constant.
@@ -196,7 +211,7 @@ class Parser {
     return compared(operand, Comparison::equal, {Value(true)});
   }
 
-  const ColumnPath& column_of(const Operand& operand) const {
+  const ColumnCondition& column_of(const Operand& operand) const {
     if (operand.column() == nullptr) tokens_.fail_at(operand.offset, "expected a column");
     return *operand.column();
   }

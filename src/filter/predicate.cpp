@@ -11,6 +11,7 @@
 #include "base/fail.hpp"
 #include "base/process.hpp"
 #include "filter/dictionary_matchers.hpp"
+#include "filter/inner_test.hpp"
 #include "filter/matcher.hpp"
 
 namespace marquet {
@@ -21,6 +22,7 @@ struct Predicate::State {
   Accepted accepted;
   std::optional<std::vector<Value>> points;
   std::unique_ptr<const Matcher> matcher;  ///< It points into `accepted`.
+  std::shared_ptr<const InnerTest> inner;  ///< If set, `accepted` is everything.
   mutable DictionaryMatchers dictionaries;
 
   /// Its forms for other types, which all the files of a type share.
@@ -35,7 +37,7 @@ namespace {
 
 std::optional<std::vector<Value>> points_of(const Accepted& accepted, const DataType& type) {
   const ValueSet& set = accepted.values;
-  if (set.has_null || set.has_nan || accepted.pattern || accepted.far ||
+  if (set.has_null || set.has_nan || accepted.pattern || accepted.far || accepted.untyped ||
       !std::all_of(set.intervals.begin(), set.intervals.end(), is_point)) {
     return std::nullopt;
   }
@@ -107,6 +109,9 @@ void apply_validity(const Array& values, bool matches_null, std::uint8_t* bits) 
 }
 
 Predicate narrowed_to(const Predicate::State& state, const DataType& stored) {
+  if (state.inner) return make_predicate(state.column, stored, state.inner);
+  if (const auto& untyped = state.accepted.untyped)
+    return make_predicate(state.column, stored, values_of_type(*untyped, stored));
   if (const auto& far = state.accepted.far; far && stored.id == TypeId::timestamp) {
     return make_predicate(state.column, stored, values_giving(far->outcome, far->test, stored));
   }
@@ -139,6 +144,17 @@ Predicate make_predicate(FieldPath column, DataType type, Accepted accepted) {
   return Predicate(std::move(state));
 }
 
+Predicate make_predicate(FieldPath column, DataType type, std::shared_ptr<const InnerTest> inner) {
+  auto state = std::make_shared<Predicate::State>();
+  state->column = std::move(column);
+  state->type = std::move(type);
+  state->accepted.values = {.intervals = {Interval()}, .has_null = true};
+  state->inner = std::move(inner);
+  return Predicate(std::move(state));
+}
+
+const InnerTest* inner_test(const Predicate& predicate) { return predicate.state().inner.get(); }
+
 Predicate::Predicate(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
 const FieldPath& Predicate::column() const { return state_->column; }
@@ -150,6 +166,7 @@ const std::optional<std::vector<Value>>& Predicate::points() const { return stat
 
 bool Predicate::matches(const Value& value) const {
   StopScope::check_now_and_then();
+  if (state_->inner) return get_bit(evaluate(repeat(value, type(), 1)).data(), 0);
   const Accepted& accepted = state_->accepted;
   if (value.is_null()) return matches_null();
   if (is_nan(value)) return matches_nan();
@@ -171,6 +188,7 @@ bool Predicate::may_match(const Statistics& statistics) const {
 }
 
 bool Predicate::must_match(const Statistics& statistics) const {
+  if (state_->inner) return false;
   const ValueSet& set = state_->accepted.values;
   const Possible possible = possible_under(statistics, type(), set);
   if ((possible.null && !set.has_null) || (possible.nan && !set.has_nan)) return false;
@@ -183,6 +201,7 @@ bool Predicate::must_match(const Statistics& statistics) const {
 Buffer Predicate::evaluate(const Array& values) const {
   StopScope::check();
   if (values.length == 0) return {};
+  if (state_->inner) return state_->inner->evaluate(values, type());
   BufferBuilder bits(bitmap_bytes(values.length));
   if (values.null_count == values.length) {
     std::memset(bits.data(), matches_null() ? 0xFF : 0, bits.size());

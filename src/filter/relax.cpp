@@ -6,7 +6,8 @@ namespace {
 /// A condition on `schema`'s columns alone that is true wherever `node` gives `outcome`.
 Expression relax_node(const Expression::Node& node, bool outcome, const Schema& schema) {
   if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
-    if (test->column.size() != 1 || !schema.find(test->column.front())) return {};
+    if (test->column.size() != 1 || !test->is_dotted() || !schema.find(test->column.front()))
+      return {};
     return outcome ? expression_of(*test) : !expression_of(*test);
   }
   if (std::holds_alternative<Constant>(node.content)) return {};

@@ -189,6 +189,9 @@ ColumnIndex parse_column_index(ByteSpan bytes, const Footer& footer, std::size_t
     if (statistics.null_count.value_or(0) < 0) {
       // Java says so of a page that it kept no statistics for, and flags it as null too.
       statistics = {};
+    } else if (claimed.null_pages[page] && footer.faults.false_null_pages &&
+               footer.columns[column].max_repetition_level != 0) {
+      statistics = {.null_count = statistics.null_count};
     } else if (claimed.null_pages[page]) {
       const std::int64_t nulls = statistics.null_count.value_or(1);
       if (nulls <= 0 || footer.columns[column].max_definition_level == 0) return {};

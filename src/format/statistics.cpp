@@ -95,7 +95,8 @@ WriterFaults WriterFaults::of(std::string_view created_by) {
           .low_null_counts = early_arrow || (arrow && version < Version{6, 0, 0}),
           .short_chunk_sizes = program == "parquet-mr" && version < Version{1, 2, 9},
           .split_records = (program == "parquet-rs" && version < Version{41, 0, 0}) ||
-                           program == "parquet-go" || program == "hyparquet"};
+                           program == "parquet-go" || program == "hyparquet",
+          .false_null_pages = !arrow && program != "parquet-mr" && program != "marquet"};
 }
 
 bool has_swapped_bounds(const ClaimedStatistics& claimed, const Footer& footer,

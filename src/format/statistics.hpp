@@ -23,6 +23,11 @@ struct WriterFaults {
   /// A record may span pages although they have an offset index.
   bool split_records = false;
 
+  /// A page of lists may be flagged as null although it has values, as when parquet-rs finds as
+  /// many nulls as rows in it. Programs on that library go by many names, so only a few are
+  /// trusted.
+  bool false_null_pages = false;
+
   static WriterFaults of(std::string_view created_by);
 };
 

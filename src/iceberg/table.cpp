@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/setters.hpp"
+#include "filter/route.hpp"
 #include "iceberg/change/alter.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
@@ -26,6 +27,7 @@ const Field& plain_column(const Schema& schema, const std::string& name) {
 TableDefinition define(const Schema& schema, const CreateTableOptions& options) {
   TableDefinition table{.schema = TableSchema::from(schema),
                         .properties = properties_to_keep(options.properties)};
+  table.properties.erase(index_property);  // It can only be that of another table.
   const Schema& columns = table.schema.columns;
   table.spec = PartitionSpec::parse(options.partition_by, table.schema);
   if (!options.location.empty()) table.location = lasting_location(options.location);
@@ -35,7 +37,7 @@ TableDefinition define(const Schema& schema, const CreateTableOptions& options) 
         {*plain_column(columns, key.column).field_id, {}, key.descending, key.nulls_first});
   }
   for (const std::string& key : options.keys) {
-    plain_column(columns, key);
+    find_key(columns, key);
     if (key.find(',') != std::string::npos) {
       fail(ErrorKind::invalid_argument, "the key {} has a comma in its name", quote(key));
     }

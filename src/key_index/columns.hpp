@@ -27,7 +27,7 @@ struct Columns {
   HashedKey find(const Metadata& file, const FieldPath& path, std::uint64_t seed) const;
 };
 
-/// The field of a file's schema that is this leaf. Nothing if it lies in a list or map.
+/// The field of a file's schema that is this leaf. Nothing if it lies in a map.
 std::optional<FieldPath> field_of_leaf(const Metadata& file, std::size_t leaf);
 
 }  // namespace marquet::key_index

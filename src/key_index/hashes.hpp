@@ -16,7 +16,7 @@ namespace marquet::key_index {
 inline constexpr unsigned hash_bits = 48;
 
 struct Key {
-  std::string name;                      ///< With dots, for a struct's field.
+  std::string name;                      ///< As `find_key` takes it.
   std::optional<std::int32_t> field_id;  ///< Of a table's key, which is known by this alone.
 
   /// What its values are hashed with, and what runs know it by.

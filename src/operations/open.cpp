@@ -128,9 +128,18 @@ std::vector<ObjectVersion> Listing::versions() const {
 Stats Listing::stats() const { return state_->opened_files.load()->stats; }
 
 void Listing::refresh() {
-  auto fresh = std::make_shared<const OpenedFiles>(
-      open_and_wait(state_->locations, {.open = state_->options, .always_dataset = true}));
+  auto fresh = std::make_shared<const OpenedFiles>(open_and_wait(
+      state_->locations,
+      {.open = state_->options, .always_dataset = true, .earlier = state_->opened_files.load()}));
   state_->opened_files.store(std::move(fresh));
+}
+
+Opened Listing::opened_again(const std::vector<Location>& locations, const OpenOptions& options,
+                             bool as_dataset) const {
+  return opened_from(open_and_wait(locations, {.open = options,
+                                               .always_dataset = as_dataset,
+                                               .earlier = state_->opened_files.load()}),
+                     locations, options);
 }
 
 File open(const Location& location, const OpenOptions& options) {

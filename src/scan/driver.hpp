@@ -32,6 +32,7 @@ struct RunContext {
   Call call;
   std::shared_ptr<Explanation> explanation;  ///< May be null.
   Resume resume;
+  std::shared_ptr<Scan::Plan::Runs> runs;
 
   /// Called on the strand when a file's planner `has_to_search`. May be null.
   std::function<void()> on_search;
@@ -73,13 +74,13 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
     if (opening) call_ = call_.continuing(*opening);
     const auto explanation = query_->options.explain ? std::make_shared<Explanation>() : nullptr;
     if (explanation && opening) explanation->opened(*opening);
-    plan.last_run->store({call_, explanation});
+    plan.runs->last.store({call_, explanation});
     const Resume resume = [weak = this->weak_from_this()](std::function<void()> event) {
       if (const std::shared_ptr<Driver> self = weak.lock()) {
         self->strand_.run([self, event = std::move(event)] { self->step(event); });
       }
     };
-    stages_ = make_stages({query_, call_, explanation, resume});
+    stages_ = make_stages({query_, call_, explanation, resume, plan.runs});
   }
 
   const Query& query() const { return *query_; }

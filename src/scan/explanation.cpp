@@ -110,7 +110,10 @@ void Explanation::planned(const File::Handle& file, const Pruning& pruning,
   }
   if (!groups.empty()) {
     text += fmt::format("  {} left in {}; fetching {}\n", counted(pruning.rows_left, "row"),
-                        counted(groups.size(), "row group"), describe_stages(groups));
+                        counted(pruning.row_groups - pruning.by_position - pruning.by_statistics -
+                                    pruning.by_bloom_filter - pruning.by_page_index,
+                                "row group"),
+                        describe_stages(groups));
   }
   const auto lock = lock_against_fork();
   plans_[file.name] = std::move(text);
@@ -122,9 +125,14 @@ void Explanation::filtered(std::int64_t rows_tested, std::int64_t rows_kept) {
   rows_kept_ += rows_kept;
 }
 
+void Explanation::ordered(std::string how) {
+  const auto lock = lock_against_fork();
+  order_ = std::move(how) + '\n';
+}
+
 std::string Explanation::text(const Stats& stats) const {
   const auto lock = lock_against_fork();
-  std::string text = finder_;
+  std::string text = finder_ + order_;
   for (const auto& [name, plan] : plans_) text += plan;
   if (rows_tested_ != 0)
     text += fmt::format("the filter kept {} of {}\n", rows_kept_, counted(rows_tested_, "row"));

@@ -21,6 +21,7 @@ class Explanation : public std::enable_shared_from_this<Explanation> {
   void mapped(const File::Handle& file, std::span<const GroupPlan> groups);
   void planned(const File::Handle& file, const Pruning& pruning, std::span<const GroupPlan> groups);
   void filtered(std::int64_t rows_tested, std::int64_t rows_kept);
+  void ordered(std::string how);
   std::string text(const Stats& stats) const;
 
  private:
@@ -30,6 +31,7 @@ class Explanation : public std::enable_shared_from_this<Explanation> {
   };
 
   std::string finder_;
+  std::string order_;
   std::string opening_;
   std::map<std::string, std::string> plans_;
   std::map<std::uint64_t, Round> rounds_;

@@ -10,9 +10,10 @@ namespace {
 
 constexpr std::size_t most_files_at_once = 256;
 
-/// The first rows of a dataset are most likely in its first file.
-bool wants_first_rows(const Query& query) {
-  return query.options.limit && query.filter.kind() == Filter::Kind::always;
+/// The first rows of a dataset are most likely in its first file, and the first matches in a few.
+std::size_t first_reach(const Query& query) {
+  if (!query.options.limit) return SIZE_MAX;
+  return query.filter.kind() == Filter::Kind::always ? 1 : 4;
 }
 
 std::uint64_t count_tests(const Filter& filter) {
@@ -28,6 +29,11 @@ std::size_t files_within_budget(const Query& query) {
                                    most_files_at_once);
 }
 
+bool has_shortcut(const Query& query) {
+  const std::shared_ptr<Shortcut>& shortcut = query.dataset->single_file->handle()->shortcut;
+  return shortcut && is_lookup(query.filter) && shortcut->exists() == true;
+}
+
 }  // namespace
 
 std::uint64_t bytes_a_file(const Filter& filter) {
@@ -36,49 +42,84 @@ std::uint64_t bytes_a_file(const Filter& filter) {
   return tests <= few ? 0 : tests * (sizeof(ColumnTest) + 2 * sizeof(FileFilter));
 }
 
-FileQueue::FileQueue(RunContext run)
+void find_tasks(const RunContext& run, const TaskQuery& query,
+                const std::function<void(FoundTasks)>& use) {
+  const Dataset::State& dataset = *run.query->dataset;
+  const auto on_found = [use, run, before = run.call.stats()](Result<FoundTasks> found) {
+    run.resume([use, run, before, found = std::move(found)]() mutable {
+      if (run.explanation)
+        run.explanation->found(found.value().explanation, before, run.call.stats());
+      use(std::move(found).value());
+    });
+  };
+  const std::optional<File>& file = dataset.single_file;
+  if (!file) return dataset.finder->find(query, run.call, on_found);
+  if (has_shortcut(*run.query))
+    return file->handle()->shortcut->find(*file, query, run.call, on_found);
+  use({{{LazyFile(*file)}}, run.call});
+}
+
+void count_file(const Call& call, const FileTask& task, const File& file, bool is_lookup) {
+  if (task.is_counted) return;
+  if (is_lookup && !task.is_indexed) call.count(&Stats::files_unindexed);
+  call.count(&Stats::file_bytes, file.metadata().file_bytes());
+  call.count(&Stats::row_groups_total, file.metadata().row_groups().size());
+}
+
+FileQueue::FileQueue(RunContext run, std::optional<FoundTasks> tasks)
     : run_(std::move(run)),
       is_lookup_(is_lookup(run_.query->filter)),
       most_files_(files_within_budget(*run_.query)),
-      files_at_once_(wants_first_rows(*run_.query) ? 1 : most_files_) {}
+      reach_(first_reach(*run_.query)),
+      allowed_(reach_) {
+  if (tasks) add(std::move(*tasks));
+}
 
 void FileQueue::advance() {
-  if (search_ == Search::unstarted) find();
-  while (past_listed_ < std::min(files_.size(), files_at_once_)) open(files_[past_listed_++]);
-  while (past_opened_ < past_listed_ && files_[past_opened_]->state == Entry::State::opened) {
-    plan(files_[past_opened_++]);
+  if (search_ == Search::unstarted) {
+    search_ = Search::running;
+    const bool asks = !run_.query->dataset->single_file || has_shortcut(*run_.query);
+    find_tasks(run_, asks ? for_finder(run_.query) : TaskQuery(),
+               [this](FoundTasks found) { add(std::move(found)); });
+  }
+  for (; allowed_ != 0 && past_listed_ < std::min(files_.size(), most_files_); --allowed_)
+    open(files_[past_listed_++]);
+  plan_opened();
+}
+
+void FileQueue::plan_opened() {
+  for (; past_opened_ < past_listed_ && files_[past_opened_]->state != Entry::State::opening;
+       ++past_opened_) {
+    if (files_[past_opened_]->state == Entry::State::opened) plan(files_[past_opened_]);
   }
 }
 
-void FileQueue::reach_further() { files_at_once_ = std::min(files_at_once_ * 2, most_files_); }
+void FileQueue::reach_further() {
+  if (allowed_ != 0 || past_listed_ != 0) return;
+  reach_ *= 8;
+  allowed_ = reach_ < most_files_ ? reach_ : SIZE_MAX;
+}
 
 std::optional<PlannedFile> FileQueue::pop() {
-  if (files_.empty() || files_.front()->state != Entry::State::planned) return std::nullopt;
+  if (past_opened_ == 0 || files_.front()->state != Entry::State::planned) return std::nullopt;
+  // The files in flight share a round, so it is their savings together that must repay one more.
+  const bool searches =
+      std::ranges::any_of(files_.front()->result.groups,
+                          [](const GroupPlan& group) { return group.saved_by_keys > 0; });
+  if (searches && saved_by_keys_ <= 1 && unplanned_ != 0) return std::nullopt;
   PlannedFile file = std::move(files_.front()->result);
+  const std::optional<Pruning> pruning = files_.front()->pruning;
   files_.pop_front();
   --past_listed_;
   --past_opened_;
+  for (GroupPlan& group : file.groups) {
+    if (group.saved_by_keys == 0 || saved_by_keys_ <= 1 || run_.query->dataset->single_file)
+      continue;
+    group.filter_first = group.known_dictionaries_first = true;
+  }
+  if (run_.explanation && pruning)
+    run_.explanation->planned(*file.query->file, *pruning, file.groups);
   return file;
-}
-
-void FileQueue::find() {
-  search_ = Search::running;
-  const Dataset::State& dataset = *run_.query->dataset;
-  const std::optional<File>& file = dataset.single_file;
-  Shortcut* const shortcut = file && is_lookup_ ? file->handle()->shortcut.get() : nullptr;
-  if (file && (shortcut == nullptr || shortcut->exists() != true))
-    return add({{{LazyFile(*file)}}, run_.call});
-
-  const auto on_found = [this, resume = run_.resume, query = run_.query,
-                         before = run_.call.stats()](Result<FoundTasks> found) {
-    resume([this, before, found = std::move(found)]() mutable {
-      if (run_.explanation)
-        run_.explanation->found(found.value().explanation, before, run_.call.stats());
-      add(std::move(found).value());
-    });
-  };
-  if (file) return shortcut->find(*file, for_finder(run_.query), run_.call, on_found);
-  dataset.finder->find(for_finder(run_.query), run_.call, on_found);
 }
 
 void FileQueue::add(FoundTasks found) {
@@ -99,21 +140,43 @@ void FileQueue::add(FoundTasks found) {
   search_ = Search::ended;
 }
 
+/// Whether the task itself tells how many of its rows count, but for those that are deleted.
+bool FileQueue::count_unopened(const std::shared_ptr<Entry>& entry) {
+  const Query& query = *run_.query;
+  const FileTask& task = entry->result.task;
+  if (!query.only_counts() || query.rows || !task.num_rows || task.rows ||
+      !task.must_match(query.filter) || !task.must_match(task.also))
+    return false;
+  const auto count = [this, entry](const DeletedRows& deleted) {
+    const std::int64_t rows = *entry->result.task.num_rows;
+    entry->result.counted_rows = rows - deleted_among(deleted, rows);
+    entry->state = Entry::State::planned;
+    --unplanned_;
+    plan_opened();
+  };
+  const auto loaded = [count, resume = run_.resume](Result<DeletedRows> rows) {
+    resume([count, rows = std::move(rows)]() mutable { count(rows.value()); });
+  };
+  task.load_deletes ? task.load_deletes(entry->result.call, loaded) : loaded(DeletedRows());
+  return true;
+}
+
 void FileQueue::open(const std::shared_ptr<Entry>& entry) {
   entry->state = Entry::State::opening;
+  ++unplanned_;
+  if (count_unopened(entry)) return;
   const FileTask& task = entry->result.task;
   const Call call = entry->result.call;
-  if (is_lookup_ && !task.is_indexed) call.count(&Stats::files_unindexed);
-  const auto opened = [entry, resume = run_.resume](std::optional<Error> error) {
-    resume([entry, error = std::move(error)] {
+
+  const auto opened = [this, entry, resume = run_.resume](std::optional<Error> error) {
+    resume([this, entry, error = std::move(error)] {
       if (error) throw Error(*error);
       const File& file = *entry->file;
       Call& own = entry->result.call;
       const bool fetched = own.next_round().round() != own.round();
       own =
           own.continuing({.rounds = fetched ? std::max<std::uint64_t>(file.stats().rounds, 1) : 0});
-      own.count(&Stats::file_bytes, file.metadata().file_bytes());
-      own.count(&Stats::row_groups_total, file.metadata().row_groups().size());
+      count_file(own, entry->result.task, file, is_lookup_);
       entry->state = Entry::State::opened;
     });
   };
@@ -163,8 +226,18 @@ void FileQueue::plan(const std::shared_ptr<Entry>& entry) {
       if (planner) return drive(entry, planner, wanted);
       if (run_.explanation) run_.explanation->mapped(*handle, entry->result.groups);
       entry->state = Entry::State::planned;
+      --unplanned_;
     });
   });
+}
+
+void FileQueue::take_groups(Entry& entry, Planner& planner) {
+  PlannedFile& planned = entry.result;
+  planned.groups = planner.take_groups();
+  for (const GroupPlan& group : planned.groups) saved_by_keys_ += group.saved_by_keys;
+  entry.pruning = planner.pruning();
+  entry.state = Entry::State::planned;
+  --unplanned_;
 }
 
 /// Takes the planner's result if it has one, and fetches what it asked for.
@@ -175,9 +248,7 @@ void FileQueue::drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr
   if (run_.on_search && planner->has_to_search()) run_.on_search();
   const bool only_ahead = planner->done();
   if (only_ahead) {
-    planned.groups = planner->take_groups();
-    if (run_.explanation) run_.explanation->planned(*handle, planner->pruning(), planned.groups);
-    entry->state = Entry::State::planned;
+    take_groups(*entry, *planner);
     if (wanted.empty()) return;
     ++fetching_ahead_;
   }

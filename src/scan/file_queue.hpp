@@ -14,7 +14,16 @@ struct PlannedFile {
   std::shared_ptr<const FileQuery> query;
   std::vector<GroupPlan> groups;
   Call call;  ///< Of the last round that it waited for.
+  /// For a count: the rows of a file that need not be opened. It has no query.
+  std::int64_t counted_rows = 0;
 };
+
+/// Asks for the tasks of a run. `use` is called on its strand.
+void find_tasks(const RunContext& run, const TaskQuery& query,
+                const std::function<void(FoundTasks)>& use);
+
+/// Adds a file to the counters of a run, unless its task `is_counted`.
+void count_file(const Call& call, const FileTask& task, const File& file, bool is_lookup);
 
 /// About what each file that is being read holds for a filter of many tests. 0 for a few.
 std::uint64_t bytes_a_file(const Filter& filter);
@@ -23,7 +32,8 @@ std::uint64_t bytes_a_file(const Filter& filter);
 /// them in order.
 class FileQueue final : public Stage<PlannedFile> {
  public:
-  explicit FileQueue(RunContext run);
+  /// With `tasks`, it runs those in place of the finder's.
+  explicit FileQueue(RunContext run, std::optional<FoundTasks> tasks = {});
 
   void advance() override;
   std::optional<PlannedFile> pop() override;
@@ -32,9 +42,8 @@ class FileQueue final : public Stage<PlannedFile> {
   /// Whether it still fetches indexes for later reads, which ending the run would throw away.
   bool busy() const { return fetching_ahead_ != 0; }
 
-  /// Lets more files be opened at once: for when those so far were not enough.
+  /// A read with a limit opens a few files at first. This says that their rows were not enough.
   void reach_further();
-  bool opens_one_at_a_time() const { return files_at_once_ == 1; }
 
  private:
   enum class Search : std::uint8_t { unstarted, running, ended };
@@ -54,11 +63,14 @@ class FileQueue final : public Stage<PlannedFile> {
     std::optional<std::int64_t> first_row;  ///< In the dataset, if the tasks' counts gave it.
     std::optional<File> file;
     DeletedRows deleted;
+    std::optional<Pruning> pruning;  ///< If a planner has had its say.
   };
 
-  void find();
   void add(FoundTasks found);
+  bool count_unopened(const std::shared_ptr<Entry>& entry);
+  void take_groups(Entry& entry, Planner& planner);
   void open(const std::shared_ptr<Entry>& entry);
+  void plan_opened();
   void plan(const std::shared_ptr<Entry>& entry);
   void drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr<Planner>& planner,
              std::vector<ByteRange> wanted);
@@ -70,7 +82,10 @@ class FileQueue final : public Stage<PlannedFile> {
   std::size_t past_opened_ = 0;
   const bool is_lookup_;
   const std::size_t most_files_;
-  std::size_t files_at_once_;
+  std::size_t reach_;    // How many files a read with a limit opens before it looks at their rows.
+  std::size_t allowed_;  // How many of those are left.
+  std::size_t unplanned_ = 0;  // How many are between `listed` and `planned`.
+  double saved_by_keys_ = 0;   // The sum of `GroupPlan::saved_by_keys` so far.
   const std::shared_ptr<BloomProbes> probes_ = std::make_shared<BloomProbes>();
   std::int64_t next_row_ = 0;
   std::size_t fetching_ahead_ = 0;

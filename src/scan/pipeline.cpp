@@ -36,12 +36,12 @@ class Pipeline::Rounds {
   std::list<PageRound> rounds_;
 };
 
-Pipeline::Pipeline(const RunContext& run)
+Pipeline::Pipeline(const RunContext& run, std::optional<FoundTasks> tasks)
     : query_(run.query),
       call_(run.call),
       explanation_(run.explanation),
       resume_(run.resume),
-      files_(run),
+      files_(run, std::move(tasks)),
       filter_bytes_(bytes_a_file(query_->filter)),
       rows_wanted_(query_->options.limit.value_or(INT64_MAX)) {}
 
@@ -53,18 +53,28 @@ void Pipeline::advance() {
   });
   rounds.send();  // Even after an error, since a window lives until its slots have been answered.
   if (error) throw Error(*error);
-  // While a file has windows left, those alone may meet the limit.
-  if (rows_wanted_ > 0 && !(file_ && files_.opens_one_at_a_time())) files_.advance();
+  if (rows_wanted_ == 0) return;
+  // Until each window has been filtered, those alone may meet the limit.
+  if (!file_ && gathering_ == windows_.size()) files_.reach_further();
+  files_.advance();
+}
+
+void Pipeline::give_count(std::int64_t rows) {
+  rows = std::min(rows, rows_wanted_);
+  if (rows == 0) return;
+  rows_wanted_ -= rows;
+  outputs_.emplace_back(std::make_shared<Output>())->batches = {
+      Batch{static_cast<std::size_t>(rows)}};
 }
 
 /// Null if there is none yet.
 std::shared_ptr<Window> Pipeline::next_window() {
   while (unadmitted_.empty() && (file_ || (file_ = files_.pop()))) {
     if (next_group_ == file_->groups.size()) {
+      give_count(file_->counted_rows);
       file_.reset();
       next_group_ = 0;
       starts_file_ = true;
-      files_.reach_further();
       continue;
     }
     const auto group =

@@ -12,7 +12,8 @@ namespace marquet {
 /// enter each step in file order while the memory budget allows, so the oldest can always go on.
 class Pipeline final : public Stage<Batch> {
  public:
-  explicit Pipeline(const RunContext& run);
+  /// With `tasks`, it runs those in place of the finder's.
+  explicit Pipeline(const RunContext& run, std::optional<FoundTasks> tasks = {});
 
   void advance() override;
   std::optional<Batch> pop() override;
@@ -41,6 +42,7 @@ class Pipeline final : public Stage<Batch> {
   class Rounds;
 
   std::shared_ptr<Window> next_window();
+  void give_count(std::int64_t rows);
   bool admit(Rounds& rounds);
   bool gather(Rounds& rounds);
   bool decode();

@@ -4,12 +4,14 @@
 #include <array>
 
 #include "arrow/names.hpp"
+#include "arrow/variant_type.hpp"
 #include "base/fail.hpp"
 #include "base/setters.hpp"
 #include "base/text.hpp"
 #include "filter/node.hpp"
 #include "format/keys/footer_keys.hpp"
 #include "marquet/option_values.hpp"
+#include "scan/order.hpp"
 
 namespace marquet {
 namespace {
@@ -22,6 +24,18 @@ Strings parse_strings(std::string_view text) {
   fail(ErrorKind::invalid_argument, "{} is not stored, plain, view or dictionary", quote(text));
 }
 
+Variants parse_variants(std::string_view text) {
+  if (text == "stored") return Variants::stored;
+  if (text == "json") return Variants::json;
+  if (text == "values") return Variants::values;
+  fail(ErrorKind::invalid_argument, "{} is not stored, json or values", quote(text));
+}
+
+void add_order(ReadOptions& options, std::string_view keys) {
+  for (const std::string& key : parse_list(keys, true))
+    options.order_by.push_back(SortKey::parse(key));
+}
+
 constexpr OptionSetter<ReadOptions> read_setters[] = {
     {"limit", [](auto& o, auto v) { o.limit = parse_count(v); }},
     {"strings", [](auto& o, auto v) { o.strings = parse_strings(v); }},
@@ -31,11 +45,15 @@ constexpr OptionSetter<ReadOptions> read_setters[] = {
     {"read_ahead_bytes", [](auto& o, auto v) { o.read_ahead_bytes = parse_size(v); }},
     {"timeout", [](auto& o, auto v) { o.timeout = parse_seconds(v); }},
     {"explain", [](auto& o, auto v) { o.explain = parse_switch(v); }},
+    {"variants", [](auto& o, auto v) { o.variants = parse_variants(v); }},
+    {"order_by", add_order},
+    {"after", [](auto& o, auto v) { o.after = v; }},
 };
 
 using Origin = OutputColumn::Origin;
 
 void lay_out_strings(DataType& type, Strings strings) {
+  if (type.is_decoded_variant) return;
   for (Field& child : type.children) lay_out_strings(child.type, strings);
   if (strings == Strings::stored || !type.is_variable_length()) return;
   type.layout = strings == Strings::view ? Layout::view : Layout::plain;
@@ -46,22 +64,22 @@ void lay_out_strings(DataType& type, Strings strings) {
   }
 }
 
-std::pair<OutputColumn, Field> resolve_column(const Schema& schema, FieldFinder& fields,
-                                              const std::string& name) {
-  if (name == "_file" && !fields.find(name)) {
-    return {{Origin::file_name}, {.name = name, .type = {TypeId::string}, .nullable = false}};
+DataType type_of_documents(Variants variants) {
+  if (variants != Variants::values) return {TypeId::json};
+  DataType type = unshredded_variant();
+  type.is_decoded_variant = true;
+  return type;
+}
+
+void decode_variants(Field& field, Variants variants) {
+  if (variants == Variants::stored) return;
+  if (is_variant(field.type)) {
+    field.type = type_of_documents(variants);
+    std::erase_if(field.metadata,
+                  [](const auto& entry) { return entry.first.starts_with("ARROW:extension:"); });
+  } else {
+    for (Field& child : field.type.children) decode_variants(child, variants);
   }
-  if (name == "_row" && !fields.find(name)) {
-    return {{Origin::row_number}, {.name = name, .type = {TypeId::int64}, .nullable = false}};
-  }
-  const FieldPath path = fields.resolve(name);
-  Field field = schema.at(path);
-  field.name = name;
-  for (FieldPath above = path; above.size() > 1;) {
-    above.pop_back();
-    field.nullable = field.nullable || schema.at(above).nullable;
-  }
-  return {OutputColumn{Origin::field, path}, std::move(field)};
 }
 
 void check_row_groups(std::vector<std::size_t>& ordinals, const std::optional<File>& file) {
@@ -76,8 +94,10 @@ void check_row_groups(std::vector<std::size_t>& ordinals, const std::optional<Fi
 
 RowChange row_change_of(const Query& query) {
   const bool takes_all = query.filter.kind() == Filter::Kind::always && !query.rows &&
-                         !query.options.row_groups.items && !query.options.limit;
-  return takes_all ? RowChange::none : RowChange::choice;
+                         !query.options.row_groups.items && !query.options.limit &&
+                         query.options.after.empty();
+  if (!takes_all) return RowChange::choice;
+  return query.options.order_by.empty() ? RowChange::none : RowChange::order;
 }
 
 /// The metadata of a query's result. Working it out takes longer than a lookup from the cache, so
@@ -85,6 +105,8 @@ RowChange row_change_of(const Query& query) {
 KeyValues keys_of_result(const Query& query) {
   const std::shared_ptr<const Schema>& stored = query.dataset->schema;
   if (!describes_rows(stored->metadata)) return stored->metadata;
+  if (query.options.variants != Variants::stored)
+    return derived_keys(*stored, query.schema.fields, row_change_of(query));
   struct Answer {
     std::weak_ptr<const Schema> stored;
     std::optional<std::vector<std::string>> columns;
@@ -107,7 +129,8 @@ KeyValues keys_of_result(const Query& query) {
 
 bool is_tested(const Expression::Node& node, const Schema& schema, const FieldPath& column) {
   if (const auto* test = std::get_if<ColumnCondition>(&node.content)) {
-    return FieldFinder(schema.fields).resolve(test->column) == column;
+    FieldFinder fields(schema.fields);
+    return find_route(schema, fields, *test).path == column;
   }
   if (node.operands.empty()) return false;
   if (node.is(Connective::negation)) return is_tested(*node.operands.front(), schema, column);
@@ -121,10 +144,13 @@ std::vector<std::string> raise_doubts(const Query& query, const Expression& wher
   std::vector<std::string> notes;
   for (const ColumnDoubt& doubt : query.dataset->doubts) {
     const auto holds_it = [&](const OutputColumn& column) {
+      const FieldPath& path = column.route ? column.route->path : column.path;
       return column.origin == Origin::field &&
-             std::ranges::mismatch(column.path, doubt.column).in1 == column.path.end();
+             std::ranges::mismatch(path, doubt.column).in1 == path.end();
     };
-    if (std::ranges::none_of(query.columns, holds_it) &&
+    const bool is_ordered_by =
+        query.ordering && std::ranges::any_of(query.ordering->columns(), holds_it);
+    if (std::ranges::none_of(query.columns, holds_it) && !is_ordered_by &&
         !is_tested(where.node(), *query.dataset->schema, doubt.column)) {
       continue;
     }
@@ -135,6 +161,33 @@ std::vector<std::string> raise_doubts(const Query& query, const Expression& wher
 }
 
 }  // namespace
+
+OutputColumn column_at_end_of(const Route& route) {
+  return {.path = route.column(),
+          .route = route.is_plain() ? nullptr : std::make_shared<const Route>(route)};
+}
+
+std::pair<OutputColumn, Field> resolve_column(const Schema& schema, FieldFinder& fields,
+                                              const std::string& name, Variants variants) {
+  if (name == "_file" && !fields.find(name)) {
+    return {{Origin::file_name}, {.name = name, .type = {TypeId::string}, .nullable = false}};
+  }
+  if (name == "_row" && !fields.find(name)) {
+    return {{Origin::row_number}, {.name = name, .type = {TypeId::int64}, .nullable = false}};
+  }
+  const Route route = find_route(schema, fields, name);
+  Field field = route.inside ? Field{.type = type_of_documents(variants)} : schema.at(route.path);
+  if (!route.inside) decode_variants(field, variants);
+  if (route.lists != 0)
+    field = {.type = route.followed(schema.at(route.column()).type, std::move(field.type))};
+  field.name = name;
+  field.nullable = field.nullable || !route.is_plain();
+  for (FieldPath above = route.column(); above.size() > 1;) {
+    above.pop_back();
+    field.nullable = field.nullable || schema.at(above).nullable;
+  }
+  return {column_at_end_of(route), std::move(field)};
+}
 
 void ReadOptions::set(std::string_view name, std::string_view value) {
   OptionTable<ReadOptions>{read_setters}.set(*this, name, value);
@@ -176,17 +229,24 @@ Query::Query(std::shared_ptr<const Dataset::State> from, ReadOptions read_option
   if (options.columns.items) {
     FieldFinder fields(stored.fields);
     for (const std::string& name : *options.columns.items) {
-      auto [column, field] = resolve_column(stored, fields, name);
+      auto [column, field] = resolve_column(stored, fields, name, options.variants);
       columns.push_back(std::move(column));
       schema.fields.push_back(std::move(field));
     }
   } else {
     schema.fields = stored.fields;
-    for (std::size_t at = 0; at < stored.fields.size(); ++at)
+    for (std::size_t at = 0; at < stored.fields.size(); ++at) {
       columns.push_back({Origin::field, {at}});
+      decode_variants(schema.fields[at], options.variants);
+    }
   }
   for (Field& field : schema.fields) lay_out_strings(field.type, options.strings);
   Expression where = expression_of(options);
+  if (!options.order_by.empty()) {
+    ordering = std::make_shared<const Order>(stored, options, where);
+  } else if (!options.after.empty()) {
+    fail(ErrorKind::invalid_argument, "after needs the order_by that its cursor came from");
+  }
   notes = raise_doubts(*this, where);
   if (dataset->interpret) {
     where = dataset->interpret(where);
@@ -201,6 +261,7 @@ void Query::take(std::vector<std::int64_t> row_numbers) {
   if (filter.kind() != Filter::Kind::always || rows || options.row_groups.items || options.limit) {
     fail(ErrorKind::invalid_argument, "take does not go with where, rows, row_groups or limit");
   }
+  if (ordering) fail(ErrorKind::invalid_argument, "take does not go with order_by");
   if (row_numbers.size() > UINT32_MAX)
     fail(ErrorKind::limit_exceeded, "take is limited to 2^32 rows");
   const std::optional<File>& file = dataset->single_file;
@@ -237,7 +298,8 @@ FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const FileTa
 
                   .limit = options.limit,
                   .memory_bytes = options.read_ahead_bytes,
-                  .validate_utf8 = options.validate_utf8};
+                  .validate_utf8 = options.validate_utf8,
+                  .only_counts = only_counts()};
   if (rows) {
     query.rows =
         rows->slice({first_row, first_row + file->metadata.num_rows()}).shifted(-first_row);
@@ -249,7 +311,13 @@ FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const FileTa
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const DataType& type = schema.fields[at].type;
     switch (columns[at].origin) {
-      case Origin::field: query.columns.push_back(mapping.column(columns[at].path, type)); break;
+      case Origin::field:
+        query.columns.push_back(columns[at].route ? mapping.picked(columns[at].route, type)
+                                                  : mapping.column(columns[at].path, type));
+        break;
+      case Origin::task_number:
+        query.columns.push_back({.type = type, .constant = task.number});
+        break;
       case Origin::file_name:
         query.columns.push_back({.type = type, .constant = file->name});
         break;
@@ -300,6 +368,7 @@ Query Query::without_columns() const {
   Query query = *this;
   query.columns.clear();
   query.schema.fields.clear();
+  if (options.after.empty()) query.ordering = nullptr;
   return query;
 }
 
@@ -310,6 +379,7 @@ TaskQuery for_finder(const std::shared_ptr<const Query>& query) {
   for (const OutputColumn& column : query->columns) {
     if (column.origin == Origin::field) told.columns.push_back(column.path);
   }
+  if (query->only_counts()) add_tested_columns(told.filter, told.bounded);
   if (query->needs_footers) return told;
   told.leaves = [query](const File& file, const FileTask& task) {
     const FileQuery own = query->for_file(file.handle(), task, 0);

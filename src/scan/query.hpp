@@ -12,6 +12,7 @@
 namespace marquet {
 
 class Explanation;
+class Order;
 
 /// What is amiss with a column of a dataset. It concerns only the reads that name the column.
 struct ColumnDoubt {
@@ -37,13 +38,23 @@ struct Dataset::State {
 };
 
 struct OutputColumn {
-  enum class Origin : std::uint8_t { field, file_name, row_number };
+  enum class Origin : std::uint8_t { field, file_name, row_number, task_number };
   Origin origin = Origin::field;
   FieldPath path;
   /// Of row numbers, as in `FieldPlan`.
   std::int64_t start = 0;
   std::int64_t step = 1;
+  /// Set if the values lie inside the field at `path`.
+  std::shared_ptr<const Route> route;
+
+  bool operator==(const OutputColumn&) const = default;
 };
+
+OutputColumn column_at_end_of(const Route& route);
+
+/// What a name in `columns` gives.
+std::pair<OutputColumn, Field> resolve_column(const Schema& schema, FieldFinder& fields,
+                                              const std::string& name, Variants variants);
 
 /// The filter of a read, whether it was given as text or as a tree.
 Expression expression_of(const ReadOptions& options);
@@ -62,6 +73,9 @@ struct Query {
   /// The same rows with no columns.
   Query without_columns() const;
 
+  /// Whether nothing is wanted of its rows but their number.
+  bool only_counts() const { return columns.empty() && !ordering && !needs_footers; }
+
   /// As `Scan::with_pandas_index`. Nothing if there is nothing to add.
   std::optional<Query> with_pandas_index(Scan::Purpose purpose) const;
 
@@ -77,6 +91,8 @@ struct Query {
 
   /// For each row to give, its place among `rows`. Empty if they are wanted in file order.
   std::vector<std::uint32_t> order;
+  /// Of `order_by`. Null for none.
+  std::shared_ptr<const Order> ordering;
   std::vector<std::string> notes;
 
   /// Whether every file must have its own footer, as a split's do.
@@ -97,8 +113,13 @@ struct Scan::Plan {
     std::optional<Call> call;
     std::shared_ptr<Explanation> explanation;
   };
+  struct Runs {
+    ForkSafe<Record> last;
+    /// Of the last ordered run to end. Empty if it gave no row.
+    ForkSafe<std::optional<std::string>> cursor;
+  };
   /// Shared with the plans that are made from this one.
-  std::shared_ptr<ForkSafe<Record>> last_run = std::make_shared<ForkSafe<Record>>();
+  std::shared_ptr<Runs> runs = std::make_shared<Runs>();
 };
 
 }  // namespace marquet

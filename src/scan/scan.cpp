@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "marquet/loop.hpp"
 #include "scan/looking.hpp"
+#include "scan/ordered_rows.hpp"
 #include "scan/output.hpp"
 
 namespace marquet {
@@ -36,7 +37,8 @@ std::unique_ptr<ScanReader> start_run(Scan::Plan& plan, std::shared_ptr<const Qu
   const auto run =
       std::make_shared<ScanReader::Run>(std::move(query), std::move(loop), std::move(caller));
   run->start(plan, [](const RunContext& context) {
-    return with_output_stages(pipeline_for(context), context);
+    return with_output_stages(
+        context.query->ordering ? ordered_rows(context) : pipeline_for(context), context);
   });
   return std::make_unique<ScanReader>(run);
 }
@@ -116,23 +118,32 @@ std::int64_t Scan::count() const {
   return static_cast<std::int64_t>(reader->stats().rows);
 }
 
+std::optional<std::string> Scan::cursor() const {
+  if (!plan_->query->ordering)
+    fail(ErrorKind::invalid_argument, "only a read with order_by has a cursor");
+  const std::optional<std::string> cursor = plan_->runs->cursor.load();
+  if (!cursor)
+    fail(ErrorKind::invalid_argument, "a scan has a cursor once all its rows have been read");
+  return cursor->empty() ? std::nullopt : cursor;
+}
+
 const std::vector<std::string>& Scan::notes() const { return plan_->query->notes; }
 
 Scan Scan::with_pandas_index(Purpose purpose) const {
   std::optional<Query> query = plan_->query->with_pandas_index(purpose);
   if (!query) return *this;
   const auto plan = std::make_shared<Plan>(std::move(*query));
-  plan->last_run = plan_->last_run;
+  plan->runs = plan_->runs;
   return Scan(plan);
 }
 
 Stats Scan::stats() const {
-  const Plan::Record run = plan_->last_run->load();
+  const Plan::Record run = plan_->runs->last.load();
   return run.call ? run.call->stats() : Stats();
 }
 
 std::string Scan::explain() const {
-  const Plan::Record run = plan_->last_run->load();
+  const Plan::Record run = plan_->runs->last.load();
   return run.explanation ? run.explanation->text(run.call->stats()) : "";
 }
 

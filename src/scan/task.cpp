@@ -1,6 +1,7 @@
 #include "scan/task.hpp"
 
 #include "base/process.hpp"
+#include "filter/predicate.hpp"
 #include "scan/query.hpp"
 
 namespace marquet {
@@ -62,7 +63,7 @@ class AdaptedFinder final : public TaskFinder {
 
   void find(const TaskQuery& query, const Call& call, Callback<FoundTasks> done) override {
     // It may use the filter until it answers.
-    const auto filter = std::make_shared<const Filter>(query.filter);
+    const auto filter = std::make_shared<const Filter>(without_inner_tests(query.filter));
     finder_->find(*filter, call, [filter, done = std::move(done)](Result<FoundFiles> files) {
       done(attempt([&] {
         FoundTasks found{.call = files.value().call};
@@ -79,6 +80,18 @@ class AdaptedFinder final : public TaskFinder {
  private:
   const std::shared_ptr<FileFinder> finder_;
 };
+
+/// Whether every row passes or none does, if the task's bounds tell.
+std::optional<bool> judge(const FileTask& task, const Predicate& predicate) {
+  for (const auto& [path, known] : task.bounds) {
+    if (path != predicate.column()) continue;
+    if (known.min && known.min == known.max && known.null_count == 0 && known.nan_count == 0)
+      return predicate.matches(*known.min);
+    if (!predicate.may_match(known)) return false;
+    if (predicate.must_match(known)) return true;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -105,16 +118,25 @@ void LazyFile::open(const Call& call, Callback<File> done) const {
                    });
 }
 
+const Source& LazyFile::source() const {
+  return state_->source ? *state_->source : *state_->file.load()->object()->source;
+}
+
 bool FileTask::may_match(const Filter& filter) const {
-  return filter.may_match([&](const Predicate& predicate) {
-    for (const auto& [path, known] : bounds) {
-      if (path != predicate.column()) continue;
-      const bool is_one_value =
-          known.min && known.min == known.max && known.null_count == 0 && known.nan_count == 0;
-      return is_one_value ? predicate.matches(*known.min) : predicate.may_match(known);
-    }
-    return true;
-  });
+  return filter.may_match(
+      [&](const Predicate& predicate) { return judge(*this, predicate).value_or(true); });
+}
+
+// A filter has no NOT, so both questions go through AND and OR alike.
+bool FileTask::must_match(const Filter& filter) const {
+  return filter.may_match(
+      [&](const Predicate& predicate) { return judge(*this, predicate).value_or(false); });
+}
+
+Statistics statistics_of_constant(const Value& value) {
+  if (value.is_null()) return {.null_count = 1, .nan_count = 0, .value_count = 1};
+  if (compare(value, value) != 0) return {.null_count = 0, .nan_count = 1, .value_count = 1};
+  return {.min = value, .max = value, .null_count = 0, .nan_count = 0};
 }
 
 std::function<void(const Call&, Callback<DeletedRows>)> known_deletes(DeletedRows rows) {
@@ -123,7 +145,15 @@ std::function<void(const Call&, Callback<DeletedRows>)> known_deletes(DeletedRow
 }
 
 bool is_lookup(const Filter& filter) {
-  return !filter.may_match([](const Predicate& predicate) { return !predicate.points(); });
+  return !filter.may_match([](const Predicate& predicate) {
+    const Predicate* of_key = test_of_key(predicate);
+    return of_key == nullptr || !of_key->points();
+  });
+}
+
+void add_tested_columns(const Filter& filter, std::vector<FieldPath>& columns) {
+  if (filter.kind() == Filter::Kind::predicate) columns.push_back(filter.predicate().column());
+  for (const Filter& child : filter.children()) add_tested_columns(child, columns);
 }
 
 std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/async/join.hpp"
+#include "filter/inner_test.hpp"
 #include "marquet/dataset.hpp"
-#include "marquet/sort_key.hpp"
 #include "read/plan/group_plan.hpp"
 
 namespace marquet {
@@ -19,6 +19,11 @@ namespace marquet {
 
 /// Numbers of rows to leave out, sorted. Null for none.
 using DeletedRows = std::shared_ptr<const std::vector<std::int64_t>>;
+
+/// How many of `rows`, which may be null, are in a file of `count` rows.
+inline std::int64_t deleted_among(const DeletedRows& rows, std::int64_t count) {
+  return rows ? std::ranges::lower_bound(*rows, count) - rows->begin() : 0;
+}
 
 /// One file's share of a scan. Paths and filters are on the dataset's schema.
 struct FileTask {
@@ -43,9 +48,19 @@ struct FileTask {
   /// Whether a key index chose its rows.
   bool is_indexed = false;
 
+  /// Its place among those that the finder gave, where a run hands it on to others.
+  std::int64_t number = 0;
+  /// Whether the run's counters have its file already.
+  bool is_counted = false;
+
   /// False only if `bounds` show that no row can match.
   bool may_match(const Filter& filter) const;
+  /// True only if they show that every row does.
+  bool must_match(const Filter& filter) const;
 };
+
+/// What is known of a column that has `value` in every row.
+Statistics statistics_of_constant(const Value& value);
 
 /// A `load_deletes` for rows that are known already.
 std::function<void(const Call&, Callback<DeletedRows>)> known_deletes(DeletedRows rows);
@@ -54,7 +69,8 @@ std::function<void(const Call&, Callback<DeletedRows>)> known_deletes(DeletedRow
 struct TaskQuery {
   Filter filter;
   std::vector<FieldPath> columns;
-  std::vector<SortKey> order;  ///< Empty for the dataset's own.
+  /// The columns whose `bounds` it can use: to order the tasks, or to count their rows unread.
+  std::vector<FieldPath> bounded;
   std::optional<std::int64_t> limit;
 
   /// The leaves that it would read of a task's file, in order. Null if it takes no `ready_groups`.
@@ -98,6 +114,9 @@ class Shortcut {
 
 /// Whether every row that matches has one of some listed values, as by `=` and `IN`.
 bool is_lookup(const Filter& filter);
+
+/// Appends the columns that it tests, some perhaps more than once.
+void add_tested_columns(const Filter& filter, std::vector<FieldPath>& columns);
 
 /// Finds those of `tasks` that `may_match`.
 std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks);

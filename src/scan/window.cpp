@@ -296,12 +296,17 @@ void Window::filter(PageRound& round, Done done) {
   step_ = Step::filter;
   done_ = std::move(done);
   const GroupPlan& plan = group_->plan;
-  if (!plan.dictionaries_first) return ask_for_pages(round);
+  const auto is_known = [&](const ChunkPlan& chunk) {
+    return chunk.for_filter && chunks_[plan.position_of(chunk.leaf)].leaf.dictionary->available();
+  };
+  if (!plan.dictionaries_first &&
+      !(plan.known_dictionaries_first && std::ranges::any_of(plan.chunks, is_known)))
+    return ask_for_pages(round);
 
   std::vector<std::shared_ptr<PageSlot>> dictionaries;
   plan.filter.for_each_test([&](const ColumnTest& test) {
     const std::size_t at = plan.position_of(test.leaf());
-    if (dictionary_can_rule_out(test, plan.chunks[at]) &&
+    if (plan.dictionaries_first && dictionary_can_rule_out(test, plan.chunks[at]) &&
         !chunks_[at].leaf.dictionary->available()) {
       dictionaries.push_back(chunks_[at].dictionary);
     }

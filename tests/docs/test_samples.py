@@ -100,7 +100,9 @@ def test_the_readmes_commands_print_what_it_shows(run):
             assert run("bash", "-c", command) == expected
 
 
-@pytest.mark.parametrize("page", ["lookups", "key-index", "storage", "writing", "iceberg"])
+@pytest.mark.parametrize(
+    "page", ["lookups", "key-index", "ordering", "storage", "writing", "iceberg"]
+)
 def test_shell_samples(run, localised, page):
     run("bash", "-e", "-c", localised("".join(samples(f"docs/{page}.md", "sh"))))
 
@@ -117,7 +119,15 @@ files = [("day.parquet", 10_000, os.path.getsize("day.parquet"), datetime.date(2
 
 @pytest.mark.parametrize(
     "page",
-    ["README", "docs/key-index", "docs/filters", "docs/storage", "docs/writing", "docs/iceberg"],
+    [
+        "README",
+        "docs/key-index",
+        "docs/filters",
+        "docs/ordering",
+        "docs/storage",
+        "docs/writing",
+        "docs/iceberg",
+    ],
 )
 def test_python_samples(run, localised, page):
     program = "\n".join([GIVEN_IN_PYTHON, *samples(f"{page}.md", "python")])

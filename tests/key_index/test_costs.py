@@ -239,7 +239,7 @@ def test_building_reads_little_but_the_keys(minio, events, link):
     few = events.slice(0, 100_000).select(["id", "output"])  # Pages too large to read through.
     put_table(minio, "lean/logs/a.parquet", few)
     chunks = marquet.open(minio.url("lean/logs/a.parquet"), storage=minio.storage).metadata
-    link.configure(latency=0.001)
+    link.configure(latency=0.001, bytes_per_second=100e6)
     marquet.index(minio.url("lean/logs/"), keys="id", storage=link.storage)
     fetched = sum(request.bytes for request in link.traffic().log if "a.parquet" in request.target)
     assert fetched < chunks.file_bytes / 8

@@ -17,12 +17,13 @@ from key_index.samples import key_of, part
     [
         (None, "no key index to bring up to date"),
         (["keys"], 'did you mean "key"'),
-        (["tags"], 'column "tags" is list<string>, so it cannot be a key'),
+        (["boxes"], 'column "boxes" is struct<a: int64>, not a single value'),
+        (["text['a']"], "inside a map, JSON or a variant, so it cannot be a key"),
         (["day"], 'column "day" names folders'),
     ],
 )
 def test_what_cannot_be_a_key(tmp_path, keys, message):
-    marquet.write([{"key": 1, "tags": ["a"]}], tmp_path / "data/day=1/a.parquet")
+    marquet.write([{"key": 1, "boxes": [{"a": 1}], "text": ""}], tmp_path / "data/day=1/a.parquet")
     with pytest.raises(marquet.InvalidArgumentError, match=message):
         marquet.index(tmp_path / "data", keys=keys)
     assert not list(tmp_path.glob("_marquet/*/*"))

@@ -107,7 +107,8 @@ def test_a_changed_name_mapping_uncovers_files_without_ids(ours, theirs, tmp_pat
 
 def test_the_index_of_another_table_is_neither_used_nor_harmed(table, ours, warnings):
     place = table.properties["marquet.index"]
-    twin = ours.create_table("db.twin", rows(0).schema, properties={"marquet.index": place})
+    twin = ours.create_table("db.twin", rows(0).schema)
+    twin.alter(properties={"marquet.index": place})
     twin.append(rows(0))
     assert "was committed, but is not in the key index" in warnings()[0]
     assert find(twin, 5) == ([5], 1)

@@ -20,6 +20,7 @@ FRAME = pl.DataFrame(
         "price": [Decimal(n) / 4 for n in range(6)],
         "flag": [True, False, None] * 2,
         "point": [{"x": n} for n in range(5)] + [None],
+        "tags": [["a", "b"], [], None, [None], ["b", None], ["c"]],
     }
 ).with_columns(
     narrow=col("x").cast(pl.Float32),
@@ -51,8 +52,11 @@ EXACT = [
     col("price") > Decimal("0.6"),
     ~col("flag"),
     col("point").struct.field("x") >= 3,
+    col("tags").list.contains("b"),
 ]
 PARTLY = [
+    ~col("tags").list.contains("b"),
+    col("tags").list.contains(None),
     (col("n") > 1) & (col("n") % 2 == 0),
     (col("n") > 5) | (col("n") % 2 == 1),
     ~((col("n") > 1) & (col("n") % 2 == 0)),

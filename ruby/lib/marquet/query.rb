@@ -1,6 +1,9 @@
 # frozen_string_literal: true
 
 module Parquet
+  # Some rows of an order, and the cursor after them, which is nil if there are none.
+  Page = Struct.new(:rows, :cursor)
+
   # One read: what it selects, and the shape that it gives it in.
   class Query
     # Few enough that other threads get their turn, and that most objects die young.
@@ -15,7 +18,7 @@ module Parquet
       @batch_size = Options.count(:batch_size, batch_size) || 1024
       @logger = Options.logger(logger)
       @stats = stats
-      @limited = !selection[:limit].nil?
+      @limited = selection.values_at(:limit, :after).any?
       @selection = Selection.of(**selection)
     end
 
@@ -42,6 +45,14 @@ module Parquet
         yield_rows(cursor, input) { |row| rows << row }
       end
       rows
+    end
+
+    def page(handle, input)
+      rows = []
+      run(handle.read(@selection)) do |cursor|
+        yield_rows(cursor, input) { |row| rows << row }
+        Page.new(rows, cursor.position)
+      end
     end
 
     def count(handle, input) = run(handle.read(@selection)) { |cursor| cursor.count(input) }

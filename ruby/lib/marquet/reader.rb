@@ -24,6 +24,11 @@ module Parquet
     # The rows with these numbers, in this order, repeats included.
     def take(numbers, **options) = Query.new(**options).take(@handle, @input, Array(numbers))
 
+    # The first `limit` rows by `order_by`, with the cursor that `after:` takes for the next ones.
+    def page(order_by:, limit:, **options)
+      Query.new(order_by:, limit:, **options).page(@handle, @input)
+    end
+
     # Reads only what the filter needs.
     def count(**options) = Query.new(**options).count(@handle, @input)
 
@@ -39,7 +44,7 @@ module Parquet
     def refresh
       raise Error.new("the reader is closed", :closed) if @closed
 
-      @handle = @opening.open(metadata: nil)
+      @handle = @opening.open(metadata: nil, earlier: @handle)
       @handle.close if @closed
       self
     end

@@ -6,12 +6,20 @@ module Parquet
     module_function
 
     def of(columns: nil, where: nil, row_groups: nil, rows: nil, strict: nil, limit: nil,
-           read_ahead_bytes: nil, timeout: nil)
-      settings = { validate_utf8: strict != false, limit:, read_ahead_bytes:, timeout: }
+           read_ahead_bytes: nil, timeout: nil, order_by: nil, after: nil, variants: nil)
+      settings = { validate_utf8: strict != false, limit:, read_ahead_bytes:, timeout:,
+                   order_by: order_of(order_by), after:, variants: }
       { columns: columns && Array(columns).map { |name| Options.text(name) }.uniq,
         row_groups: Options.positions("row group", row_groups),
         rows: rows && [rows].flatten.map { |range| bounds(range) },
         settings: Native::Handle.check_read_settings(Options.settings(settings)), **filter(where) }
+    end
+
+    # A Hash is as ActiveRecord's `order` takes it: `{ ts: :desc }`.
+    def order_of(keys)
+      return keys unless keys.is_a?(Hash)
+
+      keys.map { |name, direction| %("#{name.to_s.gsub('"', '""')}" #{direction}) }
     end
 
     def filter(where)

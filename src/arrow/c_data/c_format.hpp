@@ -52,6 +52,7 @@ inline constexpr std::string_view extension_name_key = "ARROW:extension:name";
 inline constexpr std::string_view extension_metadata_key = "ARROW:extension:metadata";
 inline constexpr std::string_view uuid_extension = "arrow.uuid";
 inline constexpr std::string_view json_extension = "arrow.json";
+inline constexpr std::string_view variant_extension = "arrow.parquet.variant";
 inline constexpr std::string_view enumeration_key = "marquet:enum";
 inline constexpr std::string_view annotation_key = "marquet:logical_type";  ///< In hexadecimal.
 

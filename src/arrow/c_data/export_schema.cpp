@@ -3,6 +3,7 @@
 #include "arrow/c_data/c_format.hpp"
 #include "arrow/c_data/c_owner.hpp"
 #include "arrow/value_text.hpp"
+#include "arrow/variant_type.hpp"
 #include "base/fail.hpp"
 #include "marquet/arrow.hpp"
 
@@ -78,11 +79,15 @@ void put(KeyValues& metadata, std::string_view key, std::string_view value) {
 }
 
 // An extension that the field's own metadata names is the more exact one.
-void add_extension(KeyValues& metadata, TypeId id) {
+void add_extension(KeyValues& metadata, const DataType& type) {
   const auto names_one = [](const auto& entry) { return entry.first == extension_name_key; };
-  if (id != TypeId::uuid && id != TypeId::json) return;
+  const std::string_view name = type.id == TypeId::uuid   ? uuid_extension
+                                : type.id == TypeId::json ? json_extension
+                                : is_variant(type)        ? variant_extension
+                                                          : "";
+  if (name.empty()) return;
   if (std::any_of(metadata.begin(), metadata.end(), names_one)) return;
-  put(metadata, extension_name_key, id == TypeId::uuid ? uuid_extension : json_extension);
+  put(metadata, extension_name_key, name);
   put(metadata, extension_metadata_key, "");
 }
 
@@ -91,7 +96,7 @@ Owned<ArrowSchema> export_dictionary_values(const DataType& type) {
   parts->format = format_of(type);
   parts->flags = ARROW_FLAG_NULLABLE;
   KeyValues metadata;
-  add_extension(metadata, type.id);
+  add_extension(metadata, type);
   parts->metadata = encode(metadata);
   return publish(std::move(parts));
 }
@@ -115,7 +120,7 @@ Owned<ArrowSchema> export_field(const Field& field) {
     export_dictionary_values(type).move_to(&parts->dictionary.value);
   } else {
     parts->format = format_of(type);
-    add_extension(metadata, type.id);
+    add_extension(metadata, type);
   }
   parts->metadata = encode(metadata);
   for (const Field& child : type.children) parts->children.push_back(export_field(child));

@@ -4,6 +4,7 @@
 #include "arrow/c_data/c_format.hpp"
 #include "arrow/c_data/import.hpp"
 #include "arrow/value_text.hpp"
+#include "arrow/variant_type.hpp"
 #include "base/bits.hpp"
 #include "base/fail.hpp"
 
@@ -191,6 +192,10 @@ bool absorb(Field& field, std::string_view key, std::string_view value) {
   }
   const TypeId before = type.id;
   const std::string_view extension = key == extension_name_key ? value : "";
+  if (type.id == TypeId::structure && extension == variant_extension) {
+    if (type.annotation.empty()) type.annotation = variant_annotation;
+    return true;
+  }
   if (type.id == TypeId::string && key == enumeration_key) type.id = TypeId::enumeration;
   if (type.id == TypeId::string && extension == json_extension) type.id = TypeId::json;
   if (type.id == TypeId::fixed_binary && type.width == 16 && extension == uuid_extension) {

@@ -25,8 +25,26 @@ void describe(Archive& archive, ComparedWith& test) {
 }
 
 void describe(auto& archive, ColumnCondition& test) { archive(test.column, test.test); }
+void describe(auto& archive, PathStep& step) { archive(step.key, step.is_dotted); }
+
+/// A test with brackets or ANY, which is a fourth kind of node.
+struct InnerCondition {
+  ColumnCondition condition;
+};
+using SavedNode = std::variant<Constant, ColumnCondition, Connective, InnerCondition>;
+
+template <typename Archive>
+void describe(Archive& archive, InnerCondition& inner) {
+  archive(inner.condition, inner.condition.steps, inner.condition.is_any);
+  if constexpr (Archive::loads) {
+    for (const PathStep& step : inner.condition.steps)
+      archive.require(!step.is_dotted || step.key.get<std::string>() != nullptr);
+  }
+}
 
 void describe(Saver& save, Expression::Node& node) {
+  const auto* test = std::get_if<ColumnCondition>(&node.content);
+  if (test != nullptr && !test->is_dotted()) return save(SavedNode(InnerCondition{*test}));
   save(node.content);
   if (node.is(Connective::negation)) return save(*node.operands.front());
   if (node.operands.empty()) return;
@@ -38,8 +56,10 @@ void describe(Saver& save, Expression::Node& node) {
 void describe(Saver& save, Expression& expression) { save(expression.node()); }
 
 void describe(Loader& load, Expression& expression) {
-  decltype(Expression::Node::content) content;
+  SavedNode content;
   load(content);
+  if (const auto* inner = std::get_if<InnerCondition>(&content))
+    content = ColumnCondition(inner->condition);
   if (const auto* constant = std::get_if<Constant>(&content)) {
     expression = expression_of(*constant);
   } else if (auto* test = std::get_if<ColumnCondition>(&content)) {
@@ -118,7 +138,7 @@ Buffer save_shared(const SharedRead& read) {
 }
 
 Buffer save_split(Size size, const Buffer& shared, std::span<const Part> parts,
-                  std::size_t batch_multiple, bool constants_win) {
+                  const ReadOptions& options, bool constants_win) {
   BufferBuilder bytes;
   bytes.append(magic);
   bytes.append_value(format);
@@ -127,8 +147,10 @@ Buffer save_split(Size size, const Buffer& shared, std::span<const Part> parts,
   bytes.append(shared.span());
   save(parts.size());
   for (const Part& part : parts) save(part);
-  if (batch_multiple != 1 || constants_win) save(batch_multiple);
-  if (constants_win) save(constants_win);
+  const bool decodes = options.variants != Variants::stored;
+  if (options.batch_multiple != 1 || constants_win || decodes) save(options.batch_multiple);
+  if (constants_win || decodes) save(constants_win);
+  if (decodes) save(options.variants);
   bytes.append_value(crc32(bytes.span()));
   return Buffer::copy_of(bytes.span());
 }
@@ -160,6 +182,7 @@ SplitContents load_split(const Buffer& saved) {
   load(contents.size, contents.read, contents.parts);
   if (!load.at_end()) load(contents.read.options.batch_multiple);
   if (!load.at_end()) load(contents.constants_win);
+  if (!load.at_end()) load(contents.read.options.variants);
   return contents;
 }
 

@@ -27,7 +27,10 @@ SharedRead shared_read(const Query& query) {
   FieldFinder fields(schema.fields);
   read.options.where =
       replace_conditions(expression_of(query.options), [&](ColumnCondition condition) {
-        const DataType& type = schema.at(fields.resolve(condition.column)).type;
+        const Route route = find_route(schema, fields, condition);
+        const DataType type = route.inside ? DataType{TypeId::string} : schema.at(route.path).type;
+        // The map's key or the member's name is not known here, and text suits them all.
+        for (PathStep& step : condition.steps) step.key = plain_literal(step.key, {TypeId::string});
         if (auto* test = std::get_if<ComparedWith>(&condition.test)) {
           test->literal = plain_literal(test->literal, type);
         } else if (auto* list = std::get_if<InList>(&condition.test)) {
@@ -129,8 +132,7 @@ class Packer {
 
  private:
   void seal() {
-    splits_.emplace_back(save_split(std::exchange(size_, {}), shared_, parts_,
-                                    query_->options.batch_multiple,
+    splits_.emplace_back(save_split(std::exchange(size_, {}), shared_, parts_, query_->options,
                                     query_->dataset->constants_win));
     parts_.clear();
   }
@@ -156,6 +158,7 @@ std::vector<Split> plan_splits(const Scan& scan, const SplitOptions& options) {
   if (query.options.limit || query.exact_rows) {
     fail(ErrorKind::invalid_argument, "a scan with a limit, or from take, cannot be split");
   }
+  if (query.ordering) fail(ErrorKind::invalid_argument, "a scan with order_by cannot be split");
   // The other columns' indexes are of use only to whoever reads them.
   Query pruning = query.without_columns();
   pruning.options.explain = false;

@@ -143,7 +143,7 @@ CandidateFiles::CandidateFiles(SnapshotView view, Filter filter)
   const SnapshotView::Manifests manifests = view_.manifests();
   if (!index_is_cheaper(filter_, *manifests)) {
     plan_ = wait_on<ScanPlan>(view_, [&](const Call& call, auto done) {
-      plan_scan(view_, manifests, {}, filter_, call, std::move(done));
+      plan_scan(view_, manifests, {}, {.filter = filter_}, call, std::move(done));
     });
     return;
   }
@@ -221,7 +221,7 @@ FoundRows find_rows(const SnapshotView& view, const RowChoice& choice, std::uint
     Target& target = found.targets[at];
     target.deleted = deleted[at];
     std::int64_t live = target.file.file.record_count;
-    if (deleted[at]) live -= std::ranges::lower_bound(*deleted[at], live) - deleted[at]->begin();
+    live -= deleted_among(deleted[at], live);
     found.rows += target.is_emptied ? live : std::ssize(target.rows);
     target.is_emptied = target.is_emptied || std::ssize(target.rows) == live;
   }

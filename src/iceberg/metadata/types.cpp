@@ -54,12 +54,14 @@ std::vector<Field> table_fields(const std::vector<Field>& fields, std::int32_t& 
   return result;
 }
 
-bool find_in(const std::vector<Field>& fields, std::int32_t id, FieldPath& path) {
+bool find_in(const std::vector<Field>& fields, std::int32_t id, bool in_lists, FieldPath& path) {
   for (std::size_t index = 0; index < fields.size(); ++index) {
     const Field& field = fields[index];
     path.push_back(index);
     if (field.field_id == id) return true;
-    if (field.type.id == TypeId::structure && find_in(field.type.children, id, path)) return true;
+    const bool is_searched =
+        field.type.id == TypeId::structure || (in_lists && field.type.id == TypeId::list);
+    if (is_searched && find_in(field.type.children, id, in_lists, path)) return true;
     path.pop_back();
   }
   return false;
@@ -146,9 +148,9 @@ std::size_t decimal_bytes(std::int32_t precision) {
   return static_cast<std::size_t>(std::ceil((precision * std::log2(10.0) + 1) / 8));
 }
 
-std::optional<FieldPath> find_field(const Schema& schema, std::int32_t id) {
+std::optional<FieldPath> find_field(const Schema& schema, std::int32_t id, bool in_lists) {
   FieldPath path;
-  if (!find_in(schema.fields, id, path)) return std::nullopt;
+  if (!find_in(schema.fields, id, in_lists, path)) return std::nullopt;
   return path;
 }
 

@@ -25,7 +25,7 @@ Value value_of_type(const Value& value, const DataType& type);
 std::size_t decimal_bytes(std::int32_t precision);
 
 /// The place of the field with this id, unless it is missing or inside a list or map.
-std::optional<FieldPath> find_field(const Schema& schema, std::int32_t id);
+std::optional<FieldPath> find_field(const Schema& schema, std::int32_t id, bool in_lists = false);
 
 /// The names along `path`, joined by dots.
 std::string dotted_name(const Schema& schema, const FieldPath& path);

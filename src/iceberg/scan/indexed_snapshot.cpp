@@ -108,11 +108,11 @@ std::shared_ptr<const NotedFiles> noted_files(const SnapshotView& view,
 }
 
 void plan_by_lookup(const SnapshotView& view, const SnapshotView::Manifests& manifests,
-                    const Filter& filter, const std::shared_ptr<Lookup>& lookup, const Call& call,
+                    const TaskQuery& query, const std::shared_ptr<Lookup>& lookup, const Call& call,
                     const Callback<IndexedPlan>& done) {
   KnownManifests known =
       lookup ? noted_files(view, manifests, *lookup)->search(*lookup) : KnownManifests();
-  plan_scan(view, manifests, std::move(known), filter, call, [lookup, done](Result<ScanPlan> plan) {
+  plan_scan(view, manifests, std::move(known), query, call, [lookup, done](Result<ScanPlan> plan) {
     done(attempt([&] {
       std::erase_if(plan.value().data, [&](const LiveFile& file) {
         return lookup && !lookup->may_match(id_of(file));
@@ -159,12 +159,11 @@ void plan_with_index(const SnapshotView& view,
   const auto manifests = std::make_shared<SnapshotView::Manifests>();
   const auto after_both = [=] {
     const Call later = after_every_round(call);
-    if (!kept) return plan_by_lookup(view, *manifests, query.filter, nullptr, later, done);
+    if (!kept) return plan_by_lookup(view, *manifests, query, nullptr, later, done);
     if (!kept->index->is_in_doubt()) kept->version.store(view.version().metadata);
     Lookup::start(kept->index, columns, query, later, [=](Result<std::shared_ptr<Lookup>> lookup) {
       then_here(failing(done), [&] {
-        plan_by_lookup(view, *manifests, query.filter, lookup.value(), after_every_round(call),
-                       done);
+        plan_by_lookup(view, *manifests, query, lookup.value(), after_every_round(call), done);
       })({});
     });
   };

@@ -50,12 +50,19 @@ std::size_t memory_bytes(const Candidates& candidates) {
 class Planning : public std::enable_shared_from_this<Planning> {
  public:
   Planning(SnapshotView view, SnapshotView::Manifests all, KnownManifests known,
-           const Filter& filter, Call call)
+           const TaskQuery& query, Call call)
       : view_(std::move(view)),
         all_(std::move(all)),
-        pruners_(view_.pruners(filter, *all_)),
+        pruners_(view_.pruners(query.filter, *all_)),
         call_(std::move(call)),
         matches_(all_->size()) {
+    // All the pruners have the same columns.
+    for (auto& [spec, pruner] : pruners_) {
+      for (const FieldPath& path : query.bounded) {
+        if (const auto place = pruner.add_column(view_.schema().columns, path))
+          bounded_.emplace(path, *place);
+      }
+    }
     for (std::size_t index = 0; index < all_->size(); ++index) {
       const ManifestFile& manifest = (*all_)[index];
       if (!pruner_for(index).may_match(manifest)) continue;
@@ -119,7 +126,10 @@ class Planning : public std::enable_shared_from_this<Planning> {
   void select(std::size_t index, const Candidates& candidates) {
     const Pruner& pruner = pruner_for(index);
     for (const auto& [planned, statistics] : candidates) {
-      if (pruner.may_match(planned.file.partition, statistics)) matches_[index].push_back(planned);
+      if (!pruner.may_match(planned.file.partition, statistics)) continue;
+      LiveFile& match = matches_[index].emplace_back(planned);
+      if (statistics.empty()) continue;
+      for (const auto& [path, place] : bounded_) match.bounds.emplace_back(path, statistics[place]);
     }
   }
 
@@ -139,7 +149,8 @@ class Planning : public std::enable_shared_from_this<Planning> {
 
   const SnapshotView view_;
   const SnapshotView::Manifests all_;
-  const std::map<std::int32_t, Pruner> pruners_;
+  std::map<std::int32_t, Pruner> pruners_;
+  std::map<FieldPath, std::size_t> bounded_;  // Their places among a file's statistics.
   const Call call_;
   std::vector<std::vector<LiveFile>> matches_;  // Of each manifest.
   std::vector<std::size_t> chosen_;             // The manifests to read.
@@ -169,8 +180,8 @@ LiveFile live_file_of(const ManifestEntry& entry, const ManifestFile& manifest) 
 }
 
 void plan_scan(const SnapshotView& view, SnapshotView::Manifests manifests, KnownManifests known,
-               const Filter& filter, const Call& call, Callback<ScanPlan> done) {
-  std::make_shared<Planning>(view, std::move(manifests), std::move(known), filter, call)
+               const TaskQuery& query, const Call& call, Callback<ScanPlan> done) {
+  std::make_shared<Planning>(view, std::move(manifests), std::move(known), query, call)
       ->run(std::move(done));
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "iceberg/scan/snapshot_view.hpp"
+#include "scan/task.hpp"
 
 namespace marquet::iceberg {
 
@@ -22,6 +23,8 @@ struct LiveFile {
   std::uint64_t metadata_bytes = 0;
 
   std::int64_t added_by = 0;  ///< A snapshot's id.
+  /// Of the columns that a plan's query has `bounded`, where its manifest was read.
+  std::vector<std::pair<FieldPath, Statistics>> bounds;
 };
 
 /// Throws if the entry lacks what every live one has.
@@ -38,6 +41,6 @@ using KnownManifests = std::vector<std::optional<std::vector<LiveFile>>>;
 
 /// The files that may hold, or delete, a row that matches. Never blocks.
 void plan_scan(const SnapshotView& view, SnapshotView::Manifests manifests, KnownManifests known,
-               const Filter& filter, const Call& call, Callback<ScanPlan> done);
+               const TaskQuery& query, const Call& call, Callback<ScanPlan> done);
 
 }  // namespace marquet::iceberg

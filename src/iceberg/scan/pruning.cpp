@@ -180,6 +180,15 @@ Pruner::Pruner(const Filter& filter, const Schema& schema, const PartitionSpec& 
       data_folder_(std::move(data_folder)),
       root_(compile(filter, schema, spec)) {}
 
+std::optional<std::size_t> Pruner::add_column(const Schema& schema, const FieldPath& path) {
+  const Field& field = schema.at(path);
+  if (field.type.is_nested()) return std::nullopt;
+  const auto place = static_cast<std::size_t>(
+      std::ranges::find(columns_, *field.field_id, &MetricsColumn::id) - columns_.begin());
+  if (place == columns_.size()) columns_.push_back({*field.field_id, field.type, path.size() > 1});
+  return place;
+}
+
 Pruner::Node Pruner::compile(const Filter& filter, const Schema& schema,
                              const PartitionSpec& spec) {
   Node node{.kind = filter.kind()};
@@ -189,14 +198,8 @@ Pruner::Node Pruner::compile(const Filter& filter, const Schema& schema,
 
   const Predicate& predicate = node.predicate.emplace(filter.predicate());
   const Field& field = schema.at(predicate.column());
-  if (field.type.is_nested()) return node;
-  const auto known = std::find_if(columns_.begin(), columns_.end(), [&](const MetricsColumn& one) {
-    return one.id == field.field_id;
-  });
-  node.column = static_cast<std::size_t>(known - columns_.begin());
-  if (known == columns_.end()) {
-    columns_.push_back({*field.field_id, field.type, predicate.column().size() > 1});
-  }
+  node.column = add_column(schema, predicate.column());
+  if (!node.column) return node;
   for (std::size_t index = 0; index < spec.fields.size(); ++index) {
     const Transform& transform = spec.fields[index].transform;
     if (spec.fields[index].source_id == field.field_id && transform.kind != Kind::always_null &&

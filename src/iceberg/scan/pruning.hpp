@@ -36,6 +36,10 @@ class Pruner {
 
   const std::vector<Field>& partition_type() const noexcept { return partition_type_; }
 
+  /// Has `statistics_of` give those of this column too, and returns their place there. Nothing for
+  /// a struct, list or map.
+  std::optional<std::size_t> add_column(const Schema& schema, const FieldPath& path);
+
   /// The ids of the columns whose metrics matter.
   std::vector<std::int32_t> column_ids() const;
 

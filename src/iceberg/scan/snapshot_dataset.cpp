@@ -76,7 +76,8 @@ FoundTasks tasks_of(const SnapshotView& view, const ScanPlan& plan, DeletesByFil
   const TimeUnit int96_unit = int96_unit_of(view.schema());
   std::map<std::int32_t, Constants> constants;
   for (std::size_t index = 0; index < plan.data.size(); ++index) {
-    const auto& [file, spec_id, sequence_number, metadata_bytes, added_by] = plan.data[index];
+    const auto& [file, spec_id, sequence_number, metadata_bytes, added_by, bounds] =
+        plan.data[index];
     check_readable(file);
     const auto spec =
         constants.try_emplace(spec_id, view.schema(), view.metadata().spec(spec_id)).first;
@@ -86,6 +87,7 @@ FoundTasks tasks_of(const SnapshotView& view, const ScanPlan& plan, DeletesByFil
                                         most_tail_bytes, int96_unit),
          .constants = spec->second.of(file),
          .load_deletes = known_deletes(std::move(deleted[index])),
+         .bounds = bounds,
          .num_rows = file.record_count < 0 ? std::nullopt : std::optional(file.record_count)});
   }
   return found;

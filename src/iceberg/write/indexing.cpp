@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "filter/route.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/types.hpp"
@@ -34,8 +35,8 @@ Update update_of(const SnapshotView& view, const std::string& location,
   std::vector<key_index::Key> keys;
   const Schema& columns = view.schema().columns;
   for (const key_index::Key& key : update.root().keys) {
-    if (const auto path = find_field(columns, key.field_id.value_or(-1)))
-      keys.push_back({dotted_name(columns, *path), key.field_id});
+    if (const auto path = find_field(columns, key.field_id.value_or(-1), true))
+      keys.push_back({name_of_key(columns, *path), key.field_id});
   }
   update.set_keys(keys, true);
   return update;
@@ -182,7 +183,7 @@ IndexStatus update_index(TableState& table, const IndexOptions& options, DeadEnt
         for (const std::string& name : options.keys.empty() && update.recipe().keys.empty()
                                            ? key_columns(view.metadata())
                                            : options.keys) {
-          keys.push_back({name, columns.at(key_index::resolve_key(columns, name)).field_id});
+          keys.push_back({name, columns.at(find_key(columns, name).path).field_id});
         }
         update.set_keys(keys);
         update.survey(true);
@@ -216,14 +217,22 @@ IndexStatus Table::index_status() const {
   return update.status(list_snapshot(view, update).files);
 }
 
-void Table::drop_index() {
-  const SnapshotView view(state_->refresh(), state_->cache);
+void Table::drop_index() { remove_index(*state_); }
+
+bool has_lost_its_keys(TableState& table) {
+  const SnapshotView view(table.refresh(), table.cache);
+  const Update update = update_of(view, choose_location(view, {}), {});
+  return update.recipe().keys.empty() && !update.root().keys.empty();
+}
+
+void remove_index(TableState& table) {
+  const SnapshotView view(table.refresh(), table.cache);
   const std::string location = choose_location(view, {});
   // A copy of a table's properties may name the index of the original.
   Result<bool> is_anothers = attempt([&] { return update_of(view, location, {}).is_anothers(); });
   if (!is_anothers.ok() && is_anothers.error().kind() != ErrorKind::unsupported)
     throw Error(is_anothers.error());
-  if (has_index(view.metadata())) name_index(*state_, "");
+  if (has_index(view.metadata())) name_index(table, "");
   if (!is_anothers.ok() || !is_anothers.value()) key_index::drop({view.version().store, location});
 }
 

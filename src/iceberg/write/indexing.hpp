@@ -20,4 +20,10 @@ using key_index::DeadEntries;
 /// As `Table::index`.
 IndexStatus update_index(TableState& table, const IndexOptions& options, DeadEntries dead);
 
+/// Whether every column that the index was of has been dropped.
+bool has_lost_its_keys(TableState& table);
+
+/// As `Table::drop_index`.
+void remove_index(TableState& table);
+
 }  // namespace marquet::iceberg

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "filter/inner_test.hpp"
 #include "key_index/page_maps.hpp"
 #include "read/plan/mapping.hpp"
 
@@ -25,18 +26,15 @@ std::uint64_t list_bytes_worth_a_scan(const RunEntry& run) {
                                    block_bytes, most_list_bytes);
 }
 
-void add_tested_columns(const Filter& filter, std::set<FieldPath>& columns) {
-  if (filter.kind() == Filter::Kind::predicate) columns.insert(filter.predicate().column());
-  for (const Filter& child : filter.children()) add_tested_columns(child, columns);
-}
-
 /// The leaves that a read needs of the newest file of a run, as a guess at those of the others.
 std::vector<std::size_t> likely_leaves(const Contents& contents, const Columns& columns,
                                        const TaskQuery& query) {
   std::vector<std::size_t> leaves;
   if (contents.files.empty()) return leaves;
-  std::set<FieldPath> paths(query.columns.begin(), query.columns.end());
+  std::vector<FieldPath> paths = query.columns;
   add_tested_columns(query.filter, paths);
+  std::ranges::sort(paths);
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
   failure_of([&] {
     const Mapping mapping(contents.outline(contents.files.back().kind), *columns.schema,
                           columns.options, {});
@@ -96,11 +94,12 @@ void Lookup::probe(bool may_reload, const Callback<std::shared_ptr<Lookup>>& don
 /// Whether some tests of keys hold every match between them. If so, adds all that could be chosen.
 bool Lookup::gather_tests(const Filter& filter) {
   if (filter.kind() == Filter::Kind::predicate) {
-    const Predicate& predicate = filter.predicate();
+    const Predicate* predicate = test_of_key(filter.predicate());
+    if (predicate == nullptr || !predicate->points()) return false;
     const auto key = std::ranges::find_if(edition_->keys, [&](const Key& each) {
-      return predicate.points() && columns_->is_key(predicate.column(), each);
+      return columns_->is_key(predicate->column(), each);
     });
-    if (key != edition_->keys.end()) tests_.push_back({&predicate, &*key});
+    if (key != edition_->keys.end()) tests_.push_back({predicate, &*key});
     return key != edition_->keys.end();
   }
   const std::size_t before = tests_.size();
@@ -207,7 +206,7 @@ void Lookup::read_blocks(Probe& probe) {
 std::optional<std::uint64_t> Lookup::choose_tests(const Filter& filter,
                                                   std::vector<std::size_t>& chosen) const {
   if (filter.kind() == Filter::Kind::predicate) {
-    const auto test = test_numbers_.find(&filter.predicate());
+    const auto test = test_numbers_.find(test_of_key(filter.predicate()));
     if (test == test_numbers_.end()) return std::nullopt;
     chosen.push_back(test->second);
     std::uint64_t cost = 0;

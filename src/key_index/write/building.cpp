@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arrow/layout.hpp"
 #include "format/footer.hpp"
 #include "key_index/hash_order.hpp"
 #include "key_index/saved.hpp"
@@ -21,6 +22,26 @@ struct MappedFile {
   FileKind kind;
   std::vector<std::string> maps;
 };
+
+/// An entry for each value of a key, or for each different item of each of its lists.
+std::vector<Entry> hash_rows(const Array& values, const KeyType& key, std::uint64_t first_row) {
+  if (values.children.empty()) return hash_values(values, key.type, key.seed, first_row);
+  std::vector<Entry> items = hash_rows(values.children.front(), key, 0);
+  std::vector<Entry> entries;
+  auto end = items.begin();
+  for (std::size_t row = 0; row < values.length; ++row) {
+    const auto begin =
+        std::ranges::lower_bound(end, items.end(), offset_at(values, row), {}, &Entry::value);
+    end =
+        std::ranges::lower_bound(begin, items.end(), offset_at(values, row + 1), {}, &Entry::value);
+    std::ranges::sort(begin, end, {}, &Entry::hash);
+    for (auto item = begin; item != end && !values.is_null(row); ++item) {
+      if (item == begin || item->hash != (item - 1)->hash)
+        entries.push_back({item->hash, first_row + row});
+    }
+  }
+  return entries;
+}
 
 class RunBuilder {
  public:
@@ -170,15 +191,17 @@ class RunBuilder {
                           .batch_rows = batch_rows,
                           .read_ahead_bytes = options_.memory_bytes / 8});
     for (const HashedKey& key : keys) {
-      query.columns.push_back({.path = field_of_leaf(first, *key.leaf).value()});
-      query.schema.fields.push_back({.type = key.as.type});
+      const Route route =
+          route_to_key(first.schema(), field_of_leaf(first, *key.leaf).value()).value();
+      query.columns.push_back(column_at_end_of(route));
+      query.schema.fields.push_back(
+          {.type = route.followed(first.schema().at(route.column()).type, key.as.type)});
     }
     return Scan(std::make_shared<Scan::Plan>(std::move(query)));
   }
 
   void add_hashes(const Array& values, const KeyType& key) {
-    const std::vector<Entry> entries =
-        hash_values(values, key.type, key.seed, static_cast<std::uint64_t>(rows_));
+    const std::vector<Entry> entries = hash_rows(values, key, static_cast<std::uint64_t>(rows_));
     order_.add(entries);
     hashes_ += static_cast<double>(entries.size());
   }

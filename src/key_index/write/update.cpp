@@ -391,15 +391,6 @@ IndexStatus until_settled(
   }
 }
 
-FieldPath resolve_key(const Schema& schema, const std::string& name) {
-  FieldPath path = schema.resolve(name);
-  const DataType& type = schema.at(path).type;
-  if (type.is_nested())
-    fail(ErrorKind::invalid_argument, "column {} is {}, so it cannot be a key", quote(name),
-         to_string(type));
-  return path;
-}
-
 void drop(const Home& home) {
   home.store->remove(home.folder + std::string(root_name));
   for (const ObjectVersion& object : list_objects(*home.store, home.folder, {.recursive = false})) {

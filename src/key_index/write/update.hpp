@@ -136,9 +136,6 @@ class Update {
 IndexStatus until_settled(const std::function<Update()>& begin,
                           const std::function<std::vector<FileToIndex>(Update&)>& bring_up_to_date);
 
-/// The place of a key that a user named. Throws unless it can be one.
-FieldPath resolve_key(const Schema& schema, const std::string& name);
-
 /// Removes the root and then every run. Blocks.
 void drop(const Home& home);
 

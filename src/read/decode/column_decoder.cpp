@@ -46,6 +46,7 @@ class Assembler {
     if (column.kind == Kind::constant) {
       return constant_array(column, static_cast<std::size_t>(rows_.count()));
     }
+    if (column.kind == Kind::derived) return derive(column, selected_rows(column.children.front()));
     if (picks_few_rows(column)) {
       Array picked = leaf(column, false, wants_dictionary(column), true).values;
       check_length(column, picked.length, rows_.few_rows().size());
@@ -66,7 +67,19 @@ class Assembler {
   DecodedLeaf field(const FieldPlan& column, bool keep_levels) {
     if (column.kind == Kind::leaf) return leaf(column, keep_levels, wants_dictionary(column));
     if (column.kind == Kind::constant_member) return constant_member(column);
+    if (column.kind == Kind::derived) {
+      DecodedLeaf child = field(column.children.front(), keep_levels);
+      return {derive(column, child.values), std::move(child.levels)};
+    }
     return column.kind == Kind::list ? list(column) : structure(column, keep_levels);
+  }
+
+  Array derive(const FieldPlan& column, const Array& child) const try {
+    return column.derive(child, column.children.front().type);
+  } catch (const Error& error) {
+    std::vector<std::size_t> leaves;
+    column.add_leaves(leaves);
+    throw leaves.empty() ? error : error.at(place_of(*input_.pages_of(leaves.front()).column));
   }
 
   DecodedLeaf constant_member(const FieldPlan& column) {

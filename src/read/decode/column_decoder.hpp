@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct FieldPlan {
     constant,
     row_number,
     constant_member,  ///< A constant taken out of a struct, and null where `leaf` shows that to be.
+    derived,          ///< What `derive` makes of its one child, a value for each of its values.
   };
 
   Kind kind = Kind::constant;
@@ -41,6 +43,7 @@ struct FieldPlan {
   /// Unless it has `children`, which make it a struct of constants.
   Value constant;
   std::vector<FieldPlan> children;
+  std::function<Array(const Array&, const DataType&)> derive;
   /// Of row numbers: that of the file's first row, and what each row adds.
   std::int64_t start = 0;
   std::int64_t step = 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -30,7 +31,22 @@ class HandleMemory final : public StoredArtifacts {
     fetched_ahead_.emplace(kind, column);
   }
 
+  /// For a Bloom filter that was fetched whole, and whose blocks lie where its length says.
+  void note_filter(std::uint64_t offset) {
+    const auto lock = lock_against_fork();
+    filter_misses_.try_emplace(offset, 0);
+  }
+
+  /// Says that a Bloom filter was not at hand, and gives how often that has been so since
+  /// `note_filter`. 0 for one that was never noted.
+  std::uint64_t miss_filter(std::uint64_t offset) {
+    const auto lock = lock_against_fork();
+    const auto noted = filter_misses_.find(offset);
+    return noted == filter_misses_.end() ? 0 : ++noted->second;
+  }
+
  private:
+  std::map<std::uint64_t, std::uint64_t> filter_misses_;
   std::set<std::pair<ArtifactKind, std::size_t>> fetched_ahead_;
 };
 

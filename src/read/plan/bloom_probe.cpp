@@ -21,6 +21,16 @@ std::optional<Buffer> obtain(const IndexRange& wanted, IndexStore& store,
   return bytes;
 }
 
+/// A header is shorter than a block, so a filter's length tells where its blocks are. The header
+/// comes in the same round as they do, to confirm it.
+bool has_short_header(ByteRange place, IndexStore& store, std::vector<IndexRange>& missing) {
+  const std::uint64_t header_bytes = place.length % bloom_block_bytes;
+  const std::optional<Buffer> start = obtain({{place.offset, header_bytes}}, store, missing);
+  const std::optional<BloomHeader> header = start ? header_of(*start) : std::nullopt;
+  return header && header->header_bytes == header_bytes &&
+         header->bitset_bytes == place.length - header_bytes;
+}
+
 }  // namespace
 
 BloomProbe::BloomProbe(const Predicate& predicate, const LeafColumn& column) {
@@ -51,9 +61,16 @@ bool BloomProbe::rules_out(ByteRange place, std::uint64_t file_bytes,
   }
   if (place.length > room) return false;
 
-  const bool by_block = request_bytes && place.length % bloom_block_bytes != 0 &&
-                        (hashes_.size() + 1) * (*request_bytes + bloom_block_bytes) < place.length;
-  if (by_block) return absent_from_blocks(place, store, missing);
+  const auto is_cheaper_by_block = [&](std::size_t more_requests) {
+    return request_bytes && more_requests * (*request_bytes + bloom_block_bytes) < place.length;
+  };
+  // Fetching it whole again would only push out another.
+  if (is_cheaper_by_block(hashes_.size() - 1) && store.was_pushed_out(place))
+    return absent_from_blocks(place, store, missing);
+  if (place.length % bloom_block_bytes != 0 && is_cheaper_by_block(hashes_.size() + 1)) {
+    const bool is_sound = has_short_header(place, store, missing);
+    return absent_from_blocks(place, store, missing) && is_sound;
+  }
   const std::optional<Buffer> whole = obtain({place, ArtifactKind::bloom_filter}, store, missing);
   return whole && absent_from(*whole);
 }
@@ -69,14 +86,9 @@ bool BloomProbe::absent_from(const Buffer& filter) const {
 
 bool BloomProbe::absent_from_blocks(ByteRange place, IndexStore& store,
                                     std::vector<IndexRange>& missing) const {
-  // A header is shorter than a block, so the length tells where the blocks are. The header comes in
-  // the same round, to confirm it.
   const std::uint64_t header_bytes = place.length % bloom_block_bytes;
   const std::uint64_t bitset_bytes = place.length - header_bytes;
-  const std::optional<Buffer> start = obtain({{place.offset, header_bytes}}, store, missing);
-  const std::optional<BloomHeader> header = start ? header_of(*start) : std::nullopt;
-  bool absent =
-      header && header->header_bytes == header_bytes && header->bitset_bytes == bitset_bytes;
+  bool absent = true;
   for (const std::uint64_t hash : hashes_) {
     const std::uint64_t offset =
         place.offset + header_bytes + bloom_block_offset(hash, bitset_bytes);

@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "arrow/variant_type.hpp"
 #include "base/bits.hpp"
+#include "filter/predicate.hpp"
 
 namespace marquet {
 
@@ -29,13 +31,12 @@ class FileFilter::Evaluator {
 
  private:
   BufferBuilder bits(const ColumnTest& test) {
-    const auto [place, fresh] = columns_.try_emplace(test.predicate.column());
-    if (fresh) place->second = decode_column(test.column, input_, rows_);
-
     BufferBuilder matches;
-    matches.append_repeated(0, bitmap_bytes(static_cast<std::size_t>(rows_.count())));
+    matches.append_repeated(test.is_hint ? 0xFF : 0,
+                            bitmap_bytes(static_cast<std::size_t>(rows_.count())));
+    if (test.is_hint) return matches;
     std::size_t row = 0;
-    for (const Array& part : place->second) {
+    for (const Array& part : decoded(test)) {
       const bool fewer_rows_than_entries = part.dictionary && part.length < part.dictionary->length;
       const Buffer some = test.predicate.evaluate(
           fewer_rows_than_entries ? without_dictionaries(part, test.column.type) : part);
@@ -45,10 +46,26 @@ class FileFilter::Evaluator {
     return matches;
   }
 
+  /// Tests inside one column may each need other parts of it.
+  const std::vector<Array>& decoded(const ColumnTest& test) {
+    auto& forms = columns_[test.predicate.column()];
+    for (const auto& [type, parts] : forms) {
+      if (*type == test.column.type) return parts;
+    }
+    return forms.emplace_back(&test.column.type, decode_column(test.column, input_, rows_)).second;
+  }
+
   const DecodeInput& input_;
   const RowSelection& rows_;
-  std::map<FieldPath, std::vector<Array>> columns_;
+  std::map<FieldPath, std::vector<std::pair<const DataType*, std::vector<Array>>>> columns_;
 };
+
+std::size_t ColumnTest::leaf() const {
+  if (column.leaf) return *column.leaf;
+  std::vector<std::size_t> leaves;
+  column.add_leaves(leaves);
+  return leaves.front();
+}
 
 FileFilter::FileFilter(const Filter& filter, const Mapping& mapping) : kind_(filter.kind()) {
   if (kind_ == Kind::all_of || kind_ == Kind::any_of) {
@@ -59,15 +76,69 @@ FileFilter::FileFilter(const Filter& filter, const Mapping& mapping) : kind_(fil
   if (filter.kind() != Kind::predicate) return;
 
   const Predicate& predicate = filter.predicate();
-  FieldPlan column = mapping.filter_column(predicate.column());
+  const InnerTest* inner = inner_test(predicate);
+  FieldPlan column = inner != nullptr ? mapping.filter_column(inner->route, inner->is_any)
+                                      : mapping.filter_column(predicate.column());
   if (column.kind == FieldPlan::Kind::constant) {
-    const bool is_struct = !column.children.empty();
+    const bool is_struct = !column.children.empty() && inner == nullptr;
     *this = FileFilter(is_struct ? !predicate.matches_null() : predicate.matches(column.constant));
+    return;
+  }
+  if (inner != nullptr) {
+    FileFilter pruning = hints(*inner, column, mapping.file());
+    *this = both(std::move(pruning),
+                 FileFilter(ColumnTest{predicate.for_stored_type(column.type), column}));
     return;
   }
   const bool as_stored = predicate.type().is_nested() || predicate.type() == column.type;
   test_ = std::make_shared<const ColumnTest>(ColumnTest{
       as_stored ? predicate : predicate.for_stored_type(column.type), std::move(column)});
+}
+
+FileFilter FileFilter::hint(const Predicate& predicate, const FieldPlan& column,
+                            const Metadata& file) {
+  if (column.kind != FieldPlan::Kind::leaf) return {};
+  // A leaf with no values may have any type, which the predicate need not suit.
+  Result<Predicate> stored =
+      attempt([&] { return predicate.for_stored_type(file.columns()[*column.leaf].type); });
+  return stored.ok() ? FileFilter(ColumnTest{stored.value(), column, true}) : FileFilter();
+}
+
+/// A value that passes is in a typed leaf, or else in one of the encoded ones.
+FileFilter FileFilter::variant_hints(const Predicate& predicate, const FieldPlan& group,
+                                     const Metadata& file) {
+  static const Predicate& is_set =
+      *new Predicate(make_predicate({}, {TypeId::binary}, Accepted{{{Interval()}}}));
+  std::vector<FileFilter> places;
+  for (std::size_t at = 0; at < group.children.size(); ++at) {
+    const FieldPlan& part = group.children[at];
+    const std::string& name = group.type.children[at].name;
+    if (!part.reads_file()) continue;
+    if (name == variant_value_name) places.push_back(hint(is_set, part, file));
+    if (name != variant_typed_name) continue;
+    if (part.children.empty()) places.push_back(hint(predicate, part, file));
+    for (const FieldPlan& inner : part.children)
+      places.push_back(variant_hints(predicate, inner, file));
+  }
+  return combine(Kind::any_of, std::move(places));
+}
+
+FileFilter FileFilter::hints(const InnerTest& test, const FieldPlan& column, const Metadata& file) {
+  if (!test.needs_value()) return {};
+  std::vector<FileFilter> all;
+  const FieldPlan* end = &column;
+  for (const std::size_t position : test.route.below_column()) {
+    if (end->kind != FieldPlan::Kind::list && end->kind != FieldPlan::Kind::structure) return {};
+    const bool is_map = end->type.id == TypeId::map;
+    end = &end->children[position];
+    if (is_map) all.push_back(hint(test.route.keys[all.size()], end->children.front(), file));
+  }
+  if (!test.route.inside) {
+    all.push_back(hint(test.values, *end, file));
+  } else if (end->kind == FieldPlan::Kind::structure) {
+    all.push_back(variant_hints(test.values, *end, file));
+  }
+  return combine(Kind::all_of, std::move(all));
 }
 
 FileFilter FileFilter::combine(Kind kind, std::vector<FileFilter> terms) {
@@ -117,6 +188,7 @@ RowSelection FileFilter::may_match(
 
 RowSelection FileFilter::apply(const DecodeInput& input, const RowSelection& rows) const {
   if (never() || rows.empty()) return {};
+  if (test_ && test_->is_hint) return rows;
   if (test_ || kind_ == Kind::any_of) return rows.refine(Evaluator(input, rows).bits(*this).data());
   RowSelection kept = rows;
   for (const FileFilter& term : terms_) kept = term.apply(input, kept);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "filter/inner_test.hpp"
 #include "marquet/filter.hpp"
 #include "read/plan/mapping.hpp"
 
@@ -14,8 +15,12 @@ namespace marquet {
 struct ColumnTest {
   Predicate predicate;
   FieldPlan column;
+  /// Whether it only prunes: it is what some value of a leaf must be for an inner test beside it to
+  /// pass. Every row is taken to pass it.
+  bool is_hint = false;
 
-  std::size_t leaf() const { return *column.leaf; }
+  /// The first that it reads.
+  std::size_t leaf() const;
 
   /// Whether its leaf's statistics, Bloom filter and dictionary describe the tested values.
   bool on_leaf() const { return column.kind == FieldPlan::Kind::leaf; }
@@ -54,6 +59,12 @@ class FileFilter {
   class Evaluator;
   explicit FileFilter(bool constant) : kind_(constant ? Kind::always : Kind::never) {}
   static FileFilter combine(Kind kind, std::vector<FileFilter> terms);
+  explicit FileFilter(ColumnTest test)
+      : kind_(Kind::predicate), test_(std::make_shared<const ColumnTest>(std::move(test))) {}
+  static FileFilter hint(const Predicate& predicate, const FieldPlan& column, const Metadata& file);
+  static FileFilter variant_hints(const Predicate& predicate, const FieldPlan& group,
+                                  const Metadata& file);
+  static FileFilter hints(const InnerTest& test, const FieldPlan& column, const Metadata& file);
 
   Kind kind_ = Kind::always;
   std::shared_ptr<const ColumnTest> test_;

@@ -14,7 +14,7 @@ RowSelection FileQuery::rows_within(RowRange extent) const {
 
 std::vector<std::size_t> FileQuery::leaves_for(const FileFilter& left_to_test) const {
   std::vector<std::size_t> needed = output_leaves;
-  left_to_test.for_each_test([&](const ColumnTest& test) { needed.push_back(test.leaf()); });
+  left_to_test.for_each_test([&](const ColumnTest& test) { test.column.add_leaves(needed); });
   std::ranges::sort(needed);
   needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
   return needed;
@@ -91,8 +91,9 @@ std::size_t GroupPlan::position_of(std::size_t leaf) const {
 }
 
 void GroupPlan::assign_roles(const FileQuery& query) {
-  filter.for_each_test(
-      [&](const ColumnTest& test) { chunks[position_of(test.leaf())].for_filter = true; });
+  std::vector<std::size_t> tested;
+  filter.for_each_test([&](const ColumnTest& test) { test.column.add_leaves(tested); });
+  for (const std::size_t leaf : tested) chunks[position_of(leaf)].for_filter = true;
   for (const std::size_t leaf : query.output_leaves) chunks[position_of(leaf)].for_output = true;
 }
 

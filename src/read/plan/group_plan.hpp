@@ -24,6 +24,8 @@ struct FileQuery {
   std::optional<std::int64_t> limit;
   std::uint64_t memory_bytes = 0;
   bool validate_utf8 = true;
+  /// Whether only the number of rows is wanted, so that they may come in any order.
+  bool only_counts = false;
 
   /// Those rows of a row group that are asked for by number and not deleted, counted from its
   /// start.
@@ -86,6 +88,12 @@ struct GroupPlan {
 
   /// Whether the other columns wait until the filter has said which of their pages are needed.
   bool filter_first = false;
+  /// Whether the filter's dictionaries are tested before any request, where the handle has kept
+  /// them.
+  bool known_dictionaries_first = false;
+  /// Of a lookup by a column in no order: the rounds' worth of bytes that `filter_first` would
+  /// save.
+  double saved_by_keys = 0;
 
   std::size_t position_of(std::size_t leaf) const;
 

@@ -1,4 +1,5 @@
 #include "read/plan/index_store.hpp"
+#include "format/bloom_filter.hpp"
 
 #include <algorithm>
 
@@ -13,6 +14,14 @@ std::size_t heap_bytes(const std::optional<Value>& bound) {
   const std::string* text = bytes != nullptr ? &bytes->data : bound->get<std::string>();
   const bool on_heap = text != nullptr && text->capacity() > std::string().capacity();
   return on_heap ? text->capacity() + allocation_overhead : 0;
+}
+
+/// Whether a Bloom filter is a header, shorter than a block, and then blocks to its end.
+bool is_all_blocks(const Buffer& filter) {
+  Result<std::optional<BloomHeader>> header =
+      attempt([&] { return parse_bloom_header(filter.span()); });
+  return header.ok() && header.value() && header.value()->header_bytes < bloom_block_bytes &&
+         header.value()->header_bytes + header.value()->bitset_bytes == filter.size();
 }
 
 /// Whether an index that was parsed for some chunk is this one's. A damaged footer may give two
@@ -59,6 +68,19 @@ void IndexStore::supply(const IndexRange& wanted, const Buffer& bytes) {
   if (!fresh || !wanted.kind || !handle_->artifacts) return;
   handle_->artifacts->keep(handle_->object->key, *wanted.kind, wanted.range.offset,
                            std::make_shared<BytesArtifact>(bytes.span()));
+  if (wanted.kind == ArtifactKind::bloom_filter && is_all_blocks(bytes))
+    handle_->memory->note_filter(wanted.range.offset);
+}
+
+bool IndexStore::was_pushed_out(ByteRange filter) {
+  constexpr std::uint64_t misses_a_try = 64;
+  const auto [known, is_new] = pushed_out_.try_emplace(filter.offset);
+  if (!is_new) return known->second;
+  const std::uint64_t misses = handle_->memory->miss_filter(filter.offset);
+  // Each filter has its own turn, so that no one lookup fetches them all.
+  const std::uint64_t turn =
+      std::hash<std::string>()(handle_->name + std::to_string(filter.offset));
+  return known->second = misses != 0 && (misses + turn) % misses_a_try != 0;
 }
 
 std::optional<Buffer> IndexStore::bytes(const IndexRange& wanted) {

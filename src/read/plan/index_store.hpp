@@ -45,6 +45,10 @@ class IndexStore {
   /// Nothing if they are not at hand. A Bloom filter of unknown length is asked for with length 0.
   std::optional<Buffer> bytes(const IndexRange& wanted);
 
+  /// Whether a Bloom filter that is not at hand was once fetched whole, and found no lasting room
+  /// in the cache. Now and then it says no, in case there is room again.
+  bool was_pushed_out(ByteRange filter);
+
   // Null if the bytes are not at hand. A damaged index comes back empty, since a read can do
   // without.
   std::shared_ptr<const OffsetIndexArtifact> offset_index(const ChunkMetadata& chunk,
@@ -59,6 +63,7 @@ class IndexStore {
 
   std::shared_ptr<const File::Handle> handle_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Buffer> bytes_;
+  std::map<std::uint64_t, bool> pushed_out_;
   std::map<std::pair<ArtifactKind, std::uint64_t>, std::shared_ptr<const Artifact>> parsed_;
 };
 

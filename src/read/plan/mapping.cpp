@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "arrow/variant_type.hpp"
 #include "base/fail.hpp"
+#include "document/output.hpp"
 #include "format/keys/footer_keys.hpp"
 #include "format/outline.hpp"
 
@@ -42,10 +44,14 @@ Mapping::Mapping(const Metadata& file, const Schema& wanted, const DatasetOption
 }
 
 FieldPlan Mapping::column(const FieldPath& path, const DataType& type) const {
+  return column(path, type, nullptr);
+}
+
+FieldPlan Mapping::column(const FieldPath& path, const DataType& type, const Inside* inside) const {
   const std::optional<Place> place = locate(path);
   if (!place) return missing_member(type, path);
   FieldPath growing = path;
-  FieldPlan column = plan(place, wanted_.at(path), type, growing);
+  FieldPlan column = plan(place, wanted_.at(path), type, growing, inside);
   // Taken out of its struct, a required field is null wherever the struct is.
   if (path.size() > 1) column.required = false;
   return column;
@@ -67,6 +73,51 @@ FieldPlan Mapping::filter_column(const FieldPath& path) const {
           .type = stored.is_nested() ? DataType::structure({}) : stored,
           .levels = place->levels,
           .leaf = place->first_leaf};
+}
+
+FieldPlan Mapping::along(const Route& route, const DataType& end, bool through_arrays) const {
+  const FieldPath path = route.column();
+  const DataType type = route.needed(wanted_.at(path).type, end);
+  if (!route.inside) return column(path, type);
+  const Inside inside{*route.inside, through_arrays};
+  return column(path, type, &inside);
+}
+
+FieldPlan Mapping::picked(const std::shared_ptr<const Route>& route, const DataType& type) const {
+  const DataType* end = &type;
+  for (std::size_t list = 0; list < route->lists; ++list) end = &end->children.front().type;
+  const auto at_end = [route, to = *end](const Array& values, const DataType& from) {
+    return route->inside ? pick_from_documents(values, from, *route->inside, to) : values;
+  };
+  return {.kind = Kind::derived,
+          .type = type,
+          .children = {along(*route, route->inside ? wanted_.at(route->path).type : *end, false)},
+          .derive = [route, at_end](const Array& values, const DataType& from) {
+            return route->follow(values, from, at_end);
+          }};
+}
+
+FieldPlan Mapping::filter_column(const Route& route, bool through_arrays) const {
+  return along(route, wanted_.at(route.path).type, through_arrays);
+}
+
+std::optional<std::size_t> Mapping::leaf_of(const FieldPath& path) const {
+  const std::optional<Route> route = route_to_key(wanted_, path);
+  if (!route) return std::nullopt;
+  const FieldPlan column = route->is_plain() ? filter_column(path) : filter_column(*route, true);
+  const FieldPlan* end = &column;
+  for (const std::size_t position : route->below_column()) {
+    if (end->kind != Kind::list && end->kind != Kind::structure) return std::nullopt;
+    end = &end->children[position];
+  }
+  return end->kind == Kind::leaf ? end->leaf : std::nullopt;
+}
+
+FieldPlan Mapping::stored_variant(const Place& place, const Inside& inside) const {
+  FieldPath path = place.path;
+  const DataType needed = needed_of_variant(place.field->type, inside.path, inside.through_arrays);
+  return Mapping(file_).plan(place, {.type = DataType::structure(place.field->type.children)},
+                             needed, path);
 }
 
 /// A writer that has no value to go by gives a column any type, as pandas gives it `double`. The
@@ -134,9 +185,23 @@ std::optional<std::size_t> Mapping::match(const std::vector<Field>& stored, cons
 }
 
 FieldPlan Mapping::plan(const std::optional<Place>& place, const Field& wanted,
-                        const DataType& type, FieldPath& path) const {
+                        const DataType& type, FieldPath& path, const Inside* inside) const {
+  if (type.id == TypeId::null && wanted.type.id != TypeId::null) return {};
   if (!place) return missing(type, path);
   const DataType& stored = place->field->type;
+  if (is_variant(wanted.type) && is_variant(stored)) {
+    if (inside != nullptr) return stored_variant(*place, *inside);
+    const bool is_decoded = type.id == TypeId::json || type.is_decoded_variant ||
+                            (is_shredded(stored) && !is_shredded(wanted.type));
+    if (is_decoded) {
+      return {.kind = Kind::derived,
+              .type = type,
+              .children = {stored_variant(*place, {{}})},
+              .derive = [type](const Array& values, const DataType& from) {
+                return pick_from_documents(values, from, {}, type);
+              }};
+    }
+  }
   FieldPlan column{.kind = Kind::leaf, .type = type, .levels = place->levels};
   if ((!stored.is_nested() && !type.is_nested()) || is_as_good_as_null(*place, type)) {
     column.leaf = place->first_leaf;
@@ -154,7 +219,8 @@ FieldPlan Mapping::plan(const std::optional<Place>& place, const Field& wanted,
     const Field& child = wanted.type.children[at];
     path.push_back(at);
     column.children.push_back(
-        plan(child_of(place, child, at), child, type.children[at].type, path));
+        plan(child_of(place, child, at), child, type.children[at].type, path, inside));
+    if (inside != nullptr) column.type.children[at].type = column.children.back().type;
     path.pop_back();
   }
   if (std::ranges::none_of(column.children, &FieldPlan::reads_file))

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "filter/route.hpp"
 #include "marquet/dataset.hpp"
 #include "read/decode/column_decoder.hpp"
 
@@ -22,12 +23,24 @@ class Mapping {
   Mapping(const Metadata& file, const Schema& wanted, const DatasetOptions& options,
           std::span<const std::pair<FieldPath, Value>> constants, bool constants_win = false);
 
-  /// The field at `path` of the wanted schema, as `type`, which differs from the field's own at
-  /// most in how Arrow lays it out.
+  /// The field at `path` of the wanted schema, as `type`. That differs from the field's own at most
+  /// in how Arrow lays it out, in variants that are decoded, and in the null type for what is not
+  /// read.
   FieldPlan column(const FieldPath& path, const DataType& type) const;
 
   /// The same field for a filter: a leaf as the file stores it, or a nested field's nulls.
   FieldPlan filter_column(const FieldPath& path) const;
+
+  /// The values at the end of `route`, as `type`, which is what `Route::followed` gives.
+  FieldPlan picked(const std::shared_ptr<const Route>& route, const DataType& type) const;
+
+  /// What a test on those values needs of their column. A variant is as this file shreds it.
+  FieldPlan filter_column(const Route& route, bool through_arrays) const;
+
+  /// The leaf that holds the values of the field at `path`, which may lie in lists.
+  std::optional<std::size_t> leaf_of(const FieldPath& path) const;
+
+  const Metadata& file() const noexcept { return file_; }
 
  private:
   /// A field of the file.
@@ -39,6 +52,15 @@ class Mapping {
     bool is_map_entry = false;
   };
 
+  /// What is wanted of the variant at the end of a route.
+  struct Inside {
+    const DocumentPath& path;
+    bool through_arrays = false;
+  };
+
+  FieldPlan column(const FieldPath& path, const DataType& type, const Inside* inside) const;
+  FieldPlan along(const Route& route, const DataType& end, bool through_arrays) const;
+  FieldPlan stored_variant(const Place& place, const Inside& inside) const;
   bool is_as_good_as_null(const Place& place, const DataType& wanted) const;
   std::optional<Place> locate(const FieldPath& path) const;
   std::optional<Place> child_of(const std::optional<Place>& parent, const Field& wanted,
@@ -46,7 +68,7 @@ class Mapping {
   std::optional<std::size_t> match(const std::vector<Field>& stored, const Field& wanted,
                                    std::size_t position) const;
   FieldPlan plan(const std::optional<Place>& place, const Field& wanted, const DataType& type,
-                 FieldPath& path) const;
+                 FieldPath& path, const Inside* inside = nullptr) const;
   FieldPlan missing(const DataType& type, FieldPath& path) const;
   FieldPlan missing_member(const DataType& type, FieldPath path) const;
   bool is_said_to_be_null(const FieldPath& path) const;

@@ -32,6 +32,15 @@ void check_row_count(const Metadata& file, std::size_t row_group) {
        rows, values, quote(file.columns().front().name));
 }
 
+RowSelection all_but(const RowSelection& rows, std::int64_t count) {
+  RowSelection others;
+  std::int64_t begin = 0;
+  for (const RowRange range : rows.ranges())
+    others.add({std::exchange(begin, range.end), range.begin});
+  others.add({begin, count});
+  return others;
+}
+
 /// Each test of a column asks for that column's indexes.
 void drop_repeats(std::vector<IndexRange>& ranges) {
   const auto key = [](const IndexRange& wanted) {
@@ -146,7 +155,7 @@ Planner::Standing Planner::settle(Candidate& candidate) {
 
   bool ordered = true;
   RowSelection rows = candidate.filter.may_match(candidate.rows, [&](const ColumnTest& test) {
-    return pages_that_may_pass(candidate, test, ordered);
+    return pages_that(&Predicate::may_match, candidate, test, ordered).value_or(candidate.rows);
   });
   if (rows.empty()) {
     ++pruning_.by_page_index;
@@ -157,6 +166,12 @@ Planner::Standing Planner::settle(Candidate& candidate) {
     for (const IndexRange& range : bloom_bytes) want(candidate, range);
     has_to_search_ |= !bloom_bytes.empty() && candidates_.size() > 1;
   }
+  RowSelection certain;
+  if (query_->only_counts && !candidate.filter.always()) {
+    certain = candidate.filter.may_match(rows, [&](const ColumnTest& test) {
+      return pages_that(&Predicate::must_match, candidate, test, ordered).value_or(RowSelection());
+    });
+  }
   std::vector<ChunkPlan> chunks = plan_chunks(candidate, rows);
   if (!candidate.lacking.empty()) return Standing::waiting;
 
@@ -164,10 +179,13 @@ Planner::Standing Planner::settle(Candidate& candidate) {
   pruning_.rows_left += rows.count();
   has_to_search_ |= !ordered && !candidate.filter.always();
   const RowGroupMetadata& group = file_.metadata.row_groups()[candidate.row_group];
-  GroupPlan plan{candidate.row_group,
-                 {group.first_row, group.first_row + group.num_rows},
-                 std::move(rows),
-                 std::move(candidate.filter),
+  const RowRange extent{group.first_row, group.first_row + group.num_rows};
+  if (!certain.empty()) {
+    rows = rows.intersect(all_but(certain, extent.size()));
+    planned_.push_back({{candidate.row_group, extent, std::move(certain)}});
+    if (rows.empty()) return Standing::planned;
+  }
+  GroupPlan plan{candidate.row_group, extent, std::move(rows), std::move(candidate.filter),
                  std::move(chunks)};
   plan.assign_roles(*query_);
   planned_.push_back({std::move(plan), ordered});
@@ -197,8 +215,9 @@ void Planner::probe_bloom_filters(Candidate& candidate, std::vector<IndexRange>&
       });
 }
 
-RowSelection Planner::pages_that_may_pass(Candidate& candidate, const ColumnTest& test,
-                                          bool& ordered) {
+/// The rows of the pages whose bounds `pass`. Nothing if they are not known.
+std::optional<RowSelection> Planner::pages_that(BoundsTest pass, Candidate& candidate,
+                                                const ColumnTest& test, bool& ordered) {
   std::shared_ptr<const ColumnIndexArtifact> bounds;
   std::shared_ptr<const OffsetIndexArtifact> places;
   if (test.on_leaf()) {
@@ -214,12 +233,12 @@ RowSelection Planner::pages_that_may_pass(Candidate& candidate, const ColumnTest
                       bounds->index.pages.size() == places->pages.size();
   ordered = ordered && usable && places->pages.size() > 1 &&
             bounds->index.order != BoundaryOrder::unordered;
-  if (!usable) return candidate.rows;
+  if (!usable) return std::nullopt;
 
   RowSelection rows;
   for (std::size_t page = 0; page < places->pages.size(); ++page) {
     const PageLocation& location = places->pages[page];
-    if (test.predicate.may_match(bounds->index.pages[page])) {
+    if ((test.predicate.*pass)(bounds->index.pages[page])) {
       rows.add({location.first_row, location.first_row + location.num_rows});
     }
   }
@@ -298,7 +317,9 @@ bool Planner::fetch_ahead(ArtifactKind kind, std::size_t leaf) {
 std::vector<GroupPlan> Planner::take_groups() {
   std::ranges::sort(planned_, {}, [](const Planned& group) { return group.plan.row_group; });
   Staging staging(cost_);
-  for (const Planned& group : planned_) staging.weigh(group.plan, group.filter_is_ordered);
+  for (Planned& group : planned_) {
+    if (may_fetch_indexes_) staging.weigh(group.plan, group.filter_is_ordered);
+  }
 
   std::vector<GroupPlan> groups;
   for (Planned& group : planned_) {

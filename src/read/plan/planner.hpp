@@ -74,7 +74,9 @@ class Planner {
 
   Standing settle(Candidate& candidate);
   void probe_bloom_filters(Candidate& candidate, std::vector<IndexRange>& missing);
-  RowSelection pages_that_may_pass(Candidate& candidate, const ColumnTest& test, bool& ordered);
+  using BoundsTest = bool (Predicate::*)(const Statistics&) const;
+  std::optional<RowSelection> pages_that(BoundsTest pass, Candidate& candidate,
+                                         const ColumnTest& test, bool& ordered);
   std::vector<ChunkPlan> plan_chunks(Candidate& candidate, const RowSelection& rows);
   std::shared_ptr<const OffsetIndexArtifact> offset_index(Candidate& candidate, std::size_t leaf,
                                                           const ChunkMetadata& chunk);

@@ -46,7 +46,7 @@ bool dictionary_can_rule_out(const ColumnTest& test, const ChunkPlan& chunk) {
          chunk.dictionary.length != 0;
 }
 
-void Staging::weigh(const GroupPlan& group, bool ordered) {
+void Staging::weigh(GroupPlan& group, bool ordered) {
   if (group.filter.always()) return;
   StopScope::check();
   const std::optional<std::size_t> keys = keys_of(group);
@@ -55,9 +55,14 @@ void Staging::weigh(const GroupPlan& group, bool ordered) {
   const auto round = static_cast<double>(ordered ? bytes_worth_a_parallel_round(cost_)
                                                  : bytes_worth_a_round(cost_));
   for (const ChunkPlan& chunk : group.chunks) {
-    const double rounds = static_cast<double>(chunk.bytes_for(group.rows)) / round;
+    // A row group that turns out to have no match spares the other columns' dictionaries too.
+    const bool may_be_spared = keys && !ordered && !chunk.for_filter;
+    const std::uint64_t bytes =
+        chunk.bytes_for(group.rows) + (may_be_spared ? chunk.dictionary.length : 0);
+    const double rounds = static_cast<double>(bytes) / round;
     if (!chunk.for_filter) {
       saved_by_filter_ += rounds * share_saved(chunk, group, ordered, keys);
+      if (may_be_spared) group.saved_by_keys += rounds;
     } else if (by_dictionaries) {
       saved_by_dictionaries_ += rounds;
     }

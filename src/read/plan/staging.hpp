@@ -10,8 +10,9 @@ class Staging {
  public:
   explicit Staging(const CostModel& cost) : cost_(cost) {}
 
-  /// `ordered` says that the pages of each tested column are in order.
-  void weigh(const GroupPlan& group, bool ordered);
+  /// `ordered` says that the pages of each tested column are in order. Sets `saved_by_keys`, which
+  /// a run adds up over its files.
+  void weigh(GroupPlan& group, bool ordered);
 
   /// Call it after weighing every row group.
   void apply(GroupPlan& group) const;

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "document/json.hpp"
 #include "text/infer/column_plan.hpp"
-#include "text/json/tape.hpp"
 
 namespace marquet::text {
 

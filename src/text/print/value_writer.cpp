@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "arrow/iso8601.hpp"
+#include "document/output.hpp"
 #include "marquet/error.hpp"
 
 namespace marquet::text {
@@ -70,6 +71,8 @@ std::string_view ValueWriter::text(const Array& array, const DataType& type, std
 void ValueWriter::append_json(const Array& array, const DataType& type, std::size_t row,
                               BufferBuilder& out) {
   if (array.is_null(row)) return out.append("null");
+  if (type.is_decoded_variant)
+    return marquet::append_json(DocumentNode(Variant::at(array, row)), out);
   if (type.id == TypeId::json) return append_embedded_json(array.bytes_at(row), out);
   if (type.id == TypeId::list || type.id == TypeId::map) return append_items(array, type, row, out);
   if (type.id != TypeId::structure) {
@@ -118,7 +121,7 @@ void ValueWriter::append_embedded_json(std::string_view text, BufferBuilder& out
   if (!parser_) parser_.emplace();
   Result<const JsonValue*> parsed = attempt([&] { return &parser_->parse(text); });
   if (!parsed.ok()) return append_json_string(text, out);
-  text::append_json(*parsed.value(), out);
+  marquet::append_json(*parsed.value(), out);
 }
 
 }  // namespace marquet::text

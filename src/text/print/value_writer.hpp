@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "document/json.hpp"
 #include "marquet/batch.hpp"
-#include "text/json/tape.hpp"
 
 namespace marquet::text {
 

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "compression/codec.hpp"
+#include "filter/route.hpp"
 #include "format/schema_writer.hpp"
 
 namespace marquet::writing {
@@ -196,6 +197,13 @@ std::size_t single_leaf(WritePlan& plan, std::string_view option, std::string_vi
   return static_cast<std::size_t>(leaves.data() - plan.columns.data());
 }
 
+LeafPlan& leaf_of_key(WritePlan& plan, std::string_view name) try {
+  return *std::ranges::lower_bound(plan.columns, find_key(plan.schema, name).path, {},
+                                   &LeafPlan::path);
+} catch (const Error& error) {
+  throw error.within("keys");
+}
+
 void apply_column_options(LeafPlan& column, const ColumnOptions& options) {
   if (options.compression && *options.compression != column.codec) {
     column.codec = *options.compression;
@@ -223,9 +231,7 @@ void apply_named_options(WritePlan& plan, const WriteOptions& options) {
       }
     }
   }
-  for (const std::string& key : options.keys) {
-    plan.columns[single_leaf(plan, "keys", key)].is_key = true;
-  }
+  for (const std::string& key : options.keys) leaf_of_key(plan, key).is_key = true;
   for (const SortKey& key : options.sort_by) {
     const std::size_t leaf = single_leaf(plan, "sort_by", key.column);
     plan.columns[leaf].is_sort_key = true;

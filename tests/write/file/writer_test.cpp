@@ -346,7 +346,7 @@ TEST(Options, AreRefusedWithTheirCause) {
       {"compression", "lzo", "no compression \"lzo\""},
       {"compression_level", "99", "99"},
       {"keys", "nmae", "keys: no column \"nmae\""},
-      {"keys", "tags", "column \"tags\" is a list<"},
+      {"keys", "user", "column \"user\" is struct<"},
       {"row_group_by", "tags", "row_group_by: column \"tags\""},
       {"column_encoding.name", "delta_binary_packed",
        "BYTE_ARRAY values cannot be encoded as DELTA_BIN"},
@@ -356,7 +356,8 @@ TEST(Options, AreRefusedWithTheirCause) {
       WriteOptions options;
       options.set(test[0], test[1]);
       SinkLog log;
-      writer_to(log, parse_schema("name string, tags list<string>"), options);
+      writer_to(log, parse_schema("name string, tags list<string>, user struct<id: int64>"),
+                options);
     });
     EXPECT_THAT(error, HasSubstr(test[2]));
   }

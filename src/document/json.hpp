@@ -8,7 +8,7 @@
 
 #include "marquet/buffer.hpp"
 
-namespace marquet::text {
+namespace marquet {
 
 /// One JSON value among those of a document, which lie in the order written.
 struct JsonValue {
@@ -59,4 +59,4 @@ void append_json_string(std::string_view text, BufferBuilder& out);
 /// With no white space.
 void append_json(const JsonValue& value, BufferBuilder& out);
 
-}  // namespace marquet::text
+}  // namespace marquet

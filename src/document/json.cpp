@@ -1,4 +1,4 @@
-#include "text/json/tape.hpp"
+#include "document/json.hpp"
 
 #include <simdjson.h>
 
@@ -9,7 +9,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 
-namespace marquet::text {
+namespace marquet {
 namespace {
 
 namespace json = simdjson::ondemand;
@@ -185,4 +185,4 @@ void append_json(const JsonValue& value, BufferBuilder& out) {
   out.append(is_object ? "}" : "]");
 }
 
-}  // namespace marquet::text
+}  // namespace marquet
