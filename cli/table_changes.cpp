@@ -15,10 +15,22 @@ struct TableChanges : TableWriting {
 
   const std::string& where_text() const { return std::get<std::string>(filter.where); }
   Expression where() const { return Expression::parse(where_text(), filter.params); }
+  bool is_blank() const { return where_text().find_first_not_of(" \t\r\n") == std::string::npos; }
+  bool has_filter = false;
+
+  Flags filter_flags() {
+    Flags all = where_flags(filter);
+    for (Flag& flag : all) {
+      flag.set = [this, set = flag.set](const std::string& value) {
+        has_filter = true;
+        set(value);
+      };
+    }
+    return all;
+  }
 
   void delete_rows(const Operands& operands) {
-    if (where_text().find_first_not_of(" \t\r\n") == std::string::npos)
-      throw UsageError{"--where is needed (--where true deletes every row)"};
+    if (is_blank()) throw UsageError{"--where is needed (--where true deletes every row)"};
     tell(load(operands).delete_rows(where(), data, commit));
   }
 
@@ -31,6 +43,8 @@ struct TableChanges : TableWriting {
   }
 
   void overwrite(const Operands& operands) {
+    if (has_filter && is_blank())
+      throw UsageError{"--where is blank (leave it out to replace every row)"};
     iceberg::Table table = load(operands);
     iceberg::ChangeReport done;
     with_rows(table, operands,
@@ -122,7 +136,7 @@ const TableRegistration delete_registration(1, [] {
        .operands = "NAMESPACE.TABLE",
        .examples = {"marquet table delete db.events --where 'user_id = ?' --param u17"}},
       &TableChanges::delete_rows, [](TableChanges& all) -> std::vector<Flags> {
-        return {where_flags(all.filter), all.commit_flags(), {all.memory_flag()}};
+        return {all.filter_flags(), all.commit_flags(), {all.memory_flag()}};
       });
 });
 
@@ -143,7 +157,7 @@ const TableRegistration overwrite_registration(3, [] {
        .operands = "NAMESPACE.TABLE INPUT...",
        .examples = {"marquet table overwrite db.sales day.csv --where \"day = '2024-05-01'\""}},
       &TableChanges::overwrite, [](TableChanges& all) -> std::vector<Flags> {
-        return {where_flags(all.filter), all.commit_flags()};
+        return {all.filter_flags(), all.commit_flags()};
       });
 });
 

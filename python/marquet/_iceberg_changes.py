@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+
 import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -11,19 +12,40 @@ from typing import TYPE_CHECKING, Any, Self
 from marquet._errors import InvalidArgumentError, refuse_unknown, wrong_type
 from marquet._iceberg_values import ChangeReport, as_properties, commit_options
 from marquet._read import _Readable
+from marquet._rows import iterate_rows
+from marquet._values import is_arrow
 from marquet._write import read_data, rows_for_table
 
 if TYPE_CHECKING:
+    from marquet import _native
     from marquet._types import SchemaLike, TableData
     from marquet.iceberg import Catalog
 
 
-def _seconds(length: float | datetime.timedelta | None) -> object:
+def _seconds(length: object) -> object:
     return length.total_seconds() if isinstance(length, datetime.timedelta) else length
 
 
 def _names(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
+
+
+def _with_keys(data: Any, on: list[str], schema: _native.Schema) -> Any:
+    """A dict that lacks a key would otherwise replace the rows whose key is null."""
+    if is_arrow(data) or isinstance(data, str | bytes | os.PathLike):
+        return data
+    columns = [name for name in schema.names if any(f"{key}.".startswith(f"{name}.") for key in on)]
+
+    def checked(given: Any, what: str) -> Any:
+        for name in columns if isinstance(given, Mapping) else ():
+            if name not in given:
+                raise InvalidArgumentError(f'{what} lacks the key column "{name}"')
+        return given
+
+    if isinstance(data, Mapping):
+        return checked(data, "the input")
+    rows = (checked(row, f"row {number}") for number, row in enumerate(iterate_rows(data)))
+    return list(rows) if isinstance(data, list | tuple) else rows
 
 
 def _close(native: Any, process: int) -> None:
@@ -81,6 +103,11 @@ class _Changing(_Readable):
 
     _catalog: Catalog
 
+    def _catch_up(self, evolve: bool) -> None:
+        """Plain rows take the handle's columns, and would bring back one that was dropped."""
+        if evolve:
+            self._live.refresh()
+
     def _batches(self, data: TableData, evolve: bool, options: dict[str, Any]) -> object:
         if isinstance(data, str | os.PathLike):
             options.setdefault("input_storage", self._catalog._storage)
@@ -132,7 +159,8 @@ class _Changing(_Readable):
         """
         layout = {"sort_by": sort_by, "memory_bytes": memory_bytes, "evolve": evolve}
         commit = commit_options(idempotency_key, summary)
-        batches = self._batches(data, evolve, options)
+        self._catch_up(evolve)
+        batches = self._batches(_with_keys(data, _names(on), self.schema), evolve, options)
         report: ChangeReport = self._live.upsert(batches, _names(on), layout, commit)
         return report
 
@@ -152,6 +180,9 @@ class _Changing(_Readable):
         """Replace all rows, or those that match, in one commit. The new rows must match too."""
         layout = {"sort_by": sort_by, "memory_bytes": memory_bytes, "evolve": evolve}
         commit = commit_options(idempotency_key, summary)
+        if isinstance(where, str) and not where.strip():
+            raise InvalidArgumentError("the filter is blank (leave it out to replace every row)")
+        self._catch_up(evolve)
         batches = self._batches(data, evolve, options)
         chosen = {"where": where, "params": params}
         report: ChangeReport = self._live.overwrite(batches, chosen, layout, commit)

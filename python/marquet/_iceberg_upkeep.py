@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from marquet import _iceberg
+from marquet._iceberg_changes import _seconds
 from marquet._read import _Readable
 
 if TYPE_CHECKING:
@@ -57,10 +58,6 @@ class TableFacts:
     """Why `maintain` is due. Empty if it is not."""
 
 
-def _native_step(name: str) -> Any:
-    return getattr(_iceberg, name)
-
-
 class _Upkeep(_Readable):
     """The methods of `Table` that tidy it.
 
@@ -71,11 +68,8 @@ class _Upkeep(_Readable):
     def _tidy(
         self, step: str, progress: ProgressCallback | None, **options: object
     ) -> UpkeepReport:
-        plain = {
-            name: value.total_seconds() if isinstance(value, datetime.timedelta) else value
-            for name, value in options.items()
-        }
-        return UpkeepReport(*_native_step(step)(self._live, plain, progress))
+        plain = {name: _seconds(value) for name, value in options.items()}
+        return UpkeepReport(*getattr(_iceberg, step)(self._live, plain, progress))
 
     def rewrite_files(
         self,
@@ -151,4 +145,4 @@ class _Upkeep(_Readable):
 
     def inspect(self) -> TableFacts:
         """Count the table's rows and files, and say whether upkeep is due."""
-        return TableFacts(*_native_step("inspect")(self._live))
+        return TableFacts(*_iceberg.inspect(self._live))

@@ -171,6 +171,7 @@ class Table(TableView, _Changing, _Indexed, _Upkeep):
         """
         layout = {"sort_by": sort_by, "memory_bytes": memory_bytes, "evolve": evolve}
         commit = commit_options(idempotency_key, summary)
+        self._catch_up(evolve)
         snapshot: Snapshot = self._live.append(self._batches(data, evolve, options), layout, commit)
         return snapshot
 

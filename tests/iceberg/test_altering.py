@@ -173,3 +173,51 @@ def test_evolve_adds_no_column_for_rows_that_do_not_fit(lake):
     with pytest.raises(marquet.InvalidArgumentError, match='column "n"'):
         table.append(pa.table({"n": [2**40], "new": [1]}), evolve=True)
     assert lake.ours.load_table("db.t").schema.names == ["n"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [{"rename": {"a": "b", "b": "a"}}],
+        [{"rename": {"a": "old"}}, {"add": {"a": "int64"}}],
+        [{"drop": "a"}, {"add": {"a": "int64"}}],
+    ],
+)
+def test_a_plain_file_is_refused_where_its_names_have_meant_other_columns(lake, changes):
+    table, paths = lake.ours.create_table("db.t", "a int64, b int64"), []
+    for n in 1, 10:
+        paths.append(lake.folder / f"{n}.parquet")
+        marquet.write({"a": [n], "b": [2 * n]}, paths[-1])
+    table.add_files(paths[0])
+    for change in changes:
+        table.alter(**change)
+    before = table.read().to_pylist()
+    with pytest.raises(marquet.InvalidArgumentError, match="append the file instead"):
+        table.add_files(paths[1])
+    table.append(paths[1])
+    theirs = lake.theirs.load_table("db.t").scan().to_arrow().to_pylist()
+    assert table.read().to_pylist() == [*before, dict.fromkeys(before[0]) | {"a": 10, "b": 20}]
+    assert sorted(theirs, key=str) == sorted(table.read().to_pylist(), key=str)
+
+
+def test_plain_rows_follow_what_another_handle_has_altered(lake):
+    table = lake.ours.create_table("db.t", "id int64, ssn string, old string")
+    lake.ours.load_table("db.t").alter(drop="ssn")
+    table.append([{"id": 1, "extra": 2}], evolve=True)
+    lake.ours.load_table("db.t").alter(drop="old")
+    table.upsert([{"id": 1, "extra": 3}], on="id", evolve=True)
+    assert table.read().to_pylist() == [{"id": 1, "extra": 3}]
+
+
+def test_another_tables_properties_bring_neither_its_keys_nor_its_index(lake):
+    first = lake.ours.create_table("db.a", "id int64")
+    first.append([(1,)], idempotency_key="monday")
+    first.index(keys="id")
+    copy = lake.ours.create_table("db.b", first.schema, properties=first.properties)
+    copy.append([(2,)])
+    copy.alter(properties={"marquet.commits": first.properties["marquet.commits"]})
+    copy.append([(3,)], idempotency_key="monday")
+    assert not copy.maintain().notes
+    assert copy.read().to_pydict() == {"id": [2, 3]}
+    with pytest.raises(marquet.Error, match="max-ref-age-ms"):
+        copy.alter(properties={"history.expire.max-ref-age-ms": "3d"})

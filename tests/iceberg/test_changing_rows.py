@@ -330,3 +330,16 @@ def test_a_table_is_created_only_if_it_is_absent(lake):
             catalog.create_table(name, "n int64", if_not_exists=True).append([(1,)])
             again = catalog.create_table(name, "other string", if_not_exists=True)
             assert again.read().to_pylist() == [{"n": 1}]
+
+
+def test_a_blank_filter_or_a_missing_key_changes_no_row(lake, cli):
+    table = lake.ours.create_table("db.t", "id int64, v string")
+    table.append([(None, "kept")])
+    with pytest.raises(marquet.InvalidArgumentError, match="the filter is blank"):
+        table.overwrite([(1, "a")], where=" ")
+    for rows in [{"v": "a"}], iter([{"v": "a"}]), {"v": ["a"]}:
+        with pytest.raises(marquet.InvalidArgumentError, match='lacks the key column "id"'):
+            table.upsert(rows, on="id")
+    command = ["table", "overwrite", "db.t", "-", "--where", "", "--catalog", lake.uri]
+    assert "--where is blank" in cli.error(*command, input="id,v\n1,a\n", status=2)
+    assert lake.ours.load_table("db.t").read().to_pylist() == [{"id": None, "v": "kept"}]

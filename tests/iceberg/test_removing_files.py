@@ -1,5 +1,6 @@
 """What upkeep may remove and what it must keep, and that an erased value is gone."""
 
+import datetime
 import io
 import os
 import random
@@ -299,10 +300,50 @@ def test_the_hash_of_an_erased_key_is_in_no_object_of_the_index(tmp_path):
 
 def test_an_index_inside_the_table_is_no_orphan_and_a_lost_one_is_made_again(lake):
     table = small_commits(lake.ours, 2, keys="n")
-    place = local(table.location) / "metadata/index"
+    place = local(table.location) / "later/index"
     table.index(index_location=str(place))
+    table.alter(properties={"write.data.path": str(place.parent)})
     assert table.remove_orphans(older_than=0).removed == ()
+    table.alter(properties={"write.data.path": None})
     shutil.rmtree(place)
     assert table.inspect().upkeep_due == ("the key index lacks 2 files",)
     table.maintain()
     assert table.inspect().upkeep_due == ()
+
+
+def expire_with_pyiceberg(lake):
+    """It removes no file."""
+    tomorrow = datetime.datetime.now() + datetime.timedelta(1)
+    lake.theirs.load_table("db.t").maintenance.expire_snapshots().older_than(tomorrow).commit()
+
+
+def test_an_original_stays_when_another_engine_registers_it_and_expires_its_snapshots(lake):
+    table = lake.ours.create_table("db.t", "n int64")
+    original = plant(lake.folder / "warehouse/db/t/data/mine.parquet")
+    assert original.is_relative_to(local(table.location))
+    lake.theirs.load_table("db.t").add_files([str(original)])
+    table.delete("n = 100")
+    expire_with_pyiceberg(lake)
+    clear_out(table)
+    assert original.exists()
+
+
+def test_an_erasure_tells_of_the_young_orphans_that_may_hold_its_rows(lake):
+    table = lake.ours.create_table("db.t", "n int64")
+    table.append([(1,), (2,)])
+    table.delete("n = 1")
+    table.append([(3,)])
+    expire_with_pyiceberg(lake)
+    (note,) = table.maintain(keep_history=0).notes
+    assert note.startswith("deleted rows may be in 1 data file")
+    assert not clear_out(table).notes
+
+
+def test_an_index_goes_with_the_last_of_its_columns(lake):
+    table = lake.ours.create_table("db.t", "user string, n int64")
+    table.append([("ada", 1)])
+    table.index(keys="user")
+    table.alter(drop="user")
+    assert not table.maintain(keep_history=0).notes
+    assert "marquet.index" not in table.properties
+    assert not lake.stored("*.mqk")

@@ -11,6 +11,7 @@
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/schema_json.hpp"
 #include "iceberg/metadata/types.hpp"
+#include "iceberg/write/commit_memory.hpp"
 #include "iceberg/write/data_files.hpp"
 #include "iceberg/write/metadata_commit.hpp"
 #include "table/json.hpp"
@@ -272,8 +273,7 @@ class NextSchema {
     }
     const auto mapping = properties.find(name_mapping_property);
     if (mapping == properties.end() || std::ranges::count(removed, mapping->first) != 0) return;
-    set.emplace(mapping->first,
-                name_mapping_json(schema_.columns, mapping->second, DroppedNames::kept));
+    set.emplace(mapping->first, name_mapping_json(schema_.columns, mapping->second));
   }
 
   const TableMetadata& table_;
@@ -297,7 +297,9 @@ bool has_schema(const TableMetadata& table, const TableSchema& sent) {
 Properties properties_to_keep(Properties given) {
   if (text_property(given, "format-version", "2") != "2")
     fail(ErrorKind::unsupported, "only tables of format version 2 can be created or changed");
-  given.erase("format-version");
+  // These come along when one table's properties are given to another.
+  for (const char* key : {"format-version", latest_marks_property, memory_file_property})
+    given.erase(key);
   for (auto& [key, folder] : given) {
     if (key == "write.data.path" || key == "write.metadata.path") folder = lasting_location(folder);
   }
@@ -313,6 +315,8 @@ void check_properties(const TableMetadata& table) {
   metadata_log_length(table);
   manifests_to_merge(table);
   commit_memory_ms(table);
+  for (const char* key : {"history.expire.max-ref-age-ms", "history.expire.min-snapshots-to-keep"})
+    number_property(table.properties, key);
   merges_on_read(table, delete_mode_property);
   merges_on_read(table, merge_mode_property);
   parse_name_mapping(text_property(table.properties, name_mapping_property, "[]"));

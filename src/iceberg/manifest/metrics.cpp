@@ -105,13 +105,20 @@ struct FileDescriber::Matching {
     std::map<std::string_view, const Field*> by_name;
     for (const Field& field : fields) {
       by_id[*field.field_id] = &field;
-      by_name.emplace(field.name, &field);
+
       if (const auto names = owner.mapping_.find(*field.field_id); names != owner.mapping_.end()) {
         for (const std::string& name : names->second) by_name[name] = &field;
       }
     }
     for (const Field& one : stored) {
       const auto named = by_name.find(one.name);
+      const bool is_plain =
+          one.field_id || (named != by_name.end() && named->second->name == one.name);
+      if (!is_plain && std::ranges::count(fields, one.name, &Field::name) != 0) {
+        refuse(parent, one,
+               "in files without field ids, that name means a column that was since renamed or "
+               "dropped (append the file instead)");
+      }
       const auto found = by_id.find(one.field_id             ? *one.field_id
                                     : named != by_name.end() ? *named->second->field_id
                                                              : -1);
@@ -175,10 +182,8 @@ struct FileDescriber::Matching {
   std::vector<FileColumn> columns;
 };
 
-FileDescriber::FileDescriber(const TableMetadata& table)
-    : table_(table),
-      keys_(key_columns(table)),
-      mapping_(parse_name_mapping(text_property(table.properties, name_mapping_property, "[]"))) {
+FileDescriber::FileDescriber(const TableMetadata& table, NameMapping mapping)
+    : table_(table), keys_(key_columns(table)), mapping_(std::move(mapping)) {
   for (const TableSchema& schema : table.schemas)
     collect_names(schema.columns.fields, known_names_);
 }

@@ -26,7 +26,8 @@ struct FileColumn {
 /// Describes Parquet files as data files of a table, which must outlive it.
 class FileDescriber {
  public:
-  explicit FileDescriber(const TableMetadata& table);
+  /// `mapping` is what files without field ids will be read by.
+  explicit FileDescriber(const TableMetadata& table, NameMapping mapping = {});
 
   /// Finds each of the file's columns in the current schema, by field id or else by name. Throws
   /// for a file that the table could not read in full.

@@ -158,9 +158,8 @@ void collect_names(const Json::array_t& entries, NameMapping& mapping) {
   }
 }
 
-/// Entries of dropped fields stay, for earlier snapshots.
-void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields,
-                    DroppedNames dropped) {
+/// A name never moves to another field, since the values of earlier files would go with it.
+void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields) {
   const auto has_name = [](const Json& entry, const std::string& name) {
     return std::ranges::count(array_member(entry, "names"), Json(name)) != 0;
   };
@@ -170,24 +169,13 @@ void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields,
     }
     return entries.emplace_back(Json{{"field-id", id_of(field)}, {"names", Json::array()}});
   };
-  std::set<std::string> taken;
-  for (const Field& field : fields) {
-    for (const Json& name : array_member(entry_of(field), "names"))
-      taken.insert(text_of(name, "names"));
-  }
   for (const Field& field : fields) {
     const auto has_it = [&](const Json& entry) { return has_name(entry, field.name); };
-    if (dropped == DroppedNames::kept ? std::ranges::none_of(entries, has_it)
-                                      : !taken.contains(field.name)) {
-      for (Json& other : entries) {
-        if (has_name(other, field.name))
-          std::erase(other["names"].get_ref<Json::array_t&>(), Json(field.name));
-      }
-      entry_of(field)["names"].push_back(field.name);
-    }
+    Json& own = entry_of(field);
+    if (std::ranges::none_of(entries, has_it)) own["names"].push_back(field.name);
     if (!field.type.is_nested()) continue;
     Json::array_t members = array_member(entry_of(field), "fields");
-    extend_mapping(members, members_of(field.type), dropped);
+    extend_mapping(members, members_of(field.type));
     entry_of(field)["fields"] = std::move(members);
   }
 }
@@ -350,10 +338,9 @@ NameMapping parse_name_mapping(std::string_view json) {
   }
 }
 
-std::string name_mapping_json(const Schema& schema, std::string_view earlier,
-                              DroppedNames dropped) {
+std::string name_mapping_json(const Schema& schema, std::string_view earlier) {
   Json entries = parse_json(earlier);
-  extend_mapping(entries.get_ref<Json::array_t&>(), schema.fields, dropped);
+  extend_mapping(entries.get_ref<Json::array_t&>(), schema.fields);
   return dump_json(entries);
 }
 

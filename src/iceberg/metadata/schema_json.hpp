@@ -41,13 +41,9 @@ constexpr const char* name_mapping_property = "schema.name-mapping.default";
 
 NameMapping parse_name_mapping(std::string_view json);
 
-/// Whether a new field takes its name in a mapping from a dropped one, and with that its values.
-enum class DroppedNames : std::uint8_t { reused, kept };
-
 /// `earlier`, which `parse_name_mapping` must accept, with each field of `schema` also under its
-/// own name, unless a sibling has that.
-std::string name_mapping_json(const Schema& schema, std::string_view earlier,
-                              DroppedNames dropped = DroppedNames::reused);
+/// own name, unless a sibling has that, even one that was dropped.
+std::string name_mapping_json(const Schema& schema, std::string_view earlier);
 
 /// The main branch as `metadata` has it, retention settings included, moved to `snapshot_id`.
 Json main_branch_json(const Json& metadata, std::int64_t snapshot_id);

@@ -65,28 +65,21 @@ std::optional<std::string> metadata_of_another(const TableVersion& version,
   return std::nullopt;
 }
 
-std::vector<ObjectInfo> old_files(const TableMetadata& table,
-                                  const std::vector<ObjectVersion>& listed,
-                                  std::int64_t cutoff_ms) {
+/// Those that may be removed if no snapshot names them.
+std::vector<ObjectVersion> own_files(const TableMetadata& table,
+                                     std::vector<ObjectVersion> listed) {
   const OwnFolders own(table);
   const std::size_t root_length = plain_location(without_final_slash(table.location)).size();
   const std::string index = without_final_slash(text_property(table.properties, index_property));
   const auto is_of_index = [place = canonical_location(index)](const std::string& location) {
     return !place.empty() && lies_in(canonical_location(location), place);
   };
-  std::vector<ObjectInfo> old;
-  for (const ObjectVersion& object : listed) {
-    using std::chrono::milliseconds;
-    const bool is_old =
-        object.modified && std::chrono::floor<milliseconds>(object.modified->time_since_epoch()) <=
-                               milliseconds(cutoff_ms);
-    if (is_old && !is_hidden(plain_location(object.location).substr(root_length)) &&
-        !is_fixture(object.location) && own.hold(object.location) &&
-        !is_of_index(object.location)) {
-      old.push_back({object.location, object.size});
-    }
-  }
-  return old;
+  std::erase_if(listed, [&](const ObjectVersion& object) {
+    return is_hidden(plain_location(object.location).substr(root_length)) ||
+           is_fixture(object.location) || !own.hold(object.location) ||
+           is_of_index(object.location);
+  });
+  return listed;
 }
 
 }  // namespace
@@ -98,17 +91,35 @@ std::optional<std::string> remove_orphan_files(UpkeepJob& job, std::int64_t age_
   if (auto refusal = folder_outside(*start.metadata)) return refusal;
   const std::vector<ObjectVersion> listed =
       list_objects(*start.store, without_final_slash(start.metadata->location));
-  std::vector<ObjectInfo> orphans = old_files(*start.metadata, listed, cutoff_ms);
-  if (orphans.empty()) return std::nullopt;
+  const auto is_young = [&](const ObjectVersion& file) {
+    using std::chrono::milliseconds;
+    return !file.modified || std::chrono::floor<milliseconds>(file.modified->time_since_epoch()) >
+                                 milliseconds(cutoff_ms);
+  };
+  // An erasure tells of the young ones that could hold a row.
+  std::vector<ObjectVersion> unused = own_files(*start.metadata, listed);
+  std::erase_if(unused, [&](const ObjectVersion& file) {
+    return is_young(file) && !(job.erases && file.location.ends_with(".parquet"));
+  });
+  if (unused.empty()) return std::nullopt;
 
   job.undisturbed([&](const SnapshotView& view) {
     NeededFiles needed(job);
     needed.add(view.version());
     const std::set<std::string> originals = recorded_originals(view.version());
-    std::erase_if(orphans, [&](const ObjectInfo& file) {
+    std::erase_if(unused, [&](const ObjectVersion& file) {
       return needed.has(file.location) || originals.contains(canonical_location(file.location));
     });
   });
+  std::vector<ObjectInfo> orphans;
+  for (const ObjectVersion& file : unused) {
+    if (!is_young(file)) orphans.push_back({file.location, file.size});
+  }
+  if (orphans.size() != unused.size()) {
+    job.report.notes.push_back(fmt::format(
+        "deleted rows may be in {} that no snapshot names, and that are too young to remove",
+        counted(unused.size() - orphans.size(), "data file")));
+  }
   if (orphans.empty()) return std::nullopt;
   if (auto refusal = metadata_of_another(job.table.version(), listed)) return refusal;
   job.report.orphans_removed = orphans.size();

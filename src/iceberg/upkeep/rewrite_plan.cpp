@@ -39,9 +39,7 @@ Inputs with_deleted_rows(const CandidateFiles& files, std::uint64_t memory_bytes
           some.emplace_back(*inputs[begin + some.size()].live).file.record_count);
     for (const auto& deleted : files.deleted_rows(some)) {
       RewritePlan::Input& input = inputs[begin++];
-      if (!deleted) continue;
-      input.deleted_rows =
-          std::ranges::lower_bound(*deleted, input.live->file.record_count) - deleted->begin();
+      input.deleted_rows = deleted_among(deleted, input.live->file.record_count);
     }
   }
   return inputs;

@@ -47,6 +47,7 @@ void if_possible(UpkeepJob& job, const char* what, void (*step)(UpkeepJob&)) {
 
 void refresh_index(UpkeepJob& job) {
   if (job.options.dry_run || !has_index(*job.table.version().metadata)) return;
+  if (has_lost_its_keys(job.table)) return remove_index(job.table);
   const auto show = [&](const Progress& progress) { job.show(progress.fraction.value_or(0)); };
   job.undisturbed([&](const SnapshotView&) {
     update_index(job.table, {.memory_bytes = job.options.memory_bytes, .progress = show},

@@ -151,7 +151,10 @@ Snapshot Table::add_files(const std::vector<std::string>& paths, const CommitOpt
   std::vector<std::string> locations;
   for (const std::string& path : paths) locations.push_back(lasting_location(path));
   NewFiles files;
-  const FileDescriber describer(table);
+  const FileDescriber describer(
+      table, parse_name_mapping(
+                 name_mapping_json(table.current_schema().columns,
+                                   text_property(table.properties, name_mapping_property, "[]"))));
 
   WrittenFiles written(base.store);
   return written.removed_on_failure([&] {

@@ -11,6 +11,8 @@
 #include "iceberg/write/commit_memory.hpp"
 #include "iceberg/write/indexing.hpp"
 #include "iceberg/write/manifest_merge.hpp"
+#include "iceberg/write/metadata_commit.hpp"
+#include "iceberg/write/originals.hpp"
 #include "iceberg/write/summary.hpp"
 #include "table/unique.hpp"
 #include "table/waiting.hpp"
@@ -330,7 +332,7 @@ class Committer {
 
   void reload() {
     for (;;) {
-      pause();
+      pause_before_retry(left_);
       try {
         base_ = table_.refresh();
         return;
@@ -340,13 +342,6 @@ class Committer {
         if (is_late || !is_fault(error) || --left_.faults < 0) throw;
       }
     }
-  }
-
-  void pause() {
-    constexpr std::int64_t longest_ms = 3'600'000;
-    left_.wait_ms = std::min({left_.wait_ms, left_.max_wait_ms, longest_ms});
-    pause_at_random(std::chrono::milliseconds(left_.wait_ms));
-    left_.wait_ms *= 2;
   }
 
   TableState& table_;
@@ -365,6 +360,10 @@ class Committer {
 }  // namespace
 
 Snapshot commit_snapshot(TableState& table, const PendingSnapshot& pending, WrittenFiles& written) {
+  // Another engine's expiry would leave no sign that it had registered them.
+  std::vector<std::string> originals;
+  std::ranges::copy_if(pending.removed, std::back_inserter(originals), has_foreign_name);
+  if (!originals.empty()) protect_originals(table.version(), std::move(originals));
   const Snapshot snapshot = Committer(table, pending, written).run();
   written.remove();
   if (!snapshot.manifest_list.empty()) index_commit(table, snapshot);

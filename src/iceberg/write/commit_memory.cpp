@@ -18,7 +18,6 @@
 namespace marquet::iceberg {
 namespace {
 
-constexpr const char* latest_marks_property = "marquet.commits";
 constexpr std::size_t most_property_bytes = 4096;
 constexpr char end_of_mark_line = ';';
 

@@ -18,6 +18,7 @@ namespace marquet::iceberg {
 // time. The property has the latest few, and names one immutable file with the rest: the metadata
 // does not grow with them. A commit that was rolled back is not remembered.
 
+constexpr const char* latest_marks_property = "marquet.commits";
 constexpr const char* memory_file_property = "marquet.commits.file";
 
 std::string mark_of_key(std::string_view key);

@@ -105,3 +105,27 @@ def test_rivals_take_turns(ours, theirs, minio):
     ours.drop_table("db.t")
     with pytest.raises(marquet.NotFoundError):
         ours.load_table("db.t")
+
+
+@pytest.mark.parametrize("mode", ["copy-on-write", "merge-on-read"])
+def test_it_takes_every_kind_of_commit(ours, theirs, mode):
+    name, modes = (
+        f"changes.{mode.replace('-', '_')}",
+        {"write.delete.mode": mode, "write.merge.mode": mode},
+    )
+    table = ours.create_table(name, "id int32, v string", properties=modes)
+    for first in 0, 3:
+        table.append([(n, "old") for n in range(first, first + 3)])
+    table.index(keys="id")
+    table.delete("id = 1")
+    table.upsert([(2, "new"), (9, "new")], on="id")
+    table.overwrite([(5, "over")], where="id BETWEEN 4 AND 5")
+    table.alter(rename={"v": "w"}, widen={"id": "int64"}, add={"x": "double"})
+    expected = [
+        {"id": n, "w": w, "x": None}
+        for n, w in [(0, "old"), (2, "new"), (3, "old"), (5, "over"), (9, "new")]
+    ]
+    assert theirs.load_table(name).scan().to_arrow().sort_by("id").to_pylist() == expected
+    assert not table.maintain(keep_history=0).notes
+    assert len(theirs.load_table(name).snapshots()) == 1
+    assert theirs.load_table(name).scan().to_arrow().sort_by("id").to_pylist() == expected
