@@ -208,7 +208,7 @@ def run(report: Report, minio: Minio, link: Link, local: str, turns: int) -> Non
         load,
         data_files,
         Read(),
-        dict.fromkeys(range(2 * turns), [len(events)]),
+        {turn: [len(events)] for turn in range(2 * turns)},
     )
 
     folder = _put_folder(minio, "logs", events)

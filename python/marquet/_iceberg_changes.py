@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-
 import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence

@@ -144,7 +144,7 @@ class Loader {
 
   template <typename T>
   void load(std::optional<T>& value) {
-    if (take_number() != 0) load(value.emplace());
+    if (take_number() != 0) load(*(value = T{}));
   }
 
   /// Each item takes a byte at least, so a wrong count soon meets the end.

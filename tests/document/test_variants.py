@@ -208,7 +208,10 @@ def check_paths(data, values):
         ]
 
     texts = pa.table({"id": range(len(values)), "text": [json.dumps(value) for value in values]})
-    number = "CASE WHEN json_type(text, '{0}') IN ('UBIGINT', 'BIGINT', 'DOUBLE') THEN (text->>'{0}')::DOUBLE END"
+    number = (
+        "CASE WHEN json_type(text, '{0}') IN ('UBIGINT', 'BIGINT', 'DOUBLE') "
+        "THEN (text->>'{0}')::DOUBLE END"
+    )
     user_id, rare = number.format("$.user.id"), number.format("$.rare")
     for ours, theirs in [
         ("v.user.id IN (-7, 7)", f"{user_id} IN (-7, 7)"),

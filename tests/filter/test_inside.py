@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from marquet import splits
-from scan import logs
 from scan.logs import LONG, sometimes_null
+
+from scan import logs
 
 BOX = pa.struct({"cls": pa.int32(), "score": pa.float64(), "marks": pa.list_(pa.int64())})
 SCHEMA = pa.schema(
@@ -76,7 +77,8 @@ def any_item(items, test):
 
 
 def as_number(json_value):
-    return f"CASE WHEN json_type({json_value}) IN ('UBIGINT', 'BIGINT', 'DOUBLE') THEN ({json_value})::DOUBLE END"
+    is_number = f"json_type({json_value}) IN ('UBIGINT', 'BIGINT', 'DOUBLE')"
+    return f"CASE WHEN {is_number} THEN ({json_value})::DOUBLE END"
 
 
 def draw_test(draw):
@@ -148,13 +150,14 @@ def check_filters(data, table, draw):
 
 
 def check_columns(data, table):
+    in_payload = "CASE WHEN json_exists(payload, '{0}') THEN payload::JSON->'{0}' END"
     forms = {
         "boxes.cls": "list_transform(boxes, lambda box: box.cls)",
         "boxes.marks": "list_transform(boxes, lambda box: box.marks)",
         "attrs['src']": "attrs['src']",
         "meta.sizes[2]": "meta.sizes[2]",
-        "payload['user'].id": "CASE WHEN json_exists(payload, '$.user.id') THEN payload::JSON->'$.user.id' END",
-        "payload['tags'][1]": "CASE WHEN json_exists(payload, '$.tags[1]') THEN payload::JSON->'$.tags[1]' END",
+        "payload['user'].id": in_payload.format("$.user.id"),
+        "payload['tags'][1]": in_payload.format("$.tags[1]"),
     }
     for where in "true", "attrs['dst'] > 's02'":
         query = f"SELECT {', '.join(forms.values())} FROM t WHERE {where}"
