@@ -162,6 +162,8 @@ Flags open_flags(OpenOptions& options) {
         set("timeout")},
        {"--index-location", "URL", "The key index's folder, if it is not beside the data",
         set("index_location")},
+       {"--table-version", "VERSION", "For a table's root: a version, snapshot, branch or tag",
+        set("table_version")},
        {"--tail-bytes", "SIZE", "The length of the first read", set("tail_bytes")},
        {"--int96-unit",
         "UNIT",

@@ -57,7 +57,7 @@ void report(const Snapshot& snapshot, const char* count, const char* noun) {
 struct Tables : TableWriting {
   CreateTableOptions definition;
   ReadOptions read;
-  std::optional<std::int64_t> snapshot_id;
+  std::optional<std::string> snapshot;
   std::optional<Timestamp> time;
   std::optional<AppenderOptions> stream;
   RowOutput output;
@@ -121,8 +121,10 @@ struct Tables : TableWriting {
   }
 
   std::optional<std::int64_t> chosen_snapshot(const Table& table) const {
-    if (time && snapshot_id) throw UsageError{"give --snapshot or --at, not both"};
-    return time ? table.snapshot_at(*time) : snapshot_id;
+    if (time && snapshot) throw UsageError{"give --snapshot or --at, not both"};
+    if (time) return table.snapshot_at(*time);
+    return snapshot ? std::optional(table.version().metadata->snapshot_named(*snapshot))
+                    : std::nullopt;
   }
 
   void read_rows(const Operands& operands) {
@@ -179,10 +181,8 @@ struct Tables : TableWriting {
   }
 
   Flags snapshot_flags() {
-    return {{"--snapshot", "ID", "An earlier snapshot, as history lists them",
-             [this](Text id) {
-               snapshot_id = *parse_value(id, {.id = TypeId::int64}).get<std::int64_t>();
-             }},
+    return {{"--snapshot", "ID", "An earlier snapshot, as history lists them, or a branch or tag",
+             [this](Text name) { snapshot = name; }},
             {"--at", "TIME", "The snapshot of a time, such as '2024-05-01 12:00' in UTC",
              [this](Text text) {
                time =

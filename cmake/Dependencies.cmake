@@ -19,7 +19,8 @@ find_package(SQLite3 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(FastFloat REQUIRED)
+find_library(MARQUET_ROARING roaring REQUIRED)
 pkg_check_modules(marquet_system REQUIRED IMPORTED_TARGET uchardet)
 set(MARQUET_DEPENDENCIES
   CURL::libcurl SQLite::SQLite3 pugixml::pugixml nlohmann_json::nlohmann_json
-  FastFloat::fast_float PkgConfig::marquet_system)
+  FastFloat::fast_float PkgConfig::marquet_system ${MARQUET_ROARING})

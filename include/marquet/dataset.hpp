@@ -68,7 +68,13 @@ struct DatasetOptions {
 
   /// What finding the schema cost, to be included in each scan's counters: for a one-shot read.
   std::optional<Stats> opening;
+
   Runtime runtime;
+
+  // Internal: not part of the interface.
+  /// Delta Lake's rule: a column is found by its name in `name_mapping`, or else its own, in any
+  /// case.
+  bool by_stored_name = false;
 };
 
 /// Many files read as one. A column that a file lacks is null or a constant, and one of a narrower

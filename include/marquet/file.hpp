@@ -58,6 +58,10 @@ struct OpenOptions {
   /// source that is bound to the caller does. May be null.
   std::function<void(const std::string&)> notice;
 
+  /// For the root of a table, an earlier state of it: a version of Delta Lake, or a snapshot id,
+  /// branch or tag of Iceberg.
+  std::string table_version;
+
   /// Sets the option called `name` from text, with sizes such as `4MiB`, `timeout` in seconds and
   /// the limits as `max_footer_bytes` and so on. Throws for a name or value that is wrong.
   void set(std::string_view name, std::string_view value);

@@ -30,13 +30,18 @@ struct Location {
 
 /// The files of some folders, globs and lists, read as one. Folders named `key=value` become
 /// columns, and names that start with `.` or `_` are passed over. It keeps the listing and footers
-/// until `refresh`, and copies share them. Safe from any thread.
+/// until `refresh`, and copies share them. The root of a Delta Lake table, or of an Iceberg table
+/// that names its version, gives that table's rows. Safe from any thread.
 class Listing {
  public:
   /// The files as they were last listed.
   Dataset dataset() const;
   /// Likewise. It blocks to open those for which a key index has stood in so far.
   std::vector<File> files() const;
+
+  /// If it is a table, the `OpenOptions::table_version` that opens these rows. That is empty for an
+  /// Iceberg table with no snapshot.
+  std::optional<std::string> table_version() const;
 
   /// What the last listing, with its footers, cost.
   Stats stats() const;

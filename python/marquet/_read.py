@@ -203,8 +203,14 @@ class Dataset(_Readable):
 
     @property
     def files(self) -> list[File]:
-        """The files as they were last listed."""
+        """The files as they were last listed. A table's may hold rows that it has deleted."""
         return [File(native, None, {}) for native in self._live.files()]
+
+    @property
+    def table_version(self) -> int | None:
+        """If it is a table, its version in Delta Lake or its snapshot's id in Iceberg."""
+        version = self._live.table_version()
+        return int(version) if version else None
 
     @property
     def num_rows(self) -> int:
@@ -218,12 +224,16 @@ class Dataset(_Readable):
         self._handle = earlier.opened_again(origin.sources, origin.storage, dict(self._options))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if (version := self._live.table_version()) is not None:
+            return _open_table, (self._origin, self._options, version)
         listed = _listed_files(self._live, self._origin)
         return _open_listed, (self._origin, self._options, listed)
 
     def __repr__(self) -> str:
         if self._handle is None:
             return "<Dataset, closed>"
+        if self._live.table_version() is not None:
+            return f"<Dataset of a table at version {self.table_version}, {self.schema!r}>"
         return f"<Dataset of {len(self._live.versions())} files, {self.schema!r}>"
 
 
@@ -248,6 +258,17 @@ def _listed_files(listing: _native.Listing, origin: Any) -> list[tuple[str, int,
     return listed
 
 
+def _open_table(origin: Origin, options: Mapping[str, Any], version: str) -> Dataset:
+    """The rows that another process had opened, whatever was committed since."""
+    native: Any = _native.open(origin.sources, origin.storage, dict(options), True)
+    if native.table_version() != version:
+        if not version:
+            raise ChangedError("the pickled table was empty (refresh it, and pickle it again)")
+        pinned = {**options, "table_version": version}
+        native = _native.open(origin.sources, origin.storage, pinned, True)
+    return Dataset(native, origin, options)
+
+
 def _open_listed(
     origin: Origin, options: Mapping[str, Any], listed: list[tuple[str, int, str]]
 ) -> Dataset:
@@ -266,7 +287,7 @@ def _open_listed(
 
 
 def open(source: Sources, *, storage: Storage | None = None, **options: Unpack[OpenOptions]) -> Any:
-    """Open a `File`, or a `Dataset` if the source is a folder, a glob or a list.
+    """Open a `File`, or a `Dataset` if the source is a folder, a glob, a list or a table's root.
 
     A source is a path, an `s3://` or `http(s)://` URL, bytes, a binary file object, or any object
     with `byte_length()` and `read_range(offset, length)`. `storage` says how to reach a URL.

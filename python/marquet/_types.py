@@ -77,6 +77,7 @@ class OpenOptions(TypedDict, total=False):
     max_page_bytes: int | str
     max_nesting: int
     index_location: Path | None
+    table_version: int | str | None
     timeout: float | None
 
 

@@ -141,6 +141,7 @@ class Table(TableView, _Changing, _Indexed, _Upkeep):
         """An earlier snapshot, with the schema that it had.
 
         A time, or its text, gives the one that was current then. One without a zone is in UTC.
+        Other text names a branch or tag.
         """
         if isinstance(snapshot_id, datetime.datetime):
             snapshot_id = datetime.datetime.isoformat(snapshot_id)  # Without pandas' nanoseconds.

@@ -168,8 +168,17 @@ void alter(Table& table, nb::handle add, nb::handle widen, const nb::dict& keywo
 }
 
 std::int64_t snapshot_at(const Table& table, nb::handle time) {
-  const DataType instant = DataType::timestamp(TimeUnit::micro, "UTC");
-  const Value parsed = parse_value(to_text(time, "the time"), instant);
+  const std::string text = to_text(time, "the time");
+  Result<Value> instant =
+      attempt([&] { return parse_value(text, DataType::timestamp(TimeUnit::micro, "UTC")); });
+  if (!instant.ok()) {
+    const auto metadata = table.version().metadata;
+    Result<std::int64_t> named = attempt([&] { return metadata->snapshot_named(text); });
+    if (named.ok()) return named.value();
+    throw Error(instant.error().kind(),
+                std::string(instant.error().what()) + ", nor a branch or tag of the table");
+  }
+  const Value& parsed = instant.value();
   return blocking([&] { return table.snapshot_at(*parsed.get<Timestamp>()); });
 }
 

@@ -110,6 +110,11 @@ const Registration open_registration([](nb::module_& module) {
                    nb::make_tuple(from_text(file.location), file.size, from_text(file.version)));
              return files;
            })
+      .def("table_version",
+           [](const Listing& listing) -> nb::object {
+             const std::optional<std::string> version = listing.table_version();
+             return version ? nb::object(from_text(*version)) : nb::none();
+           })
       .def("stats", [](const Listing& listing) { return from_stats(listing.stats()); })
       .def("opened_again", open_again, nb::arg("sources"), nb::arg("storage").none(),
            nb::arg("options"));

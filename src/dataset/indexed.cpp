@@ -59,8 +59,10 @@ std::vector<key_index::FileId> take_ids(std::vector<ListedFile>& files) {
 class IndexedFolder final : public TaskFinder, public std::enable_shared_from_this<IndexedFolder> {
  public:
   IndexedFolder(std::shared_ptr<key_index::Index> index,
-                std::shared_ptr<const key_index::Columns> columns, std::vector<ListedFile> files)
-      : index_(std::move(index)),
+                std::shared_ptr<const key_index::Columns> columns, std::vector<ListedFile> files,
+                bool is_versioned)
+      : is_versioned_(is_versioned),
+        index_(std::move(index)),
         columns_(std::move(columns)),
         ids_(take_ids(files)),
         files_(std::move(files)) {}
@@ -92,13 +94,14 @@ class IndexedFolder final : public TaskFinder, public std::enable_shared_from_th
     for (const std::size_t at : ids_.search(lookup)) {
       if (!files_[at].task.may_match(filter)) continue;
       tasks.push_back({files_[at].task, ids_[at], [this, at](Metadata metadata) {
-                         return open_outlined(files_[at].source, std::move(metadata), true,
+                         return open_outlined(files_[at].source, std::move(metadata), is_versioned_,
                                               index_->options());
                        }});
     }
     return tasks;
   }
 
+  const bool is_versioned_;
   const std::shared_ptr<key_index::Index> index_;
   const std::shared_ptr<const key_index::Columns> columns_;
   const key_index::FileSet ids_;
@@ -225,8 +228,9 @@ std::shared_ptr<Source> at_version(std::shared_ptr<Source> source, std::string v
 
 std::shared_ptr<TaskFinder> indexed_tasks(std::shared_ptr<key_index::Index> index,
                                           std::shared_ptr<const key_index::Columns> columns,
-                                          std::vector<ListedFile> files) {
-  return std::make_shared<IndexedFolder>(std::move(index), std::move(columns), std::move(files));
+                                          std::vector<ListedFile> files, bool is_versioned) {
+  return std::make_shared<IndexedFolder>(std::move(index), std::move(columns), std::move(files),
+                                         is_versioned);
 }
 
 }  // namespace marquet

@@ -41,9 +41,9 @@ struct ListedFile {
   std::optional<Metadata> outline;  ///< If the index has it.
 };
 
-/// As `listed_tasks`, but lookups go through the index.
+/// As `listed_tasks`, but lookups go through the index. `is_versioned` is as in `Recipe`.
 std::shared_ptr<TaskFinder> indexed_tasks(std::shared_ptr<key_index::Index> index,
                                           std::shared_ptr<const key_index::Columns> columns,
-                                          std::vector<ListedFile> files);
+                                          std::vector<ListedFile> files, bool is_versioned = true);
 
 }  // namespace marquet

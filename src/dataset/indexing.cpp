@@ -3,7 +3,10 @@
 #include "dataset/indexed.hpp"
 #include "dataset/opening.hpp"
 #include "dataset/search.hpp"
+#include "dataset/tables.hpp"
 #include "filter/route.hpp"
+#include "iceberg/catalog/table_store.hpp"
+#include "iceberg/write/indexing.hpp"
 #include "key_index/write/update.hpp"
 #include "marquet/key_index.hpp"
 #include "remote/stores.hpp"
@@ -11,8 +14,8 @@
 namespace marquet {
 namespace {
 
-// The key index of a folder, glob or file. A glob shares its folder's index, and leaves alone what
-// that has of other files.
+// The key index of a folder, glob, file or Delta Lake table. A glob shares its folder's index, and
+// leaves alone what that has of other files.
 
 /// Where the data lies, as far as that is known before it is listed.
 struct IndexedSource {
@@ -43,10 +46,40 @@ struct IndexedSource {
     return index_home({folder, location.storage}, options.index_location);
   }
 
-  key_index::Update update(const IndexOptions& how) const {
-    return {{.home = home(), .open = options},
-            {.source = shown_name(key_index::lasting_path(folder.empty() ? "." : folder))},
-            how};
+  /// Null unless it is a table.
+  delta::SharedSnapshot read_table() const {
+    if (folder != location.path || store_kind(folder) == StoreKind::web) return nullptr;
+    const std::string root = Glob::everything_under(folder).folder();
+    const std::shared_ptr<Store> store = store_for(root, location.storage);
+    const CallOptions limits{.runtime = options.runtime, .timeout = options.timeout};
+    const auto table = wait_for<std::optional<TableRoot>>(
+        [&](const Call& call, const Callback<std::optional<TableRoot>>& done) {
+          look_for_table(store, root, options.table_version.empty(), call, done);
+        },
+        limits);
+    if (!table) return nullptr;
+    if (table->format != TableRoot::Format::delta)
+      fail(ErrorKind::unsupported,
+           "{}: an Iceberg table is indexed through its catalog, such as by marquet table index",
+           shown_name(folder));
+    return wait_for<delta::SharedSnapshot>(
+        [&](const Call& call, const Callback<delta::SharedSnapshot>& done) {
+          delta::read_snapshot(
+              {iceberg::table_store({{"", location.storage}}), root, table->versions, options},
+              call, done);
+        },
+        limits);
+  }
+
+  key_index::Update update(const IndexOptions& how, const delta::SharedSnapshot& table) const {
+    const std::string source = shown_name(key_index::lasting_path(folder.empty() ? "." : folder));
+    if (!table) return {{.home = home(), .open = options}, {.source = source}, how};
+    const key_index::Home beside = index_home({folder, location.storage}, options.index_location,
+                                              iceberg::table_store({{"", location.storage}}));
+    key_index::Update update({beside, {}, *columns_of(table), for_delta(options), false},
+                             {delta_owner, source}, how);
+    iceberg::follow_columns(update, table->schema.columns);
+    return update;
   }
 
   std::vector<key_index::FileToIndex> files_of(const SearchResult& found) const {
@@ -113,13 +146,51 @@ std::vector<std::string> landmarks_of(std::span<const key_index::FileToIndex> fi
   return names;
 }
 
+std::vector<key_index::FileToIndex> files_of(const delta::Snapshot& table) {
+  std::vector<key_index::FileToIndex> files;
+  for (const auto& file : table.files)
+    files.push_back({id_of(*file), table.location_of(file->path)});
+  return files;
+}
+
+IndexStatus index_table(const IndexedSource& data, const delta::SharedSnapshot& table,
+                        const IndexOptions& options) {
+  const Schema& columns = table->schema.columns;
+  std::vector<key_index::Key> keys;
+  for (const std::string& name : options.keys) {
+    const FieldPath path = find_key(columns, name).path;
+    if (std::ranges::count(table->schema.partitions, path.front()) != 0)
+      fail(ErrorKind::invalid_argument,
+           "the table is partitioned by {}, so reads find it with no key index", quote(name));
+    keys.push_back({name, columns.at(path).field_id});
+  }
+  return key_index::until_settled(
+      [&] { return data.update(options, table); },
+      [&](key_index::Update& update) {
+        update.set_keys(keys);
+        update.survey(true);
+        // Whatever the root has was committed before this version.
+        const delta::SharedSnapshot now = data.read_table();
+        std::vector<key_index::FileToIndex> files = files_of(now ? *now : *table);
+        const std::vector<key_index::FileToIndex> lacking = update.lacking(files);
+        update.check_owner(!data.options.index_location.empty() && lacking.size() == files.size());
+        update.drop_the_rest(key_index::DeadEntries::thinned, [&](std::string_view /*name*/) {
+          return data.options.table_version.empty();
+        });
+        update.publish(lacking, {});
+        return files;
+      });
+}
+
 }  // namespace
 
 IndexStatus index(const Location& source, const IndexOptions& options,
                   const OpenOptions& open_options) {
   const IndexedSource data(source, open_options, options.index_location);
+  if (const delta::SharedSnapshot table = data.read_table())
+    return index_table(data, table, options);
   return key_index::until_settled(
-      [&] { return data.update(options); },
+      [&] { return data.update(options, nullptr); },
       [&](key_index::Update& update) {
         std::vector<key_index::Key> keys;
         std::vector<std::string> new_keys;
@@ -149,13 +220,15 @@ IndexStatus index(const Location& source, const IndexOptions& options,
 
 IndexStatus index_status(const Location& source, const OpenOptions& open_options) {
   const IndexedSource data(source, open_options, "");
-  return data.update({}).status(data.files_of(data.list()));
+  const delta::SharedSnapshot table = data.read_table();
+  return data.update({}, table).status(table ? files_of(*table) : data.files_of(data.list()));
 }
 
 void drop_index(const Location& source, const OpenOptions& open_options) {
   const IndexedSource data(source, open_options, "");
+  const delta::SharedSnapshot table = data.read_table();
   // One of a later format can be dropped too.
-  const std::optional<Error> error = failure_of([&] { data.update({}).check_owner(false); });
+  const std::optional<Error> error = failure_of([&] { data.update({}, table).check_owner(false); });
   if (error && error->kind() != ErrorKind::unsupported) throw Error(*error);
   key_index::drop(data.home());
 }

@@ -8,13 +8,14 @@
 #include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "dataset/indexed.hpp"
-#include "dataset/partitions.hpp"
 #include "dataset/schema_union.hpp"
 #include "dataset/search.hpp"
+#include "dataset/tables.hpp"
 #include "format/keys/footer_keys.hpp"
 #include "read/open/handle.hpp"
 #include "scan/task.hpp"
 #include "storage/source.hpp"
+#include "table/partitions.hpp"
 
 namespace marquet {
 namespace {
@@ -57,7 +58,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
           [self, join, index](Result<SearchResult> result) {
             join->arrive(failure_of([&] { self->searches_[index] = std::move(result).value(); }));
           },
-          options_.with_indexes);
+          {.with_index = options_.with_indexes, .with_table = locations.size() == 1});
     }
   }
 
@@ -67,6 +68,11 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   }
 
   void open_matching() {
+    if (const std::optional<TableRoot>& table = searches_.front().table)
+      return open_table(*table, first_location_->storage, options_, after_every_round(call_),
+                        done_);
+    if (!options_.open.table_version.empty())
+      fail(ErrorKind::invalid_argument, "table_version is only for the root of a table");
     if (searches_.size() == 1 && searches_.front().named && !options_.always_dataset) {
       found_.push_back({std::move(searches_.front().files.front())});
       return open({true}, &LocationOpener::finish_file);

@@ -11,6 +11,8 @@ namespace marquet {
 // side, their schemas are united, and each becomes a task with its folders' values as constants. A
 // file that a filter rules out by its folders need not be opened.
 
+struct OpenedTable;
+
 /// The open files of some locations.
 struct OpenedFiles {
   /// Without those that a key index stands in for.
@@ -33,6 +35,9 @@ struct OpenedFiles {
 
   /// Whether some files were left unopened, so that the schema may lack their columns.
   bool pruned = false;
+
+  /// Set for the root of a table. It then has `dataset` and `stats`, and no files.
+  std::shared_ptr<const OpenedTable> table;
 };
 
 struct LocationOptions {

@@ -37,30 +37,50 @@ std::deque<Meaning> meanings_of(const std::string& path) {
   return {Meaning::unopened_file};
 }
 
-bool is_folder_of_log(std::string_view name) { return name == "_delta_log" || name == ".hoodie"; }
+using Paths = std::vector<std::string>;
 
-std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+/// A folder's listing and a look for a table there, of which the first to know stops the other.
+class TableRace : public std::enable_shared_from_this<TableRace> {
+ public:
+  explicit TableRace(const Call& call) : listing_(call.branch()) {}
 
-/// The kind of table that has a file at `path` among those that say which of its data files count.
-std::optional<std::string_view> table_with_file(std::string_view path) {
-  const std::string_view name = last_name(path);
-  const std::string_view folder = name == path ? "" : last_name(path.substr(0, path.rfind('/')));
-  if (folder == "_delta_log") return "a Delta Lake";
-  if (folder == ".hoodie" || name.starts_with(".hoodie_partition_metadata")) return "a Hudi";
-  if (folder == "metadata" && name.find(".metadata.json") != name.npos) return "an Iceberg";
-  if (folder == "snapshot" && name.starts_with("snapshot-") && parse_unsigned(name.substr(9))) {
-    return "a Paimon";
+  const Call& listing_call() const { return listing_; }
+
+  void look(const std::shared_ptr<Store>& store, const std::string& folder, bool only_newest) {
+    const Call call = looking_.emplace(listing_.next_round().branch());
+    look_for_table(store, folder, only_newest, call,
+                   [self = shared_from_this()](std::optional<TableRoot> table) {
+                     if (table && self->settle(std::move(table))) self->listing_.cancel();
+                   });
   }
-  return std::nullopt;
-}
+
+  /// For when the listing has ended, in whatever way.
+  std::optional<TableRoot> end() {
+    if (settle(std::nullopt) && looking_) looking_->cancel();
+    return std::move(table_);
+  }
+
+ private:
+  bool settle(std::optional<TableRoot> table) {
+    const std::lock_guard lock(mutex_);
+    if (!is_settled_) table_ = std::move(table);
+    return !std::exchange(is_settled_, true);
+  }
+
+  const Call listing_;
+  std::optional<Call> looking_;
+  std::mutex mutex_;
+  bool is_settled_ = false;
+  std::optional<TableRoot> table_;
+};
 
 class Search : public std::enable_shared_from_this<Search> {
  public:
-  Search(const Location& location, OpenOptions options, bool with_index,
+  Search(const Location& location, OpenOptions options, SearchOptions how,
          Callback<SearchResult> done)
       : path_(location.path),
         storage_(location.storage),
-        with_index_(with_index),
+        how_(how),
         store_(store_for(path_, location.storage)),
         meanings_(meanings_of(path_)),
         options_(std::move(options)),
@@ -71,7 +91,16 @@ class Search : public std::enable_shared_from_this<Search> {
     meanings_.pop_front();
     if (meaning == Meaning::pattern) return list(Glob::parse(path_), meaning, call);
     if (meaning == Meaning::folder) {
-      return list(Glob::everything_under(path_), meaning, call);
+      const Glob glob = Glob::everything_under(path_);
+      if (!how_.with_table || store_kind(path_) != StoreKind::local ||
+          !may_be_local_table(glob.folder()))
+        return list(glob, meaning, call);
+      return look_for_table(
+          store_, glob.folder(), false, call,
+          [self = shared_from_this(), glob, call](std::optional<TableRoot> table) {
+            table ? self->done_(SearchResult{.table = std::move(table)})
+                  : self->list(glob, Meaning::folder, call);
+          });
     }
     Result<std::shared_ptr<Source>> source = attempt([&] { return store_->open(path_, {}); });
     if (!source.ok()) return done_(source.error());
@@ -91,15 +120,21 @@ class Search : public std::enable_shared_from_this<Search> {
     ListOptions options = glob.list_options();
     if (meaning == Meaning::folder) {
       options.enter = [may_match = options.enter](std::string_view folder) {
-        return is_folder_of_log(last_name(folder)) || may_match(folder);
+        return is_folder_of_log(folder) || may_match(folder);
       };
     }
     const std::shared_ptr<key_index::Index> index =
-        with_index_ ? index_of({glob.folder(), storage_}, store_, options_) : nullptr;
+        how_.with_index ? index_of({glob.folder(), storage_}, store_, options_) : nullptr;
+    const bool may_be_table = how_.with_table && meaning == Meaning::folder;
+    const auto race = std::make_shared<TableRace>(call);
     const auto listing = std::make_shared<std::optional<Result<FoundVersions>>>();
     const auto join = std::make_shared<Join>(
         index ? 2 : 1, then_here(failing(done_), [=, self = shared_from_this()] {
           Result<FoundVersions>& listed = **listing;
+          std::optional<TableRoot> table = race->end();
+          if (!table && may_be_table && listed.ok())
+            table = table_among(glob.folder(), listed.value().objects);
+          if (table) return self->done_(SearchResult{.table = std::move(table)});
           Result<SearchResult> found =
               attempt([&] { return self->choose(glob, listed.value(), meaning); });
           if (!found.ok())
@@ -114,7 +149,20 @@ class Search : public std::enable_shared_from_this<Search> {
     if (index)
       options.landmarks = load_index(
           index, call, [join](std::optional<Error> error) { join->arrive(std::move(error)); });
-    store_->list_versions(glob.folder(), options, call,
+    if (may_be_table) {
+      // It is called only if the listing is long. An index with landmarks is that of a plain
+      // folder.
+      options.landmarks = [self = shared_from_this(), race, folder = glob.folder(),
+                           of_index = options.landmarks](const Callback<Paths>& give) {
+        const auto look = [=](Result<Paths> paths) {
+          if (paths.ok() && paths.value().empty())
+            race->look(self->store_, folder, self->options_.table_version.empty());
+          give(std::move(paths));
+        };
+        of_index ? of_index(look) : look(Paths());
+      };
+    }
+    store_->list_versions(glob.folder(), options, race->listing_call(),
                           [listing, join](Result<FoundVersions> listed) {
                             listing->emplace(std::move(listed));
                             join->arrive();
@@ -146,14 +194,10 @@ class Search : public std::enable_shared_from_this<Search> {
     for (const ObjectVersion& object : listed.objects) {
       const bool named = object.location == path_;
       const std::string_view below = std::string_view(object.location).substr(glob.folder().size());
-      if (const auto table = meaning == Meaning::folder ? table_with_file(below) : std::nullopt) {
-        fail(ErrorKind::unsupported,
-             "{}: it holds {} table, whose files include rows that were deleted or replaced ({}to "
-             "read them all the same, give the pattern {})",
-             printable(path_), *table,
-             table->ends_with("Iceberg") ? "open it as a table, such as by marquet table read; "
-                                         : "",
-             quote(glob.folder() + "**/*.parquet"));
+      try {
+        if (meaning == Meaning::folder) refuse_table_file(glob.folder(), below);
+      } catch (const Error& error) {
+        throw error.within(printable(path_));
       }
       // Jobs that had no rows leave empty files, and some tools mark a folder with one.
       if (object.size == 0 || (!named && !glob.matches(below))) continue;
@@ -199,7 +243,7 @@ class Search : public std::enable_shared_from_this<Search> {
 
   const std::string path_;
   const StorageOptions storage_;
-  const bool with_index_;
+  const SearchOptions how_;
   const std::shared_ptr<Store> store_;
   std::deque<Meaning> meanings_;
   const OpenOptions options_;
@@ -215,10 +259,9 @@ Location::Location(std::string path_or_url, StorageOptions options)
 Location::Location(const char* path_or_url) : path(path_or_url) {}
 
 void search(const Location& location, const OpenOptions& options, const Call& call,
-            Callback<SearchResult> done, bool with_index) {
+            Callback<SearchResult> done, SearchOptions how) {
   if (location.source) return done(SearchResult{{{"", location.source, std::nullopt, call}}, true});
-  auto made =
-      attempt([&] { return std::make_shared<Search>(location, options, with_index, done); });
+  auto made = attempt([&] { return std::make_shared<Search>(location, options, how, done); });
   if (!made.ok()) return done(made.error());
   made.value()->try_next(call);
 }

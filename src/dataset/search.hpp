@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dataset/glob.hpp"
+#include "dataset/table_root.hpp"
 #include "key_index/read/index.hpp"
 #include "marquet/open.hpp"
 
@@ -24,7 +25,7 @@ struct FoundFile {
 };
 
 struct SearchResult {
-  std::vector<FoundFile> files;  ///< Never empty.
+  std::vector<FoundFile> files;  ///< Empty only for a table.
 
   /// Whether the location is the name of its one file, rather than a folder or a pattern.
   bool named = false;
@@ -32,12 +33,21 @@ struct SearchResult {
   std::optional<Glob> glob;  ///< What was listed.
   /// That folder's, with the contents of its runs. Null if there is none.
   std::shared_ptr<key_index::Index> index;
+
+  std::optional<TableRoot> table;
+};
+
+struct SearchOptions {
+  /// Whether to read a folder's key index beside the listing.
+  bool with_index = false;
+
+  /// Whether the root of a table may be found. Otherwise it is refused.
+  bool with_table = false;
 };
 
 /// Finds what `location` stands for. The one way to learn that an object exists in a store is to
-/// read it, so one that is named there is opened too, with `options`. A key index is read beside
-/// the listing.
+/// read it, so one that is named there is opened too, with `options`.
 void search(const Location& location, const OpenOptions& options, const Call& call,
-            Callback<SearchResult> done, bool with_index = false);
+            Callback<SearchResult> done, SearchOptions how = {});
 
 }  // namespace marquet

@@ -9,6 +9,7 @@
 #include "dataset/opening.hpp"
 #include "dataset/search.hpp"
 #include "marquet/loop.hpp"
+#include "remote/stores.hpp"
 #include "storage/local.hpp"
 #include "storage/posix.hpp"
 #include "storage/temporary_file.hpp"
@@ -106,9 +107,10 @@ void PartFinder::add_location(const Location& location) {
   }
   const SearchResult found = wait_for<SearchResult>(
       [location, open = options_](const Call& call, Callback<SearchResult> done) {
-        search(location, open, call, std::move(done));
+        search(location, open, call, std::move(done), {.with_table = true});
       },
       {.runtime = options_.runtime, .timeout = options_.timeout});
+  if (found.table) return add_parquet_files(location);
   for (const FoundFile& file : found.files) {
     const Tail tail = read_tail(file.source, options_);
     if (&file == &found.files.front() && ends_like_parquet(tail))
@@ -152,12 +154,20 @@ void PartFinder::add_parquet_files(const Location& location) {
         },
         {.runtime = options_.runtime, .timeout = options_.timeout});
   };
+  bool is_table = false;
   try {
     const OpenedFiles all = opened_files(false);
+    is_table = all.table != nullptr;
+    if (is_table) {
+      const Scan scan = all.dataset->read(whole_read());
+      // Its files' bytes are not its rows, so none may be copied as it is stored.
+      return parts.push_back({shown_name(location.path), scan, {}, std::nullopt, scan.count()});
+    }
     if (!all.dataset) return add_parquet(all.files.front());
     return add_parquet(all.dataset->read(whole_read()), all.files);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::invalid_argument) throw;
+    if (is_table) throw;
   }
   // The files disagree on a type. One by one they read more slowly, but the options may settle it.
   const OpenedFiles each = opened_files(true);

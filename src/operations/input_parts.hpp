@@ -14,7 +14,7 @@ struct InputPart {
   std::string name;
   std::optional<Scan> parquet;
   text::RawInput text;
-  std::optional<std::uint64_t> bytes;  ///< Nothing for a stream of text.
+  std::optional<std::uint64_t> bytes;  ///< Nothing for a stream of text, or a table.
   std::int64_t rows = 0;               ///< Of Parquet.
   std::vector<File> files;             ///< Those that `parquet` reads.
 };

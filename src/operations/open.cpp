@@ -6,6 +6,7 @@
 #include "base/process.hpp"
 #include "dataset/indexed.hpp"
 #include "dataset/opening.hpp"
+#include "dataset/tables.hpp"
 #include "marquet/loop.hpp"
 #include "remote/stores.hpp"
 #include "scan/query.hpp"
@@ -46,6 +47,18 @@ Opened opened_from(OpenedFiles opened_files, std::vector<Location> locations, Op
   return Listing(std::shared_ptr<Listing::State>(
       new Listing::State{std::move(locations), std::move(options),
                          std::make_shared<const OpenedFiles>(std::move(opened_files))}));
+}
+
+std::vector<LazyFile> files_of_table(const Dataset& table) {
+  const std::shared_ptr<const Dataset::State> state = Scan::Plan::of(table.read()).query->dataset;
+  const FoundTasks found = wait_for<FoundTasks>(
+      [state](const Call& call, Callback<FoundTasks> done) {
+        state->finder->find({}, call, std::move(done));
+      },
+      {.runtime = state->options.runtime});
+  std::vector<LazyFile> files;
+  for (const FileTask& task : found.tasks) files.push_back(task.file);
+  return files;
 }
 
 /// A read whose time limit began before its files were opened.
@@ -106,13 +119,15 @@ Dataset Listing::dataset() const { return *state_->opened_files.load()->dataset;
 
 std::vector<File> Listing::files() const {
   const std::shared_ptr<const OpenedFiles> listed = state_->opened_files.load();
-  if (listed->files.size() == listed->members.size()) return listed->files;
+  if (!listed->table && listed->files.size() == listed->members.size()) return listed->files;
+  const auto members = std::make_shared<const std::vector<LazyFile>>(
+      listed->table ? files_of_table(*listed->dataset) : listed->members);
   using Open = std::optional<File>;
   std::vector<File> files;
   for (Open& file :
-       wait_for_each<Open>(listed->members.size(), state_->options.runtime,
-                           [listed](std::size_t at, const Call& call, const Callback<Open>& done) {
-                             listed->members[at].open(call, [done](Result<File> opened) {
+       wait_for_each<Open>(members->size(), state_->options.runtime,
+                           [members](std::size_t at, const Call& call, const Callback<Open>& done) {
+                             (*members)[at].open(call, [done](Result<File> opened) {
                                done(attempt([&] { return Open(opened.value()); }));
                              });
                            })) {
@@ -123,6 +138,11 @@ std::vector<File> Listing::files() const {
 
 std::vector<ObjectVersion> Listing::versions() const {
   return state_->opened_files.load()->versions;
+}
+
+std::optional<std::string> Listing::table_version() const {
+  const std::shared_ptr<const OpenedTable> table = state_->opened_files.load()->table;
+  return table ? std::optional(table->version) : std::nullopt;
 }
 
 Stats Listing::stats() const { return state_->opened_files.load()->stats; }

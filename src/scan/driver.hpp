@@ -68,6 +68,10 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
         call_({query_->dataset->options.runtime, loop_ ? loop_ : std::move(caller),
                query_->options.timeout}) {}
 
+  /// For a run that is a step of another operation, whose counters and time it shares.
+  Driver(std::shared_ptr<const Query> query, const Call& outer)
+      : query_(std::move(query)), call_(outer.branch()) {}
+
   /// Makes it the last run of `plan`. Nothing happens until an item is asked for.
   void start(Scan::Plan& plan, MakeStages* make_stages) {
     const std::optional<Stats>& opening = query_->dataset->options.opening;

@@ -145,7 +145,7 @@ bool FileQueue::count_unopened(const std::shared_ptr<Entry>& entry) {
   const Query& query = *run_.query;
   const FileTask& task = entry->result.task;
   if (!query.only_counts() || query.rows || !task.num_rows || task.rows ||
-      !task.must_match(query.filter) || !task.must_match(task.also))
+      !task.must_match(query.filter))
     return false;
   const auto count = [this, entry](const DeletedRows& deleted) {
     const std::int64_t rows = *entry->result.task.num_rows;
@@ -176,6 +176,7 @@ void FileQueue::open(const std::shared_ptr<Entry>& entry) {
       const bool fetched = own.next_round().round() != own.round();
       own =
           own.continuing({.rounds = fetched ? std::max<std::uint64_t>(file.stats().rounds, 1) : 0});
+      if (entry->result.task.deletes_are_searched) own = after_every_round(own);
       count_file(own, entry->result.task, file, is_lookup_);
       entry->state = Entry::State::opened;
     });

@@ -170,7 +170,7 @@ class OrderedRows final : public Stage<Batch> {
       if (std::optional<FileTask> task = std::exchange(tasks_[number], std::nullopt)) {
         task->rows.emplace();
         task->load_deletes = nullptr;
-        task->also = {};
+        task->deletes_are_searched = false;
         chosen.tasks.push_back(std::move(*task));
       }
       chosen.tasks.back().rows->add({row, row + 1});

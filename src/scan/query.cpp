@@ -305,9 +305,7 @@ FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const FileTa
         rows->slice({first_row, first_row + file->metadata.num_rows()}).shifted(-first_row);
   }
   if (task.rows) query.rows = query.rows ? query.rows->intersect(*task.rows) : task.rows;
-  if (task.also.kind() != Filter::Kind::always) {
-    query.filter = FileFilter::both(std::move(query.filter), FileFilter(task.also, mapping));
-  }
+
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const DataType& type = schema.fields[at].type;
     switch (columns[at].origin) {

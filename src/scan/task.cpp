@@ -139,7 +139,7 @@ Statistics statistics_of_constant(const Value& value) {
   return {.min = value, .max = value, .null_count = 0, .nan_count = 0};
 }
 
-std::function<void(const Call&, Callback<DeletedRows>)> known_deletes(DeletedRows rows) {
+LoadDeletes known_deletes(DeletedRows rows) {
   if (!rows) return nullptr;
   return [rows = std::move(rows)](const Call&, const Callback<DeletedRows>& done) { done(rows); };
 }

@@ -20,6 +20,8 @@ namespace marquet {
 /// Numbers of rows to leave out, sorted. Null for none.
 using DeletedRows = std::shared_ptr<const std::vector<std::int64_t>>;
 
+using LoadDeletes = std::function<void(const Call&, Callback<DeletedRows>)>;
+
 /// How many of `rows`, which may be null, are in a file of `count` rows.
 inline std::int64_t deleted_among(const DeletedRows& rows, std::int64_t count) {
   return rows ? std::ranges::lower_bound(*rows, count) - rows->begin() : 0;
@@ -34,9 +36,10 @@ struct FileTask {
   /// Only these rows, counted from the start of the file.
   std::optional<RowSelection> rows;
   /// Runs beside the opening of the file, and not at all if the scan ends before that. May be null.
-  std::function<void(const Call&, Callback<DeletedRows>)> load_deletes;
-  /// A test that rows must pass besides the scan's own.
-  Filter also;
+  /// It may leave out rows that the scan's filter rules out.
+  LoadDeletes load_deletes;
+  /// Whether `load_deletes` reads the file, and so takes rounds of its own.
+  bool deletes_are_searched = false;
 
   /// What is known of some columns' values.
   std::vector<std::pair<FieldPath, Statistics>> bounds;
@@ -48,7 +51,7 @@ struct FileTask {
   /// Whether a key index chose its rows.
   bool is_indexed = false;
 
-  /// Its place among those that the finder gave, where a run hands it on to others.
+  /// What a finder or a run knows it by, once others have narrowed or reordered its tasks.
   std::int64_t number = 0;
   /// Whether the run's counters have its file already.
   bool is_counted = false;
@@ -63,7 +66,7 @@ struct FileTask {
 Statistics statistics_of_constant(const Value& value);
 
 /// A `load_deletes` for rows that are known already.
-std::function<void(const Call&, Callback<DeletedRows>)> known_deletes(DeletedRows rows);
+LoadDeletes known_deletes(DeletedRows rows);
 
 /// What a scan will do with its tasks. A finder may use any of it to find fewer, or sooner.
 struct TaskQuery {

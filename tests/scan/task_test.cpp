@@ -26,11 +26,10 @@ class Tasks : public testing::Test {
   const File file = File::open(memory_source(bytes));
 };
 
-TEST_F(Tasks, GiveOnlyTheRowsThatTheirSelectionDeletesAndOwnTestAllLeave) {
+TEST_F(Tasks, GiveOnlyTheRowsThatTheirSelectionAndDeletesLeave) {
   const FileTask task{.file = LazyFile(file),
                       .rows = RowSelection({498, 504}),
-                      .load_deletes = deleting({499}),
-                      .also = Filter(Column("id") != 1'002, file.schema())};
+                      .load_deletes = deleting({499, 501})};
   EXPECT_THAT(test::integers(dataset({task}).read({.where = "id < 1006"})),
               ElementsAre(996, 1000, 1004));
 }

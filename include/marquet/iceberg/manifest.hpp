@@ -41,6 +41,11 @@ struct DataFile {
   std::vector<std::int32_t> equality_ids;  ///< Required of equality deletes.
   std::optional<std::string> referenced_data_file;
   std::optional<std::string> key_metadata;
+
+  /// Where a deletion vector lies in its file. Manifests of format version 2 have neither.
+  std::optional<std::int64_t> content_offset;
+  std::optional<std::int64_t> content_bytes;
+
   bool operator==(const DataFile&) const = default;
 };
 

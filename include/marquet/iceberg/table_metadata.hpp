@@ -93,6 +93,9 @@ struct TableMetadata {
   const TableSchema& schema(std::int32_t id) const;
   const PartitionSpec& spec(std::int32_t id) const;
 
+  /// The id of the snapshot that is written as `name`: a branch, a tag, or an id in decimal.
+  std::int64_t snapshot_named(const std::string& name) const;
+
   const TableSchema& current_schema() const { return schema(current_schema_id); }
   const PartitionSpec& default_spec() const { return spec(default_spec_id); }
 

@@ -4,7 +4,7 @@ module Parquet
   # A source and the options for opening it, checked but not yet used.
   class Opening
     SETTINGS = %i[index_bytes tail_bytes int96_unit max_footer_bytes max_page_bytes max_nesting
-                  timeout index_location].freeze
+                  timeout index_location table_version].freeze
     OPTIONS = [:storage, :cache, :metadata, *SETTINGS].freeze
 
     # What the extension reads through, and the options that it takes.

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "compression/codec.hpp"
 #include "filter/node.hpp"
+#include "scan/query.hpp"
 
 namespace marquet {
 
@@ -138,7 +139,7 @@ Buffer save_shared(const SharedRead& read) {
 }
 
 Buffer save_split(Size size, const Buffer& shared, std::span<const Part> parts,
-                  const ReadOptions& options, bool constants_win) {
+                  const ReadOptions& options, const Dataset::State& dataset) {
   BufferBuilder bytes;
   bytes.append(magic);
   bytes.append_value(format);
@@ -147,10 +148,13 @@ Buffer save_split(Size size, const Buffer& shared, std::span<const Part> parts,
   bytes.append(shared.span());
   save(parts.size());
   for (const Part& part : parts) save(part);
-  const bool decodes = options.variants != Variants::stored;
-  if (options.batch_multiple != 1 || constants_win || decodes) save(options.batch_multiple);
-  if (constants_win || decodes) save(constants_win);
-  if (decodes) save(options.variants);
+  const bool last = dataset.options.by_stored_name;
+  const bool third = last || options.variants != Variants::stored;
+  const bool second = third || dataset.constants_win;
+  if (second || options.batch_multiple != 1) save(options.batch_multiple);
+  if (second) save(dataset.constants_win);
+  if (third) save(options.variants);
+  if (last) save(last);
   bytes.append_value(crc32(bytes.span()));
   return Buffer::copy_of(bytes.span());
 }
@@ -183,6 +187,7 @@ SplitContents load_split(const Buffer& saved) {
   if (!load.at_end()) load(contents.read.options.batch_multiple);
   if (!load.at_end()) load(contents.constants_win);
   if (!load.at_end()) load(contents.read.options.variants);
+  if (!load.at_end()) load(contents.read.mapping.by_stored_name);
   return contents;
 }
 

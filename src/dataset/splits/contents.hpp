@@ -9,8 +9,8 @@
 #include "marquet/dataset.hpp"
 
 // What a split holds. Saved, it is "MQSP", a format number, the members of `SplitContents` in the
-// order below as an archive holds them, then `batch_multiple`, `constants_win` and `variants` up to
-// the last that is not its default, and the CRC-32 of all that.
+// order below as an archive holds them, then `batch_multiple`, `constants_win`, `variants` and
+// `by_stored_name` up to the last that is not its default, and the CRC-32 of all that.
 namespace marquet::splits {
 
 /// What all the splits of a scan share.
@@ -52,7 +52,7 @@ Buffer save_shared(const SharedRead& read);
 
 /// `shared` is from `save_shared`.
 Buffer save_split(Size size, const Buffer& shared, std::span<const Part> parts,
-                  const ReadOptions& options, bool constants_win);
+                  const ReadOptions& options, const Dataset::State& dataset);
 
 /// Throws unless `saved` is a whole split. The two below take only what has passed this.
 void check_split(const Buffer& saved);

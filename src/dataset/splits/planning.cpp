@@ -102,7 +102,7 @@ class Packer {
   void add(const PlannedFile& file) {
     if (file.groups.empty()) return;
     const auto& handle = file.query->file;
-    if (file.task.also.kind() != Filter::Kind::always || file.task.ready_groups) {
+    if (file.task.ready_groups) {
       fail(ErrorKind::unsupported, "{}: a split cannot hold all that its read needs", handle->name);
     }
     std::vector<std::size_t> leaves;
@@ -132,8 +132,8 @@ class Packer {
 
  private:
   void seal() {
-    splits_.emplace_back(save_split(std::exchange(size_, {}), shared_, parts_, query_->options,
-                                    query_->dataset->constants_win));
+    splits_.emplace_back(
+        save_split(std::exchange(size_, {}), shared_, parts_, query_->options, *query_->dataset));
     parts_.clear();
   }
 

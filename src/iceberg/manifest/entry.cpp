@@ -180,6 +180,7 @@ void EntryDecoder::read_file(AvroInput& in, const AvroType& record, DataFile& fi
   file.split_offsets.clear();
   file.equality_ids.clear();
   file.sort_order_id.reset();
+  file.content_offset = file.content_bytes = std::nullopt;
   file.referenced_data_file = file.key_metadata = std::nullopt;
   if (!places_of_large_ids_.empty()) places_of_large_ids_ = {};
 
@@ -206,6 +207,8 @@ void EntryDecoder::read_file(AvroInput& in, const AvroType& record, DataFile& fi
         file.sort_order_id = checked_cast<std::int32_t>(in.read_integer(type), "a sort order");
         break;
       case 143: file.referenced_data_file = in.read_string(type); break;
+      case 144: file.content_offset = in.read_integer(type); break;
+      case 145: file.content_bytes = in.read_integer(type); break;
       default: return false;
     }
     return true;

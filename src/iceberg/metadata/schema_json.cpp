@@ -5,6 +5,7 @@
 #include <set>
 
 #include "arrow/value_text.hpp"
+#include "arrow/variant_type.hpp"
 #include "base/checked.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -71,6 +72,7 @@ Json collection_json(const DataType& type) {
 }
 
 Json type_json(const DataType& type) {
+  if (is_variant(type)) return "variant";
   if (type.id == TypeId::structure) return struct_json(type.children);
   if (type.is_nested()) return collection_json(type);
   if (type.id == TypeId::fixed_binary) return fmt::format("fixed[{}]", type.width);
@@ -81,11 +83,24 @@ Json type_json(const DataType& type) {
   fail(ErrorKind::invalid_argument, "{} is not a type of Iceberg", to_string(type));
 }
 
+/// `geometry(CRS)` or `geography(CRS, ALGORITHM)`, with any of those left out.
+std::optional<DataType> parse_shapes(std::string_view spelled) {
+  const auto [kind, rest] = split_once(spelled, '(');
+  const bool is_geography = equal_ignoring_case(trim(kind), "geography");
+  if (!is_geography && !equal_ignoring_case(trim(kind), "geometry")) return std::nullopt;
+  const std::string_view parameters = rest.substr(0, rest.rfind(')'));
+  const auto [crs, algorithm] =
+      is_geography ? split_once(parameters, ',') : std::pair(parameters, std::string_view());
+  return DataType{.id = TypeId::binary, .annotation = "TODO"};
+}
+
 DataType parse_primitive(const std::string& spelled) {
   const std::string text = to_lower(spelled);
   for (const auto& [name, plain] : plain_types()) {
     if (name == text) return plain;
   }
+  if (text == "variant") return unshredded_variant();
+  if (std::optional<DataType> shapes = parse_shapes(spelled)) return std::move(*shapes);
   int first = 0;
   int second = 0;
   if (std::sscanf(text.c_str(), "fixed[%9d]", &first) == 1 && first > 0) {
@@ -100,7 +115,8 @@ DataType parse_primitive(const std::string& spelled) {
 
 Value parse_default(const Json& json, const DataType& type) {
   if (type.id == TypeId::structure && json == Json::object()) return true;
-  if (type.is_nested()) fail(ErrorKind::unsupported, "a nested default value is not supported");
+  if (type.is_nested())
+    fail(ErrorKind::unsupported, "a whole list, map or struct as a default value is not supported");
   if (!json.is_string()) return parse_value(dump_json(json), type);
   const std::string& text = text_of(json, "initial-default");
   if (type.id != TypeId::binary && type.id != TypeId::fixed_binary) return parse_value(text, type);

@@ -154,6 +154,15 @@ const Snapshot* TableMetadata::find_snapshot(std::int64_t id) const {
   return find_by_id(snapshots, id);
 }
 
+std::int64_t TableMetadata::snapshot_named(const std::string& name) const {
+  if (const auto found = refs.find(name); found != refs.end()) return found->second;
+  if (name == "main" && current_snapshot_id) return *current_snapshot_id;
+  for (const Snapshot& snapshot : snapshots) {
+    if (std::to_string(snapshot.id) == name) return snapshot.id;
+  }
+  fail(ErrorKind::not_found, "the table has no snapshot, branch or tag {}", quote(name));
+}
+
 const Snapshot* TableMetadata::current_snapshot() const {
   return current_snapshot_id ? find_snapshot(*current_snapshot_id) : nullptr;
 }

@@ -1,28 +1,37 @@
 #include "iceberg/scan/deletes.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <unordered_map>
 
 #include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "sort/keys.hpp"
+#include "iceberg/scan/equality_deletes.hpp"
+#include "scan/inner_scan.hpp"
+#include "table/deletion_vector.hpp"
 
 namespace marquet::iceberg {
 namespace {
 
-/// The contents of one position delete file: row numbers by the path of the data file.
-using Positions = std::unordered_map<std::string, std::vector<std::int64_t>>;
-
-std::string partition_of(const LiveFile& planned) {
-  return fmt::format("{} {}", planned.spec_id, sorting::key_of(planned.file.partition));
+bool is_vector(const DataFile& file) {
+  return file.content == FileContent::position_deletes &&
+         equal_ignoring_case(file.format, "puffin");
 }
 
-bool is_unpartitioned(const PartitionSpec& spec) {
-  return std::all_of(spec.fields.begin(), spec.fields.end(), [](const PartitionField& field) {
-    return field.transform.kind == Transform::Kind::always_null;
-  });
+DeletedRows sorted_rows(std::vector<std::int64_t> rows) {
+  if (rows.empty()) return nullptr;
+  if (!std::ranges::is_sorted(rows)) std::ranges::sort(rows);
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+  return std::make_shared<const std::vector<std::int64_t>>(std::move(rows));
+}
+
+DeletedRows united(const DeletedRows& some, const DeletedRows& others) {
+  if (!some || !others) return some ? some : others;
+  std::vector<std::int64_t> rows;
+  std::ranges::set_union(*some, *others, std::back_inserter(rows));
+  return sorted_rows(std::move(rows));
 }
 
 /// What every path in a position delete file starts with, if its bounds are equal. That is the
@@ -46,19 +55,17 @@ bool may_name(const DataFile& deletes, const std::string& path) {
   return !are_in_order || !(is_above(path) || (lower && path < *lower));
 }
 
-/// Finds the delete files that apply to a data file, by the specification's rules.
+/// Finds the vector or position files that apply to a data file, by the specification's rules.
 class DeleteIndex {
  public:
-  DeleteIndex(const std::vector<LiveFile>& deletes, const TableMetadata& metadata)
-      : deletes_(deletes) {
+  explicit DeleteIndex(const std::vector<LiveFile>& deletes) : deletes_(deletes) {
     for (std::size_t index = 0; index < deletes.size(); ++index) {
       const LiveFile& planned = deletes[index];
-      if (planned.file.content == FileContent::equality_deletes) {
-        const bool is_global = is_unpartitioned(metadata.spec(planned.spec_id));
-        const LiveFile*& newest = equality_[is_global ? "" : partition_of(planned)];
-        if (newest == nullptr || newest->sequence_number < planned.sequence_number)
-          newest = &planned;
-      } else if (planned.file.referenced_data_file) {
+      if (planned.file.content == FileContent::equality_deletes) continue;
+      if (is_vector(planned.file) && !planned.file.referenced_data_file)
+        fail(ErrorKind::corrupt, "file {}: a deletion vector names no data file",
+             quote(planned.file.path));
+      if (planned.file.referenced_data_file) {
         by_path_[*planned.file.referenced_data_file].push_back(index);
       } else if (const std::string* start = common_start(planned.file)) {
         by_path_[*start].push_back(index);
@@ -72,13 +79,6 @@ class DeleteIndex {
 
   std::vector<std::size_t> applying_to(const LiveFile& data) const {
     const std::string partition = partition_of(data);
-    for (const std::string& scope : {std::string(), partition}) {
-      const auto found = equality_.find(scope);
-      if (found == equality_.end() || found->second->sequence_number <= data.sequence_number)
-        continue;
-      fail(ErrorKind::unsupported, "file {}: equality deletes are not supported",
-           quote(found->second->file.path));
-    }
     std::vector<std::size_t> result;
     collect(by_path_, data.file.path, data, result);
     collect(by_partition_, partition, data, result);
@@ -86,6 +86,13 @@ class DeleteIndex {
       if (length >= data.file.path.size()) break;
       collect(by_partition_and_start_, partition + data.file.path.substr(0, length), data, result);
     }
+    // A vector has taken in all the positions that came before it.
+    const auto is_of_vector = [this](std::size_t index) { return is_vector(deletes_[index].file); };
+    const auto vectors = std::ranges::count_if(result, is_of_vector);
+    if (vectors > 1)
+      fail(ErrorKind::corrupt, "file {}: it has {} deletion vectors", quote(data.file.path),
+           vectors);
+    if (vectors == 1) std::erase_if(result, std::not_fn(is_of_vector));
     return result;
   }
 
@@ -100,7 +107,7 @@ class DeleteIndex {
       const LiveFile& deletes = deletes_[index];
       if (deletes.sequence_number < data.sequence_number || !may_name(deletes.file, data.file.path))
         continue;
-      check_readable(deletes.file);
+
       result.push_back(index);
     }
   }
@@ -110,7 +117,6 @@ class DeleteIndex {
   Groups by_partition_;
   Groups by_partition_and_start_;
   std::set<std::size_t> start_lengths_;
-  std::unordered_map<std::string, const LiveFile*> equality_;  // The newest of each partition.
 };
 
 std::string column_with(const File& file, std::int32_t id, const char* usual_name, TypeId type) {
@@ -122,140 +128,155 @@ std::string column_with(const File& file, std::int32_t id, const char* usual_nam
   fail(ErrorKind::corrupt, "{}: the delete file has no column {}", file.name(), quote(usual_name));
 }
 
-/// Decodes a position delete file that is already in memory.
-class PositionsReader : public std::enable_shared_from_this<PositionsReader> {
- public:
-  PositionsReader(const File& file, Call call, Done failed, std::function<void(Positions)> use)
-      : name_(file.name()),
-        call_(std::move(call)),
-        failed_(std::move(failed)),
-        use_(std::move(use)) {
-    const ReadOptions options{
-        .columns = {column_with(file, deleted_path_id, "file_path", TypeId::string),
-                    column_with(file, deleted_position_id, "pos", TypeId::int64)},
-        .strings = Strings::plain};
-    reader_ = file.read(options).start_async();
+void add_positions(const File& file, const Batch& batch, auto& positions) {
+  const Array& paths = batch.columns[0];
+  const Array& rows = batch.columns[1];
+  if (paths.null_count != 0 || rows.null_count != 0)
+    fail(ErrorKind::corrupt, "{}: a delete has no path or position", file.name());
+  std::vector<std::int64_t>* list = nullptr;
+  for (std::size_t row = 0; row < paths.length; ++row) {
+    if (row == 0 || paths.bytes_at(row) != paths.bytes_at(row - 1))
+      list = &positions[std::string(paths.bytes_at(row))];
+    list->push_back(rows.values.as<std::int64_t>()[row]);
+    if (list->back() < 0)
+      fail(ErrorKind::corrupt, "{}: a delete's position is negative", file.name());
   }
-
-  void read() {
-    using Next = std::optional<Batch>;
-    reader_->next_async(then<Next>(call_, failed_, [self = shared_from_this()](Next batch) {
-      if (!batch) return self->use_(std::move(self->positions_));
-      self->add(batch->columns[0], batch->columns[1]);
-      self->read();
-    }));
-  }
-
- private:
-  void add(const Array& paths, const Array& rows) {
-    if (paths.null_count != 0 || rows.null_count != 0) {
-      fail(ErrorKind::corrupt, "{}: a delete has no path or position", name_);
-    }
-    std::vector<std::int64_t>* list = nullptr;
-    for (std::size_t row = 0; row < paths.length; ++row) {
-      if (row == 0 || paths.bytes_at(row) != paths.bytes_at(row - 1)) {
-        list = &positions_[std::string(paths.bytes_at(row))];
-      }
-      list->push_back(rows.values.as<std::int64_t>()[row]);
-      if (list->back() < 0) fail(ErrorKind::corrupt, "{}: a delete's position is negative", name_);
-    }
-  }
-
-  std::string name_;
-  Call call_;
-  Done failed_;
-  std::function<void(Positions)> use_;
-  std::unique_ptr<ScanReader> reader_;
-  Positions positions_;
-};
-
-class DeleteSearch : public std::enable_shared_from_this<DeleteSearch> {
- public:
-  DeleteSearch(SnapshotView view, std::shared_ptr<const ScanPlan> plan)
-      : view_(std::move(view)), plan_(std::move(plan)), contents_(plan_->deletes.size()) {
-    const DeleteIndex index(plan_->deletes, view_.metadata());
-    std::vector<bool> seen(plan_->deletes.size());
-    for (const LiveFile& data : plan_->data) {
-      for (const std::size_t deletes : applying_.emplace_back(index.applying_to(data))) {
-        if (!seen[deletes]) needed_.push_back(deletes);
-        seen[deletes] = true;
-      }
-    }
-  }
-
-  void run(Callback<DeletesByFile> done) {
-    const auto self = shared_from_this();
-    for_each(
-        plan_->call, needed_.size(), requests_at_once,
-        [self](std::size_t index, const Done& ended) { self->load(self->needed_[index], ended); },
-        then_here(failing(done), [self, done] { done(self->merge()); }));
-  }
-
- private:
-  // The whole file in one request, which saves the round that its footer would take.
-  void load(std::size_t index, const Done& done) {
-    const std::string& path = plan_->deletes[index].file.path;
-    contents_[index] = view_.cache().plans().find<Positions>({path});
-    if (contents_[index]) return done({});
-
-    const Call& call = plan_->call;
-    const auto keep = [self = shared_from_this(), index, path, done](Positions positions) {
-      std::size_t bytes = 0;
-      for (const auto& [target, rows] : positions)
-        bytes += 128 + target.size() + 8 * rows.capacity();
-      self->contents_[index] =
-          self->view_.cache().plans().keep({path}, std::move(positions), bytes);
-      done({});
-    };
-    const auto decode = [call, done, keep](const File& file) {
-      std::make_shared<PositionsReader>(file, call, done, keep)->read();
-    };
-    const std::shared_ptr<Source> source = view_.version().store->open(path, std::nullopt);
-    const OpenOptions options{.limits = view_.cache().options().limits, .runtime = call.runtime()};
-    read_object(source, call, then<Buffer>(call, done, [=](Buffer bytes) {
-                  const Call uncounted({.runtime = call.runtime()});
-                  File::open_async(memory_source(std::move(bytes), source->name()), options,
-                                   uncounted, then<File>(call, done, decode));
-                }));
-  }
-
-  DeletesByFile merge() const {
-    DeletesByFile result(plan_->data.size());
-    for (std::size_t file = 0; file < result.size(); ++file) {
-      std::vector<std::int64_t> rows;
-      for (const std::size_t index : applying_[file]) {
-        const auto found = contents_[index]->find(plan_->data[file].file.path);
-        if (found != contents_[index]->end())
-          rows.insert(rows.end(), found->second.begin(), found->second.end());
-      }
-      if (rows.empty()) continue;
-      if (!std::is_sorted(rows.begin(), rows.end())) std::sort(rows.begin(), rows.end());
-      rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-      result[file] = std::make_shared<const std::vector<std::int64_t>>(std::move(rows));
-    }
-    return result;
-  }
-
-  const SnapshotView view_;
-  const std::shared_ptr<const ScanPlan> plan_;
-  std::vector<std::vector<std::size_t>> applying_;  // The delete files of each data file.
-  std::vector<std::size_t> needed_;
-  std::vector<std::shared_ptr<const Positions>> contents_;  // Of each delete file that is needed.
-};
+}
 
 }  // namespace
 
+Deletes::Deletes(SnapshotView view, std::shared_ptr<const ScanPlan> plan)
+    : view_(std::move(view)), plan_(std::move(plan)), contents_(plan_->deletes.size()) {
+  if (plan_->deletes.empty()) return;
+  const DeleteIndex index(plan_->deletes);
+  std::vector<bool> seen(plan_->deletes.size());
+  for (const LiveFile& data : plan_->data) {
+    for (const std::size_t deletes : applying_.emplace_back(index.applying_to(data))) {
+      if (seen[deletes]) continue;
+      seen[deletes] = true;
+      check_readable(plan_->deletes[deletes].file);
+      if (!is_vector(plan_->deletes[deletes].file)) needed_.push_back(deletes);
+    }
+  }
+  if (std::ranges::any_of(plan_->deletes, [](const LiveFile& live) {
+        return live.file.content == FileContent::equality_deletes;
+      }))
+    equality_ = std::make_shared<EqualityDeletes>(view_, plan_);
+}
+
+void Deletes::load(const Done& done) {
+  if (plan_->deletes.empty()) return done({});
+  const auto join = std::make_shared<Join>(equality_ ? 2 : 1, done);
+  const Done arrive = [join](std::optional<Error> error) { join->arrive(std::move(error)); };
+  if (equality_) equality_->load(arrive);
+  for_each(
+      plan_->call, needed_.size(), requests_at_once,
+      [self = shared_from_this()](std::size_t at, const Done& ended) {
+        self->load_positions(self->needed_[at], ended);
+      },
+      arrive);
+}
+
+Call Deletes::next_call() const {
+  return equality_ ? after_every_round(plan_->call) : plan_->call.next_round();
+}
+
+// The whole file in one request, which saves the round that its footer would take.
+void Deletes::load_positions(std::size_t index, const Done& done) {
+  const std::string& path = plan_->deletes[index].file.path;
+  contents_[index] = view_.cache().plans().find<Positions>({path});
+  if (contents_[index]) return done({});
+  const Call& call = plan_->call;
+  const Call uncounted({.runtime = call.runtime()});
+  const auto positions = std::make_shared<Positions>();
+  const Done keep = then_here(done, [self = shared_from_this(), index, path, positions, done] {
+    std::size_t bytes = 0;
+    for (const auto& [target, rows] : *positions)
+      bytes += 128 + target.size() + 8 * rows.capacity();
+    self->contents_[index] = self->view_.cache().plans().keep({path}, std::move(*positions), bytes);
+    done({});
+  });
+  const auto decode = [=](const File& file) {
+    const Scan scan =
+        file.read({.columns = {column_with(file, deleted_path_id, "file_path", TypeId::string),
+                               column_with(file, deleted_position_id, "pos", TypeId::int64)},
+                   .strings = Strings::plain});
+    scan_within(
+        scan, uncounted,
+        [=](const Batch& batch) {
+          call.check();
+          add_positions(file, batch, *positions);
+        },
+        keep);
+  };
+  const std::shared_ptr<Source> source = view_.version().store->open(path, std::nullopt);
+  const OpenOptions options{.limits = view_.cache().options().limits, .runtime = call.runtime()};
+  read_object(source, call, then<Buffer>(call, done, [=](Buffer bytes) {
+                File::open_async(memory_source(std::move(bytes), source->name()), options,
+                                 uncounted, then<File>(call, done, decode));
+              }));
+}
+
+LoadDeletes Deletes::positions_of(std::size_t file) const {
+  std::vector<std::int64_t> rows;
+  for (const std::size_t index : applying_[file]) {
+    const DataFile& deletes = plan_->deletes[index].file;
+    if (is_vector(deletes)) {
+      return vector_loader({deletes.path, deletes.content_offset.value_or(-1),
+                            deletes.content_bytes.value_or(-1), deletes.record_count},
+                           view_.version().store, {shared_from_this(), &view_.cache().plans()});
+    }
+    const auto found = contents_[index]->find(plan_->data[file].file.path);
+    if (found != contents_[index]->end())
+      rows.insert(rows.end(), found->second.begin(), found->second.end());
+  }
+  return known_deletes(sorted_rows(std::move(rows)));
+}
+
+bool Deletes::are_searched(std::size_t file) const {
+  return equality_ && equality_->apply_to(plan_->data[file]);
+}
+
+LoadDeletes Deletes::loader(std::size_t file, const Filter& filter,
+                            const std::optional<RowSelection>& rows) const {
+  if (plan_->deletes.empty()) return nullptr;
+  if (!are_searched(file)) return positions_of(file);
+  return [equality = equality_, &data = plan_->data[file], filter, rows,
+          positions = positions_of(file)](const Call& call, const Callback<DeletedRows>& done) {
+    const auto join =
+        std::make_shared<JoinOf<DeletedRows>>(2, [done](Result<std::vector<DeletedRows>> both) {
+          done(attempt([&] { return united(both.value()[0], both.value()[1]); }));
+        });
+    const auto part = [&](std::size_t at) -> Callback<DeletedRows> {
+      return [join, at](Result<DeletedRows> found) { join->arrive(at, std::move(found)); };
+    };
+    positions ? positions(call, part(0)) : part(0)(DeletedRows());
+    if (const auto error =
+            failure_of([&] { equality->find_rows(data, filter, rows, call, part(1)); }))
+      join->fail(*error);
+  };
+}
+
 void find_deleted_rows(const SnapshotView& view, std::shared_ptr<const ScanPlan> plan,
-                       Callback<DeletesByFile> done) {
-  if (plan->deletes.empty()) return done(DeletesByFile(plan->data.size()));
-  std::make_shared<DeleteSearch>(view, std::move(plan))->run(std::move(done));
+                       const Callback<DeletesByFile>& done) {
+  const auto found = std::make_shared<DeletesByFile>(plan->data.size());
+  const auto deletes = std::make_shared<Deletes>(view, std::move(plan));
+  deletes->load(then_here(failing(done), [=] {
+    const Call call = deletes->next_call();
+    const auto find = [=](std::size_t file, const Done& ended) {
+      const LoadDeletes load = deletes->loader(file, {}, std::nullopt);
+      if (!load) return ended({});
+      load(call, [found, file, ended](Result<DeletedRows> rows) {
+        ended(failure_of([&] { (*found)[file] = rows.value(); }));
+      });
+    };
+    for_each(call, found->size(), requests_at_once, find,
+             then_here(failing(done), [found, done] { done(std::move(*found)); }));
+  }));
 }
 
 void check_readable(const DataFile& file) {
-  if (equal_ignoring_case(file.format, "puffin")) {
-    fail(ErrorKind::unsupported, "file {}: deletion vectors are not supported", quote(file.path));
-  }
-  if (!equal_ignoring_case(file.format, "parquet")) {
+  if (!equal_ignoring_case(file.format, "parquet") && !is_vector(file)) {
     fail(ErrorKind::unsupported, "file {}: the format {} is not supported", quote(file.path),
          quote(file.format));
   }

@@ -138,6 +138,10 @@ std::int64_t noted_sequence_number(const std::string& name) {
   return static_cast<std::int64_t>(parse_unsigned(split_once(name, ' ').first).value_or(0));
 }
 
+bool fits_note(const LiveFile& live) {
+  return !live.file.key_metadata && live.file.equality_ids.empty() && !live.file.content_offset;
+}
+
 std::string save_note(const std::vector<LiveFile>& files) {
   BufferBuilder bytes;
   Saver{bytes}(files);

@@ -23,6 +23,9 @@ std::string note_name(const ManifestFile& manifest);
 /// The sequence number in such a name.
 std::int64_t noted_sequence_number(const std::string& name);
 
+/// A note has no room for a key of encryption, equality ids or the place of a vector.
+bool fits_note(const LiveFile& live);
+
 std::string save_note(const std::vector<LiveFile>& files);
 std::vector<LiveFile> load_note(const std::string& body);
 

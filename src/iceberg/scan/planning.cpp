@@ -6,6 +6,7 @@
 #include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "iceberg/scan/deletes.hpp"
+#include "sort/keys.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -170,13 +171,20 @@ LiveFile live_file_of(const ManifestEntry& entry, const ManifestFile& manifest) 
                  .partition = file.partition,
                  .content = file.content,
                  .format = file.format,
+                 .equality_ids = file.equality_ids,
                  .referenced_data_file = file.referenced_data_file,
-                 .key_metadata = file.key_metadata};
+                 .key_metadata = file.key_metadata,
+                 .content_offset = file.content_offset,
+                 .content_bytes = file.content_bytes};
   for (const ColumnMetrics& column : file.columns) {
     if (column.field_id == deleted_path_id) brief.columns.push_back(column);
   }
   return {std::move(brief), manifest.partition_spec_id, *entry.sequence_number,
           metadata_bytes(file), entry.snapshot_id.value_or(0)};
+}
+
+std::string partition_of(const LiveFile& live) {
+  return fmt::format("{} {}", live.spec_id, sorting::key_of(live.file.partition));
 }
 
 void plan_scan(const SnapshotView& view, SnapshotView::Manifests manifests, KnownManifests known,

@@ -30,6 +30,9 @@ struct LiveFile {
 /// Throws if the entry lacks what every live one has.
 LiveFile live_file_of(const ManifestEntry& entry, const ManifestFile& manifest);
 
+/// Equal for files of one spec and partition, and never empty.
+std::string partition_of(const LiveFile& live);
+
 struct ScanPlan {
   std::vector<LiveFile> data;  ///< Oldest first.
   std::vector<LiveFile> deletes;

@@ -182,7 +182,9 @@ Pruner::Pruner(const Filter& filter, const Schema& schema, const PartitionSpec& 
 
 std::optional<std::size_t> Pruner::add_column(const Schema& schema, const FieldPath& path) {
   const Field& field = schema.at(path);
-  if (field.type.is_nested()) return std::nullopt;
+  // The parts of a variant have no ids, and the bounds of shapes are the corners of a box.
+  if (field.type.is_nested() || !field.field_id || !field.type.annotation.empty())
+    return std::nullopt;
   const auto place = static_cast<std::size_t>(
       std::ranges::find(columns_, *field.field_id, &MetricsColumn::id) - columns_.begin());
   if (place == columns_.size()) columns_.push_back({*field.field_id, field.type, path.size() > 1});

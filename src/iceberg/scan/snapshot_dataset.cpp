@@ -2,10 +2,11 @@
 
 #include "base/async/join.hpp"
 #include "iceberg/metadata/schema_json.hpp"
-#include "iceberg/metadata/types.hpp"
+
 #include "iceberg/scan/deletes.hpp"
 #include "iceberg/scan/indexed_snapshot.hpp"
 #include "iceberg/scan/snapshot_view.hpp"
+#include "iceberg/scan/task_maker.hpp"
 #include "read/open/handle.hpp"
 #include "scan/task.hpp"
 
@@ -19,78 +20,15 @@ bool has_nanoseconds(const std::vector<Field>& fields) {
   });
 }
 
-/// What stands in for the columns that the files of one partition spec may lack.
-class Constants {
- public:
-  Constants(const TableSchema& schema, const PartitionSpec& spec) {
-    for (std::size_t index = 0; index < spec.fields.size(); ++index) {
-      const PartitionField& field = spec.fields[index];
-      if (field.transform.kind != Transform::Kind::identity) continue;
-      if (auto path = find_field(schema.columns, field.source_id))
-        identities_.emplace_back(*path, index);
-    }
-    FieldPath path;
-    if (!schema.initial_defaults.empty()) add_defaults(schema, schema.columns.fields, path);
+/// Each has its place in the plan as its `number`, and no deletes yet.
+std::vector<FileTask> tasks_of(const SnapshotView& view, std::span<const LiveFile> files) {
+  TaskMaker maker(view, view.schema(), files.size());
+  std::vector<FileTask> tasks;
+  for (const LiveFile& live : files) {
+    const std::int64_t number = std::ssize(tasks);
+    tasks.emplace_back(maker.task_of(live)).number = number;
   }
-
-  std::vector<std::pair<FieldPath, Value>> of(const DataFile& file) const {
-    std::vector<std::pair<FieldPath, Value>> constants = defaults_;
-    for (const auto& [path, index] : identities_)
-      constants.emplace_back(path, file.partition[index]);
-    return constants;
-  }
-
- private:
-  void add_defaults(const TableSchema& schema, const std::vector<Field>& fields, FieldPath& path) {
-    for (std::size_t index = 0; index < fields.size(); ++index) {
-      const Field& field = fields[index];
-      path.push_back(index);
-      const std::size_t before = defaults_.size();
-      add_defaults(schema, field.type.children, path);
-      if (!leads_to_identity(path)) {
-        const auto own = schema.initial_defaults.find(field.field_id.value_or(-1));
-        if (own != schema.initial_defaults.end()) {
-          defaults_.emplace_back(path, own->second);
-        } else if (field.nullable && defaults_.size() != before) {
-          defaults_.emplace_back(path, Value());  // Its fields' defaults do not make it present.
-        }
-      }
-      path.pop_back();
-    }
-  }
-
-  bool leads_to_identity(const FieldPath& path) const {
-    return std::ranges::any_of(identities_, [&](const auto& identity) {
-      return std::ranges::mismatch(path, identity.first).in1 == path.end();
-    });
-  }
-
-  std::vector<std::pair<FieldPath, std::size_t>> identities_;
-  std::vector<std::pair<FieldPath, Value>> defaults_;
-};
-
-FoundTasks tasks_of(const SnapshotView& view, const ScanPlan& plan, DeletesByFile deleted) {
-  FoundTasks found{.call = plan.call.next_round()};
-  // A lookup saves rounds by a long first read. A scan of many files would waste it.
-  const std::uint64_t most_tail_bytes = plan.data.size() <= 4 ? 768 << 10 : 64 << 10;
-  const TimeUnit int96_unit = int96_unit_of(view.schema());
-  std::map<std::int32_t, Constants> constants;
-  for (std::size_t index = 0; index < plan.data.size(); ++index) {
-    const auto& [file, spec_id, sequence_number, metadata_bytes, added_by, bounds] =
-        plan.data[index];
-    check_readable(file);
-    const auto spec =
-        constants.try_emplace(spec_id, view.schema(), view.metadata().spec(spec_id)).first;
-    const auto size = static_cast<std::uint64_t>(file.file_bytes);
-    found.tasks.push_back(
-        {.file = view.cache().data_file(*view.version().store, file.path, size, metadata_bytes,
-                                        most_tail_bytes, int96_unit),
-         .constants = spec->second.of(file),
-         .load_deletes = known_deletes(std::move(deleted[index])),
-         .bounds = bounds,
-         .num_rows = file.record_count < 0 ? std::nullopt : std::optional(file.record_count)});
-  }
-  return found;
+  return tasks;
 }
 
 /// They borrow `view`.
@@ -116,19 +54,28 @@ class SnapshotFinder final : public TaskFinder {
 
   void find(const TaskQuery& query, const Call& call, Callback<FoundTasks> done) override {
     plan_with_index(
-        view_, columns_, query, call, [view = view_, done](Result<IndexedPlan> planned) {
+        view_, columns_, query, call,
+        [view = view_, filter = query.filter, done](Result<IndexedPlan> planned) {
           then_here(failing(done), [&] {
             const auto plan = std::make_shared<const ScanPlan>(std::move(planned.value().plan));
-            find_deleted_rows(
-                view, plan,
-                [view, plan, lookup = planned.value().lookup, done](Result<DeletesByFile> deleted) {
-                  then_here(failing(done), [&] {
-                    FoundTasks found = tasks_of(view, *plan, std::move(deleted).value());
-                    if (!lookup) return done(std::move(found));
-                    lookup->finish(live_tasks(view, *plan, std::move(found.tasks)), found.call,
-                                   done);
-                  })({});
-                });
+            const auto deletes = std::make_shared<Deletes>(view, plan);
+            const Callback<FoundTasks> with_deletes = [deletes, filter,
+                                                       done](Result<FoundTasks> found) {
+              done(attempt([&] {
+                for (FileTask& task : found.value().tasks) {
+                  const auto file = static_cast<std::size_t>(task.number);
+                  task.load_deletes = deletes->loader(file, filter, task.rows);
+                  task.deletes_are_searched = deletes->are_searched(file);
+                }
+                return std::move(found).value();
+              }));
+            };
+            deletes->load(then_here(failing(done), [=, lookup = planned.value().lookup] {
+              std::vector<FileTask> tasks = tasks_of(view, plan->data);
+              if (!lookup) return with_deletes(FoundTasks{std::move(tasks), deletes->next_call()});
+              lookup->finish(live_tasks(view, *plan, std::move(tasks)), deletes->next_call(),
+                             with_deletes);
+            }));
           })({});
         });
   }
@@ -154,11 +101,12 @@ std::shared_ptr<const key_index::Columns> SnapshotView::columns() const {
       std::shared_ptr<const Schema>(version_.metadata, &schema_->columns), std::move(options));
 }
 
-Dataset dataset_of_files(const SnapshotView& view, std::vector<LiveFile> files,
+Dataset dataset_of_files(const SnapshotView& view, const std::vector<LiveFile>& files,
                          DeletesByFile left_out) {
-  const ScanPlan plan{.data = std::move(files), .call = Call()};
-  return dataset_of_tasks(view.schema().columns,
-                          listed_tasks(tasks_of(view, plan, std::move(left_out)).tasks),
+  std::vector<FileTask> tasks = tasks_of(view, files);
+  for (std::size_t at = 0; at < tasks.size(); ++at)
+    tasks[at].load_deletes = known_deletes(std::move(left_out[at]));
+  return dataset_of_tasks(view.schema().columns, listed_tasks(std::move(tasks)),
                           view.columns()->options);
 }
 

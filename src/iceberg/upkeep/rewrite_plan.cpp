@@ -7,16 +7,11 @@
 #include <unordered_set>
 
 #include "iceberg/write/data_files.hpp"
-#include "sort/keys.hpp"
 
 namespace marquet::iceberg {
 namespace {
 
 using Inputs = std::vector<RewritePlan::Input>;
-
-std::string partition_key(const LiveFile& live) {
-  return fmt::format("{} {}", live.spec_id, sorting::key_of(live.file.partition));
-}
 
 double bytes_of_input(const RewritePlan::Input& input) {
   return static_cast<double>(input.live->file.file_bytes);
@@ -76,7 +71,7 @@ RewritePlan::RewritePlan(const TableMetadata& table, const CandidateFiles& files
         (rules.takes_every_delete || input.deleted_rows >= file.record_count / 10);
     const bool qualifies = (is_thinned || bytes_of_input(input) < 0.75 * target) &&
                            input.live->sequence_number <= rules.newest && listings[file.path] == 1;
-    (qualifies ? partitions[partition_key(*input.live)] : left).push_back(input);
+    (qualifies ? partitions[partition_of(*input.live)] : left).push_back(input);
   }
   const double batch_bytes = std::max(8 * target, 0x1p28);
   double bytes = 0;
@@ -101,14 +96,17 @@ std::vector<LiveFile> RewritePlan::needless_deletes(const CandidateFiles& files,
     for (const Input& input : staying) {
       if (input.deleted_rows == 0) continue;
       paths.insert(input.live->file.path);
-      partitions.insert(partition_key(*input.live));
+      partitions.insert(partition_of(*input.live));
     }
   }
   const auto may_apply = [&](const LiveFile& live) {
     const DataFile& file = live.file;
-    if (file.content != FileContent::position_deletes) return true;
+    // Equality deletes with no partition apply in all.
+    if (file.content == FileContent::equality_deletes &&
+        std::ranges::all_of(file.partition, &Value::is_null))
+      return !paths.empty();
     if (file.referenced_data_file) return paths.contains(*file.referenced_data_file);
-    return partitions.contains(partition_key(live)) ||
+    return partitions.contains(partition_of(live)) ||
            (!file.columns.empty() && paths.contains(file.columns[0].lower_bound.value_or("")));
   };
   // One file may be listed for several partitions.

@@ -4,7 +4,6 @@
 #include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "dataset/partitions.hpp"
 #include "format/keys/footer_keys.hpp"
 #include "iceberg/manifest/metrics.hpp"
 #include "iceberg/metadata/locations.hpp"
@@ -14,6 +13,7 @@
 #include "iceberg/write/new_files.hpp"
 #include "iceberg/write/originals.hpp"
 #include "remote/stores.hpp"
+#include "table/partitions.hpp"
 #include "table/unique.hpp"
 
 namespace marquet::iceberg {

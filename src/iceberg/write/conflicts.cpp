@@ -49,9 +49,9 @@ Difference difference_of(const SnapshotView& base, const SnapshotView& now,
 DeletesByFile rows_named_by(const SnapshotView& view, std::span<const LiveFile> deletes,
                             std::span<const LiveFile> files) {
   if (deletes.empty()) return DeletesByFile(files.size());
-  const auto start = [&](const Call& call, Callback<DeletesByFile> done) {
+  const auto start = [&](const Call& call, const Callback<DeletesByFile>& done) {
     ScanPlan plan{{files.begin(), files.end()}, {deletes.begin(), deletes.end()}, call};
-    find_deleted_rows(view, std::make_shared<const ScanPlan>(std::move(plan)), std::move(done));
+    find_deleted_rows(view, std::make_shared<const ScanPlan>(std::move(plan)), done);
   };
   return wait_for<DeletesByFile>(start, {.runtime = view.cache().options().runtime});
 }

@@ -31,14 +31,7 @@ Update update_of(const SnapshotView& view, const std::string& location,
   Update update(std::move(recipe), {identity_of(view.metadata()), view.metadata().location},
                 options);
 
-  // Columns may have been renamed or dropped since.
-  std::vector<key_index::Key> keys;
-  const Schema& columns = view.schema().columns;
-  for (const key_index::Key& key : update.root().keys) {
-    if (const auto path = find_field(columns, key.field_id.value_or(-1), true))
-      keys.push_back({name_of_key(columns, *path), key.field_id});
-  }
-  update.set_keys(keys, true);
+  follow_columns(update, view.schema().columns);
   return update;
 }
 
@@ -81,9 +74,7 @@ struct Listed {
                             live.push_back(live_file_of(entry, manifest));
                           });
       add(live, added_by);
-      // A note keeps no keys of encrypted files.
-      if (std::ranges::none_of(
-              live, [](const LiveFile& each) { return each.file.key_metadata.has_value(); })) {
+      if (std::ranges::all_of(live, fits_note)) {
         new_notes.push_back({note_name(manifest), save_note(live)});
       }
     });
@@ -141,6 +132,16 @@ void add_snapshot(TableState& table, const Snapshot& snapshot) {
 }
 
 }  // namespace
+
+void follow_columns(Update& update, const Schema& columns) {
+  std::vector<key_index::Key> keys;
+  for (const key_index::Key& key : update.root().keys) {
+    if (!key.field_id && !failure_of([&] { find_key(columns, key.name); })) keys.push_back(key);
+    if (const auto path = find_field(columns, key.field_id.value_or(-1), true))
+      keys.push_back({name_of_key(columns, *path), key.field_id});
+  }
+  update.set_keys(keys, true);
+}
 
 bool has_index(const TableMetadata& table) { return table.properties.contains(index_property); }
 

@@ -26,4 +26,7 @@ bool has_lost_its_keys(TableState& table);
 /// As `Table::drop_index`.
 void remove_index(TableState& table);
 
+/// Leaves an update the keys that a table still has among its `columns`, under today's names.
+void follow_columns(key_index::Update& update, const Schema& columns);
+
 }  // namespace marquet::iceberg

@@ -16,7 +16,11 @@ TableState::TableState(std::shared_ptr<Catalog> owner, TableName table, TableVer
     : catalog(std::move(owner)),
       name(std::move(table)),
       cache(std::make_shared<TableCache>(std::move(options))),
-      position_({std::move(version)}) {}
+      position_({std::move(version)}) {
+  if (!cache->options().table_version.empty())
+    fail(ErrorKind::invalid_argument,
+         "table_version is for a table's root (give a snapshot to the read)");
+}
 
 TableVersion TableState::version() const { return position_.load().version; }
 

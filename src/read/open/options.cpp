@@ -33,6 +33,7 @@ constexpr OptionSetter<OpenOptions> open_setters[] = {
     {"max_nesting", [](auto& o, auto v) { o.limits.max_nesting = parse_nesting(v); }},
     {"timeout", [](auto& o, auto v) { o.timeout = parse_seconds(v); }},
     {"index_location", [](auto& o, auto v) { o.index_location = v; }},
+    {"table_version", [](auto& o, auto v) { o.table_version = v; }},
 };
 
 }  // namespace

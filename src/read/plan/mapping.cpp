@@ -4,6 +4,7 @@
 
 #include "arrow/variant_type.hpp"
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "document/output.hpp"
 #include "format/keys/footer_keys.hpp"
 #include "format/outline.hpp"
@@ -22,6 +23,17 @@ FieldLevels levels_of_child(const DataType& parent, FieldLevels levels, const Fi
   }
   if (child.nullable) ++levels.present;
   return levels;
+}
+
+const std::string& stored_name(const Field& field, const DatasetOptions& options) {
+  const auto names = options.name_mapping.find(field.field_id.value_or(-1));
+  return names == options.name_mapping.end() || names->second.empty() ? field.name
+                                                                      : names->second.front();
+}
+
+/// Whether the schema is a table's, which then says more of a column than any file does.
+bool is_of_table(const DatasetOptions* options) {
+  return options != nullptr && (options->by_field_id || options->by_stored_name);
 }
 
 }  // namespace
@@ -169,8 +181,11 @@ std::optional<std::size_t> Mapping::match(const std::vector<Field>& stored, cons
                                           std::size_t position) const {
   if (options_ == nullptr) return position;
   const auto matches = [&](const Field& field) {
-    if (!options_->by_field_id) return field.name == wanted.name;
-    if (field.field_id || !wanted.field_id) return field.field_id == wanted.field_id;
+    if (options_->by_stored_name)
+      return equal_ignoring_case(field.name, stored_name(wanted, *options_));
+    // The parts of a variant have no ids.
+    if (!options_->by_field_id || !wanted.field_id) return field.name == wanted.name;
+    if (field.field_id) return field.field_id == wanted.field_id;
     const auto names = options_->name_mapping.find(*wanted.field_id);
     return names != options_->name_mapping.end() &&
            std::ranges::find(names->second, field.name) != names->second.end();
@@ -189,7 +204,9 @@ FieldPlan Mapping::plan(const std::optional<Place>& place, const Field& wanted,
   if (type.id == TypeId::null && wanted.type.id != TypeId::null) return {};
   if (!place) return missing(type, path);
   const DataType& stored = place->field->type;
-  if (is_variant(wanted.type) && is_variant(stored)) {
+  // Spark 4.0 gives a variant no annotation.
+  if (is_variant(wanted.type) &&
+      (is_variant(stored) || (is_of_table(options_) && stored.id == TypeId::structure))) {
     if (inside != nullptr) return stored_variant(*place, *inside);
     const bool is_decoded = type.id == TypeId::json || type.is_decoded_variant ||
                             (is_shredded(stored) && !is_shredded(wanted.type));
@@ -206,7 +223,7 @@ FieldPlan Mapping::plan(const std::optional<Place>& place, const Field& wanted,
   if ((!stored.is_nested() && !type.is_nested()) || is_as_good_as_null(*place, type)) {
     column.leaf = place->first_leaf;
     column.required = !place->field->nullable && !wanted.nullable;
-    column.takes_wanted_zone = options_ != nullptr && options_->by_field_id;
+    column.takes_wanted_zone = is_of_table(options_);
     return column;
   }
   if (stored.id != type.id) {
@@ -239,7 +256,7 @@ FieldPlan Mapping::missing(const DataType& type, FieldPath& path) const {
     has_constant_below |=
         place.size() > path.size() && std::equal(path.begin(), path.end(), place.begin());
   }
-  if (!is_given && path.size() == 1 && !options_->by_field_id && !file_.columns().empty()) {
+  if (!is_given && path.size() == 1 && !is_of_table(options_) && !file_.columns().empty()) {
     for (const RangeIndex& index : named_range_indexes(file_.schema(), file_.num_rows())) {
       if (index.field.name != wanted_.at(path).name) continue;
       return {.kind = Kind::row_number, .type = type, .start = index.start, .step = index.step};

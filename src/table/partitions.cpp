@@ -1,4 +1,4 @@
-#include "dataset/partitions.hpp"
+#include "table/partitions.hpp"
 
 #include <algorithm>
 #include <map>
