@@ -39,7 +39,7 @@ enum class Encoding : std::uint8_t {
   delta_byte_array = 7,
   rle_dictionary = 8,
   byte_stream_split = 9,
-  alp = 10,  ///< Not supported.
+  alp = 10,  ///< Read only.
 };
 
 enum class PageType : std::uint8_t { data = 0, index = 1, dictionary = 2, data_v2 = 3 };

@@ -2,6 +2,7 @@
 
 #include "base/bits.hpp"
 #include "base/fail.hpp"
+#include "encoding/alp.hpp"
 #include "encoding/byte_stream_split.hpp"
 #include "encoding/delta.hpp"
 #include "encoding/delta_byte_array.hpp"
@@ -31,7 +32,6 @@ class RleBooleanDecoder final : public FixedDecoder {
 };
 
 [[noreturn]] void fail_encoding(Encoding encoding, PhysicalType type) {
-  if (encoding == Encoding::alp) fail(ErrorKind::unsupported, "the ALP encoding is not supported");
   if (encoding > Encoding::alp) {
     fail(ErrorKind::unsupported, "encoding {} is not supported", static_cast<int>(encoding));
   }
@@ -52,6 +52,10 @@ std::unique_ptr<FixedDecoder> make_fixed_decoder(Encoding encoding, PhysicalType
   if (encoding == Encoding::plain) return make_plain_decoder(bytes, width);
   if (encoding == Encoding::byte_stream_split && type != PhysicalType::int96) {
     return make_byte_stream_split_decoder(bytes, width);
+  }
+  if (encoding == Encoding::alp &&
+      (type == PhysicalType::float32 || type == PhysicalType::float64)) {
+    return make_alp_decoder(bytes, type, max_count);
   }
   if (encoding == Encoding::delta_binary_packed && type == PhysicalType::int32) {
     return std::make_unique<DeltaDecoder<std::uint32_t>>(bytes, max_count);

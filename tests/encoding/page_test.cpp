@@ -325,7 +325,7 @@ TEST(ByteArrayPage, NamesWhatIsWrong) {
   EXPECT_EQ(error(delta_byte_array, delta_lengths({1}) + delta_lengths({0})),
             "corrupt: a value shares 1 bytes with one of only 0");
   EXPECT_EQ(error(rle, {}), "corrupt: BYTE_ARRAY values cannot be encoded as RLE");
-  EXPECT_EQ(error(Encoding::alp, {}), "unsupported: the ALP encoding is not supported");
+  EXPECT_EQ(error(Encoding::alp, {}), "corrupt: BYTE_ARRAY values cannot be encoded as ALP");
   EXPECT_EQ(error(Encoding{42}, {}), "unsupported: encoding 42 is not supported");
 }
 
