@@ -85,6 +85,10 @@ void write_column_metadata(const ChunkRecord& chunk, const LeafColumn& column, T
   }
   write_range(14, chunk.bloom_filter, out);
   write_size_statistics(16, chunk.sizes, out);
+  if (!chunk.geospatial_statistics.empty()) {
+    out.header(17, Type::structure);
+    out.encoded(as_bytes(chunk.geospatial_statistics));
+  }
 }
 
 void write_sorting_columns(int id, const std::vector<SortingColumn>& keys, ThriftWriter& out) {

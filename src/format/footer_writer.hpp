@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "format/bounds.hpp"
@@ -25,6 +25,7 @@ struct ChunkRecord {
   std::vector<EncodingCount> encoding_counts;
   StoredStatistics statistics;  ///< After `finish_bounds`.
   SizeStatistics sizes;
+  std::string geospatial_statistics;  ///< In Thrift. Empty for none.
 
   std::optional<ByteRange> column_index;
   std::optional<ByteRange> offset_index;

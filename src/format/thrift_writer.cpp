@@ -57,6 +57,11 @@ void ThriftWriter::i64(int id, std::int64_t value) {
   integer(value);
 }
 
+void ThriftWriter::float64(int id, double value) {
+  header(id, thrift::Type::float64);
+  out_.append_value(value);
+}
+
 void ThriftWriter::binary(int id, std::string_view value) {
   header(id, Type::binary);
   binary(value);

@@ -20,6 +20,7 @@ class ThriftWriter {
   void i8(int id, std::int8_t value);
   void i16(int id, std::int16_t value);
   void i64(int id, std::int64_t value);
+  void float64(int id, double value);
   void binary(int id, std::string_view value);
 
   /// Throws `ErrorKind::limit_exceeded` if `value` needs more than 32 bits.

@@ -2,6 +2,7 @@
 
 #include "arrow/c_data/c_format.hpp"
 #include "arrow/c_data/c_owner.hpp"
+#include "arrow/c_data/geoarrow.hpp"
 #include "arrow/value_text.hpp"
 #include "arrow/variant_type.hpp"
 #include "base/fail.hpp"
@@ -79,29 +80,32 @@ void put(KeyValues& metadata, std::string_view key, std::string_view value) {
 }
 
 // An extension that the field's own metadata names is the more exact one.
-void add_extension(KeyValues& metadata, const DataType& type) {
+void add_extension(KeyValues& metadata, const DataType& type, const KeyValues& schema_keys) {
+  const std::optional<GeospatialType> geospatial = geospatial_type(type);
   const auto names_one = [](const auto& entry) { return entry.first == extension_name_key; };
   const std::string_view name = type.id == TypeId::uuid   ? uuid_extension
                                 : type.id == TypeId::json ? json_extension
                                 : is_variant(type)        ? variant_extension
+                                : geospatial              ? geoarrow_extension
                                                           : "";
   if (name.empty()) return;
   if (std::any_of(metadata.begin(), metadata.end(), names_one)) return;
   put(metadata, extension_name_key, name);
-  put(metadata, extension_metadata_key, "");
+  put(metadata, extension_metadata_key,
+      geospatial ? geoarrow_metadata(*geospatial, schema_keys) : "");
 }
 
-Owned<ArrowSchema> export_dictionary_values(const DataType& type) {
+Owned<ArrowSchema> export_dictionary_values(const DataType& type, const KeyValues& schema_keys) {
   auto parts = std::make_unique<SchemaParts>();
   parts->format = format_of(type);
   parts->flags = ARROW_FLAG_NULLABLE;
   KeyValues metadata;
-  add_extension(metadata, type);
+  add_extension(metadata, type, schema_keys);
   parts->metadata = encode(metadata);
   return publish(std::move(parts));
 }
 
-Owned<ArrowSchema> export_field(const Field& field) {
+Owned<ArrowSchema> export_field(const Field& field, const KeyValues& schema_keys) {
   const DataType& type = field.type;
   if (field.name.find('\0') != std::string::npos) {
     fail(ErrorKind::unsupported, "column {}: Arrow cannot pass on a name with a zero byte",
@@ -117,13 +121,14 @@ Owned<ArrowSchema> export_field(const Field& field) {
   if (exported_as_dictionary(type)) {
     parts->format = format_of({.id = type.dictionary->index});
     parts->flags |= type.dictionary->ordered ? ARROW_FLAG_DICTIONARY_ORDERED : 0;
-    export_dictionary_values(type).move_to(&parts->dictionary.value);
+    export_dictionary_values(type, schema_keys).move_to(&parts->dictionary.value);
   } else {
     parts->format = format_of(type);
-    add_extension(metadata, type);
+    add_extension(metadata, type, schema_keys);
   }
   parts->metadata = encode(metadata);
-  for (const Field& child : type.children) parts->children.push_back(export_field(child));
+  for (const Field& child : type.children)
+    parts->children.push_back(export_field(child, schema_keys));
   if (type.id == TypeId::map) {
     ArrowSchema& entries = parts->children[0].value;
     entries.flags &= ~ARROW_FLAG_NULLABLE;
@@ -138,7 +143,9 @@ void export_schema(const Schema& schema, ArrowSchema* out) {
   auto parts = std::make_unique<SchemaParts>();
   parts->format = "+s";
   parts->metadata = encode(schema.metadata);
-  for (const Field& field : schema.fields) parts->children.push_back(export_field(field));
+  for (const Field& field : schema.fields) {
+    parts->children.push_back(export_field(field, schema.metadata));
+  }
   publish(std::move(parts)).move_to(out);
 }
 

@@ -2,6 +2,7 @@
 #include <charconv>
 
 #include "arrow/c_data/c_format.hpp"
+#include "arrow/c_data/geoarrow.hpp"
 #include "arrow/c_data/import.hpp"
 #include "arrow/value_text.hpp"
 #include "arrow/variant_type.hpp"
@@ -205,6 +206,20 @@ bool absorb(Field& field, std::string_view key, std::string_view value) {
   return type.id != before;
 }
 
+// Takes off the extension that an export gave the field for its annotation. One that says anything
+// else is the field's own.
+void absorb_geoarrow(Field& field) {
+  const std::optional<GeospatialType> type = geospatial_type(field.type);
+  if (!type) return;
+  const KeyValues implied{{std::string(extension_name_key), std::string(geoarrow_extension)},
+                          {std::string(extension_metadata_key), geoarrow_metadata(*type, {})}};
+  KeyValues rest = field.metadata;
+  const auto is_implied = [&](const auto& entry) {
+    return std::ranges::count(implied, entry) != 0;
+  };
+  if (std::erase_if(rest, is_implied) == implied.size()) field.metadata = std::move(rest);
+}
+
 ForeignField read_field(const ArrowSchema* schema, int depth) {
   if (schema == nullptr) fail(ErrorKind::invalid_argument, "the Arrow schema lacks a child");
   if (depth > max_depth) fail(ErrorKind::limit_exceeded, "types nest over {} deep", max_depth);
@@ -224,6 +239,7 @@ ForeignField read_field(const ArrowSchema* schema, int depth) {
   std::erase_if(field.metadata, [&](const auto& entry) {
     return extension_absorbed && entry.first == extension_metadata_key;
   });
+  absorb_geoarrow(field);
   return read;
 }
 

@@ -168,6 +168,11 @@ void ChunkWriter::accept(SlicePart part, std::size_t first_row) {
     held_bytes_ += encoded.bytes.size() + 2 * encoded.hashes.size();
     chunk_.bytes.push_back(std::move(encoded.bytes));
     if (!encoded.hashes.empty()) hashes_.push_back(std::move(encoded.hashes));
+    if (!extent_) {
+      extent_ = encoded.extent;
+    } else if (encoded.extent) {
+      extent_->merge(*encoded.extent);
+    }
   }
 }
 
@@ -220,6 +225,7 @@ EncodedChunk ChunkWriter::finish(bool with_bloom_filter) {
     chunk_.bytes.insert(chunk_.bytes.begin(), std::move(dictionary_page_.bytes));
     for (PageRecord& page : chunk_.pages) page.range.offset += record.dictionary_bytes;
   }
+  if (extent_) record.geospatial_statistics = extent_->to_thrift();
   BufferBuilder index;
   const std::optional<BoundaryOrder> order = write_column_index(chunk_.pages, column_->leaf, index);
   chunk_.column_index = index.finish();

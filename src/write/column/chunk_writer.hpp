@@ -115,6 +115,7 @@ class ChunkWriter {
   ChunkProgress accepted_;
   EncodedChunk chunk_;
   std::vector<Buffer> hashes_;
+  std::optional<GeoExtent> extent_;
   std::uint64_t held_bytes_ = 0;
 
   EncodedPages dictionary_page_;

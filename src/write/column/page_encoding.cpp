@@ -161,9 +161,13 @@ EncodedPages encode_data_pages(const ShreddedColumn& data, const DictionaryIndic
   PageAssembler assembler(column);
   BufferBuilder body;
   BufferBuilder hashes;
+  if (const auto type = geospatial_type(column.leaf.type)) result.extent.emplace(type->edges);
   for (const PageCut& page : pages) {
     const PhysicalValues values = data.values.part(page.begin.value, page.end.value);
     PageRecord& record = result.records.emplace_back(describe_page(data, indices, page, column));
+    for (std::size_t i = 0; result.extent && i < values.count; ++i) {
+      result.extent->add(as_bytes(values[i]));
+    }
     body.clear();
     encode_levels(data.repetition_levels, page, column.leaf.max_repetition_level, body);
     encode_levels(data.definition_levels, page, column.leaf.max_definition_level, body);

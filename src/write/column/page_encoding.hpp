@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "format/geospatial/extent.hpp"
 #include "format/page_index.hpp"
 #include "write/column/page_cutting.hpp"
 
@@ -30,6 +32,8 @@ struct EncodedPages {
 
   /// For a key's Bloom filter: the 64-bit hash of each value that is not in the dictionary.
   Buffer hashes;
+
+  std::optional<GeoExtent> extent;  ///< Of geometries or geographies.
 };
 
 EncodedPages encode_data_pages(const ShreddedColumn& data, const DictionaryIndices& indices,

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "marquet/schema.hpp"
+
+namespace marquet {
+
+/// The path between two vertices. All but `planar` are a geography's, in Parquet's order.
+enum class GeoEdges : std::uint8_t { spherical, vincenty, thomas, andoyer, karney, planar };
+
+/// A geometry or geography: binary values in WKB, with Parquet's annotation.
+struct GeospatialType {
+  std::string_view crs;  ///< Empty for longitude and latitude on WGS 84.
+  GeoEdges edges = GeoEdges::planar;
+};
+
+/// It borrows the annotation. Nothing for another type, or if the annotation says more than is
+/// known here, since that may change what the coordinates mean.
+std::optional<GeospatialType> geospatial_type(const DataType& type);
+
+}  // namespace marquet
