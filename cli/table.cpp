@@ -60,6 +60,7 @@ struct Tables : TableWriting {
   std::optional<std::int64_t> snapshot_id;
   std::optional<Timestamp> time;
   std::optional<AppenderOptions> stream;
+  bool purge = false;
   RowOutput output;
 
   void create(const Operands& operands) {
@@ -148,7 +149,10 @@ struct Tables : TableWriting {
                    catalog_options.storage);
   }
 
-  void drop(const Operands& operands) { catalog()->drop(TableName::parse(operands[0])); }
+  void drop(const Operands& operands) {
+    const TableName name = TableName::parse(operands[0]);
+    purge ? catalog()->purge(name) : catalog()->drop(name);
+  }
 
   Flags definition_flags() {
     return {
@@ -244,7 +248,8 @@ Command table_command() {
   add("compact", "Merge small manifests (maintain does that and more)", name, &Tables::compact,
       {{all.quiet_flag()}});
   add("list", "List the tables of a namespace", "NAMESPACE", &Tables::list, {listing});
-  add("drop", "Forget a table, and leave its files", name, &Tables::drop, {});
+  add("drop", "Forget a table, and leave its files", name, &Tables::drop,
+      {{switch_flag("--purge", "Have a REST catalog remove the files too, for good", all.purge)}});
   for (const auto& [rank, make] : more_subcommands()) table.subcommands.push_back(make());
   return table;
 }

@@ -74,7 +74,7 @@ class TableWriter(DataSourceArrowWriter):
     def __init__(self, options: Options, schema: StructType, overwrite: bool) -> None:
         if overwrite:
             raise UnsupportedError('a table can only be appended to: use mode("append")')
-        definition = ("partition_by", "keys", "sort_by")
+        definition = ("partition_by", "keys", "sort_by", "location")
         options.allow([*definition, "create", "memory_bytes", "idempotency_key"], "property.")
         self._options = options
         self._given = given = options.rest()

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 from marquet import _iceberg, _native
+from marquet._errors import InvalidTypeError
 from marquet._iceberg import DataFile, ManifestEntry
 from marquet._iceberg_changes import Appender, _Changing
 from marquet._iceberg_manifests import (
@@ -234,7 +235,7 @@ class Table(TableView, _Changing, _Indexed, _Upkeep):
 class Catalog:
     """`sqlite:///catalog.db`, the URL of a REST catalog, or a warehouse's folder or `s3://` URL.
 
-    `properties` are Iceberg's own, such as `token`, `credential` and `rest.sigv4-enabled`.
+    `properties` are Iceberg's own, such as `token`, `credential` and `rest.auth.type`.
     `storage` says how to reach S3, and wins over what the catalog hands out.
     """
 
@@ -308,9 +309,14 @@ class Catalog:
         """The full names of a namespace's tables."""
         return list(self._native.list(namespace))
 
-    def drop_table(self, name: str) -> None:
-        """Forget a table, and leave its files."""
-        self._native.drop(name)
+    def drop_table(self, name: str, *, purge: bool = False) -> None:
+        """Forget a table, and leave its files. With `purge`, a REST catalog removes them too."""
+        if not isinstance(purge, bool):  # The text "false" must not remove anything.
+            raise InvalidTypeError(f"purge must be True or False, not {type(purge).__name__}")
+        if purge:
+            self._native.purge(name)
+        else:
+            self._native.drop(name)
 
 
 def _load(

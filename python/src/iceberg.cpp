@@ -60,6 +60,11 @@ void drop_table(const NativeCatalog& self, nb::handle name) {
   blocking([&] { self.catalog->drop(table); });
 }
 
+void purge_table(const NativeCatalog& self, nb::handle name) {
+  const TableName table = to_table_name(name);
+  blocking([&] { self.catalog->purge(table); });
+}
+
 CommitOptions to_commit_options(const nb::dict& given) {
   return {to_text(given["idempotency_key"], "idempotency_key"), to_properties(given["summary"])};
 }
@@ -238,7 +243,8 @@ const Registration iceberg_registration([](nb::module_&) {
       .def("create", create_table, any, any, any, any)
       .def("load", load_table, any, any)
       .def("list", list_tables, any)
-      .def("drop", drop_table, any);
+      .def("drop", drop_table, any)
+      .def("purge", purge_table, any);
   module.def("united_schema", united_schema);
   nb::class_<Appender>(module, "Appender")
       .def("write", write_to_appender, any)

@@ -85,6 +85,14 @@ def test_a_table_gets_one_commit_and_each_row_once(spark, rows, minio, attempts,
     assert run(frame.where("id = 2001 AND items[0].k = '2001'")) == ([2001], 1)
 
 
+def test_a_table_is_created_at_its_location(rows, minio, tmp_path):
+    place = {"catalog": f"sqlite:///{tmp_path}/catalog.db", "table": "db.events"}
+    writer = rows.limit(1).write.format("marquet").mode("append")
+    writer.options(**place, create=True, location=minio.url("placed")).save()
+    [file] = marquet.iceberg.Catalog(place["catalog"]).load_table("db.events").files()
+    assert file.path.startswith(minio.url("placed/data/"))
+
+
 def test_a_folder_gets_each_row_once_and_can_be_overwritten(spark, rows, minio, attempts):
     url = minio.url("folder")
     rows.write.format("flaky").options(keys="id", sort_by="id desc").mode("append").save(url)

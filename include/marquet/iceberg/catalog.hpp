@@ -62,6 +62,10 @@ class Catalog {
   /// does not hold. By default it fails with `ErrorKind::unsupported`.
   virtual TableVersion update(const TableName& name, const TableVersion& base,
                               const TableUpdate& update);
+
+  /// As `drop`, and has the catalog's server remove the table's files, which cannot be undone. By
+  /// default it drops nothing, and fails with `ErrorKind::unsupported`.
+  virtual void purge(const TableName& name);
 };
 
 struct CatalogOptions {
@@ -73,7 +77,7 @@ struct CatalogOptions {
   StorageOptions storage;
 
   /// Iceberg's own settings: `token`, `credential`, `scope`, `oauth2-server-uri`, `prefix`,
-  /// `rest.sigv4-enabled`, `rest.signing-name`, `rest.signing-region`, `header.NAME` and `s3.*`.
+  /// `rest.auth.type`, `rest.signing-name`, `rest.signing-region`, `header.NAME` and `s3.*`.
   Properties properties;
 
   /// Sets `name`, `warehouse`, `storage.NAME` or `properties.KEY` from text. Throws for a name or

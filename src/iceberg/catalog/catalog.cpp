@@ -41,6 +41,7 @@ class MetadataFile final : public Catalog {
   }
   std::vector<TableName> list(const Namespace&) override { refuse(); }
   void drop(const TableName&) override { refuse(); }
+  void purge(const TableName&) override { refuse(); }
   bool is_read_only() const override { return true; }
 
  private:
@@ -62,6 +63,8 @@ constexpr OptionSetter<CatalogOptions> catalog_setters[] = {
 constexpr std::string_view public_properties[] = {"prefix",
                                                   "scope",
                                                   "oauth2-server-uri",
+                                                  "header.Polaris-Realm",
+                                                  "rest.auth.type",
                                                   "rest.sigv4-enabled",
                                                   "rest.signing-name",
                                                   "rest.signing-region",
@@ -184,6 +187,13 @@ bool CatalogOptions::is_secret(std::string_view option) {
 
 TableVersion Catalog::update(const TableName&, const TableVersion&, const TableUpdate&) {
   fail(ErrorKind::unsupported, "this catalog takes no commit but one that adds a snapshot");
+}
+
+void Catalog::purge(const TableName& name) {
+  fail(
+      ErrorKind::unsupported,
+      "the table {} was not dropped: only a REST catalog can purge (a plain drop leaves its files)",
+      quote(to_string(name)));
 }
 
 std::shared_ptr<Catalog> open_catalog(const std::string& uri, const CatalogOptions& options) {

@@ -1,10 +1,13 @@
 #include <atomic>
+#include <optional>
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "iceberg/catalog/catalogs.hpp"
 #include "iceberg/catalog/rest_session.hpp"
 #include "iceberg/catalog/table_store.hpp"
+#include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/schema_json.hpp"
 #include "iceberg/metadata/updates.hpp"
@@ -63,6 +66,12 @@ TableVersion version_in(const RestReply& reply, std::shared_ptr<Store> store) {
           reply.stats};
 }
 
+/// Most servers choose a new table's location, and some allow no other. Glue must be given one.
+bool asks_for_location(const Error& refusal) {
+  return refusal.kind() == ErrorKind::invalid_argument &&
+         to_lower(refusal.what()).find("location") != std::string::npos;
+}
+
 class RestCatalog final : public Catalog, public std::enable_shared_from_this<RestCatalog> {
  public:
   RestCatalog(const std::string& url, const CatalogOptions& options)
@@ -73,12 +82,11 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
   }
 
   TableVersion create(const TableName& table, const TableDefinition& definition) override {
-    const RestRequest request{"POST", namespace_path(table.space) + "/tables",
-                              dump_json(create_json(table, definition))};
-    Result<RestReply> reply = attempt([&] { return session_.send(request); });
-    if (!reply.ok() && reply.error().kind() == ErrorKind::not_found) {
-      create_namespace(table.space);
-      reply = attempt([&] { return session_.send(request); });
+    Result<RestReply> reply = try_create(table, definition);
+    if (!reply.ok() && definition.location.empty() && asks_for_location(reply.error())) {
+      TableDefinition placed = definition;
+      placed.location = default_location(table, reply.error());
+      reply = try_create(table, placed);
     }
     if (!reply.ok() && reply.error().kind() == ErrorKind::conflict) {
       fail(ErrorKind::already_exists, "the table {} already exists", quote(to_string(table)));
@@ -134,6 +142,10 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
     session_.send({"DELETE", table_path(table) + "?purgeRequested=false"});
   }
 
+  void purge(const TableName& table) override {
+    session_.send({"DELETE", table_path(table) + "?purgeRequested=true"});
+  }
+
  private:
   std::string namespace_path(const Namespace& space) const {
     const std::string separator =
@@ -149,7 +161,36 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
     return namespace_path(table.space) + "/tables/" + percent_encode(table.name);
   }
 
+  Result<RestReply> try_create(const TableName& table, const TableDefinition& definition) {
+    const RestRequest request{"POST", namespace_path(table.space) + "/tables",
+                              dump_json(create_json(table, definition))};
+    Result<RestReply> reply = attempt([&] { return session_.send(request); });
+    if (reply.ok() || reply.error().kind() != ErrorKind::not_found) return reply;
+    create_namespace(table.space);
+    return attempt([&] { return session_.send(request); });
+  }
+
+  /// In the namespace's folder. If it has none, this throws `refusal` with the way out.
+  std::string default_location(const TableName& table, const Error& refusal) {
+    std::string folder;
+    try {
+      const Json space = session_.send({.path = namespace_path(table.space)}).json;
+      folder = text_property(properties_member(space, "properties"), "location");
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::permission_denied)
+        throw;
+    }
+    if (folder.empty()) {
+      fail(refusal.kind(), "{} (give the table a location, or the namespace {} one)",
+           refusal.what(), quote(dotted(table.space)));
+    }
+    return without_final_slash(folder) + "/" + folder_name(table.name);
+  }
+
+  /// From the outermost level in. A server may refuse a level that exists with 403, to a user who
+  /// may create only below it. So that counts only if the last level then lacks its parent.
   void create_namespace(const Namespace& space) {
+    std::optional<Error> denial;
     for (auto end = space.begin(); end != space.end();) {
       Json body;
       body["namespace"] = Namespace(space.begin(), ++end);
@@ -157,7 +198,11 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
       try {
         session_.send({"POST", "namespaces", dump_json(body)});
       } catch (const Error& error) {
-        if (error.kind() != ErrorKind::conflict) throw;
+        if (error.kind() == ErrorKind::permission_denied && end != space.end()) {
+          denial = error;
+        } else if (error.kind() != ErrorKind::conflict) {
+          throw Error(denial && error.kind() == ErrorKind::not_found ? *denial : error);
+        }
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "marquet/loop.hpp"
@@ -39,10 +40,16 @@ ErrorKind kind_of(const HttpResponse& response) {
   }
 }
 
-/// What the server says, as Iceberg or OAuth2 lays it out.
+/// What the server says, as Iceberg, OAuth2 or AWS lays it out.
 std::string message_in(const Buffer& body) {
   const Result<std::string> message = attempt([&] {
     const Json json = parse_json(body.text());
+    if (find_member(json, "error") == nullptr) {
+      const std::string text =
+          optional_text(json, json.contains("Message") ? "Message" : "message");
+      // On a wrong signature, AWS goes on to repeat the request's headers, session token and all.
+      return std::string(split_once(text, '\n').first);
+    }
     const Json& error = member(json, "error");
     if (error.is_object()) return optional_text(error, "message");
     const std::string detail = optional_text(json, "error_description");
@@ -79,14 +86,51 @@ std::string base_url(const std::string& text) {
   return without_final_slash(url.name());
 }
 
+std::string auth_type(const Properties& properties) {
+  if (flag_property(properties, "rest.sigv4-enabled")) return "sigv4";
+  return to_lower(text_property(properties, "rest.auth.type", "oauth2"));
+}
+
+/// As in Java's client, one that is not a whole URL is appended to the catalog's.
+std::string token_url(const Properties& properties, const std::string& catalog) {
+  std::string given = text_property(properties, "oauth2-server-uri", "v1/oauth/tokens");
+  if (!scheme_of(given).empty()) return given;
+  return catalog + (given.starts_with('/') ? "" : "/") + given;
+}
+
+void add_if_absent(KeyValues& headers, std::string_view name, std::string_view value) {
+  const auto is_same = [&](const auto& header) { return equal_ignoring_case(header.first, name); };
+  if (std::ranges::none_of(headers, is_same)) headers.emplace_back(name, value);
+}
+
+/// Those of `header.NAME`, where the request does not have its own.
+void add_extra_headers(KeyValues& headers, const Properties& properties) {
+  constexpr std::string_view prefix = "header.";
+  for (const auto& [key, value] : properties) {
+    if (key.starts_with(prefix)) add_if_absent(headers, key.substr(prefix.size()), value);
+  }
+}
+
 }  // namespace
+
+std::string catalog_url(const std::string& given, const Properties& overrides) {
+  const std::string announced = text_property(overrides, "uri");
+  // Behind a proxy that ends TLS, a server may take itself for plain HTTP.
+  const bool drops_tls = scheme_of(given) == "https" && scheme_of(announced) == "http";
+  if (announced.empty() || drops_tls) return given;
+  try {
+    return base_url(announced);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::corrupt, error.what()).within(given + ": the uri in its configuration");
+  }
+}
 
 RestSession::RestSession(const std::string& url, const CatalogOptions& options)
     : url_(base_url(url)),
       properties_(options.properties),
       http_(http_options(options.storage)),
       given_token_(text_property(properties_, "token")) {
-  if (flag_property(properties_, "rest.sigv4-enabled")) {
+  if (auth_type(properties_) == "sigv4") {
     StorageOptions signing = options.storage;
     signing.region = text_property(properties_, "rest.signing-region", signing.region);
     http_.authorizer =
@@ -101,6 +145,7 @@ void RestSession::configure(const CatalogOptions& options) {
   const Json config = send_to(url_ + "/v1/config" + query, {}).json;
   const bool has_token = properties_.contains("credential") || !given_token_.load().empty();
   Properties merged = properties_member(config, "overrides");
+  url_ = catalog_url(url_, merged);
   merged.merge(properties_);
   merged.merge(properties_member(config, "defaults"));
   properties_ = std::move(merged);
@@ -108,7 +153,9 @@ void RestSession::configure(const CatalogOptions& options) {
 }
 
 RestReply RestSession::send(const RestRequest& request) {
-  const std::string prefix = without_final_slash(text_property(properties_, "prefix"));
+  // Servers give it encoded. A user may not, and Nessie's has a `|` in it.
+  const std::string prefix =
+      percent_encode(without_final_slash(text_property(properties_, "prefix")), "%/:@!$&'()*+,;=");
   return send_to(fmt::format("{}/v1/{}{}{}", url_, prefix, prefix.empty() ? "" : "/", request.path),
                  request);
 }
@@ -132,20 +179,13 @@ RestReply RestSession::send_to(const std::string& url, const RestRequest& reques
 
 HttpResponse RestSession::exchange(const std::string& url, const RestRequest& request,
                                    const std::string& token) const {
-  constexpr std::string_view header_prefix = "header.";
-  constexpr const char* delegation = "X-Iceberg-Access-Delegation";
   HttpRequest http{request.method, url, {}, Buffer::from_string(request.body)};
-  for (const auto& [key, value] : properties_) {
-    if (key.starts_with(header_prefix))
-      http.headers.emplace_back(key.substr(header_prefix.size()), value);
-  }
-  if (!properties_.contains(std::string(header_prefix) + delegation)) {
-    http.headers.emplace_back(delegation, "vended-credentials");
-  }
   if (!request.body.empty()) http.headers.emplace_back("Content-Type", "application/json");
   // A signature takes the usual header, and the token moves to where Java's client puts it.
   const char* token_header = http_.authorizer ? "Original-Authorization" : "Authorization";
   if (!token.empty()) http.headers.emplace_back(token_header, "Bearer " + token);
+  add_extra_headers(http.headers, properties_);
+  add_if_absent(http.headers, "X-Iceberg-Access-Delegation", "vended-credentials");
 
   HttpOptions options = http_;
   options.idempotent = request.method == "GET";
@@ -171,12 +211,12 @@ RestSession::Token RestSession::fetch_token() const {
   using Clock = std::chrono::system_clock;
   const Clock::time_point asked = Clock::now();
   try {
-    const HttpResponse response = send_in_time(
-        {.method = "POST",
-         .url = text_property(properties_, "oauth2-server-uri", url_ + "/v1/oauth/tokens"),
-         .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
-         .body = Buffer::from_string(token_form(properties_))},
-        std::move(options));
+    HttpRequest request{.method = "POST",
+                        .url = token_url(properties_, url_),
+                        .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
+                        .body = Buffer::from_string(token_form(properties_))};
+    add_extra_headers(request.headers, properties_);
+    const HttpResponse response = send_in_time(std::move(request), std::move(options));
     if (response.status == 400)
       throw Error(ErrorKind::permission_denied, refusal(response, "").what());
     if (!response.ok()) throw refusal(response, "");
@@ -200,9 +240,14 @@ Error RestSession::refusal(const HttpResponse& response, const std::string& toke
     if (!hidden.empty() && message.find(hidden) != std::string::npos) message.clear();
   }
   const ErrorKind kind = kind_of(response);
-  return {kind,
-          fmt::format("HTTP {}{}", response.status, message.empty() ? "" : ": " + quote(message)),
-          kind == ErrorKind::conflict || is_transient(response)};
+  std::string text =
+      fmt::format("HTTP {}{}", response.status, message.empty() ? "" : ": " + quote(message));
+  const std::string type = auth_type(properties_);
+  if (is_unauthorized(response) && type != "oauth2" && type != "sigv4" && type != "none") {
+    text += fmt::format(" (the rest.auth.type {} is not supported: give header.Authorization)",
+                        quote(type));
+  }
+  return {kind, text, kind == ErrorKind::conflict || is_transient(response)};
 }
 
 }  // namespace marquet::iceberg

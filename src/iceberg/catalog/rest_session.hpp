@@ -23,6 +23,10 @@ struct RestReply {
   Stats stats;
 };
 
+/// Where requests go once the server at `given` has sent its configuration: to the `uri` among its
+/// overrides, unless that would take credentials out of TLS.
+std::string catalog_url(const std::string& given, const Properties& overrides);
+
 /// The configuration and credentials of one REST catalog. Blocks, and is safe from any thread.
 class RestSession {
  public:

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "iceberg/catalog/rest_session.hpp"
 #include "marquet/iceberg/table.hpp"
 #include "support/errors.hpp"
 #include "support/loopback_server.hpp"
@@ -83,6 +84,16 @@ TEST_F(RestCatalogs, AreFollowedWhenTheyGoBackToAnEarlierVersion) {
   if (const auto paused = server.pause()) metadata = earlier;
   table.refresh();
   EXPECT_EQ(table.read().count(), 1);
+}
+
+TEST(CatalogUrl, IsTheOneThatTheServerAnnouncesUnlessThatLeavesTls) {
+  EXPECT_EQ(catalog_url("https://a/main", {}), "https://a/main");
+  EXPECT_EQ(catalog_url("https://a/main", {{"uri", "https://b/"}}), "https://b");
+  EXPECT_EQ(catalog_url("http://a/main", {{"uri", "http://a/"}}), "http://a");
+  EXPECT_EQ(catalog_url("https://a/main", {{"uri", "HTTP://a/"}}), "https://a/main");
+  EXPECT_THAT(test::error_of([] { catalog_url("https://a", {{"uri", "https://me:hush@b"}}); }),
+              testing::AllOf(StartsWith("corrupt: https://a: the uri in its configuration"),
+                             testing::Not(HasSubstr("hush"))));
 }
 
 TEST_F(RestCatalogs, AndSqliteTakeAnyUpdateWhoseRequirementsHold) {
