@@ -221,3 +221,17 @@ LOOKUPS = {
         {"cold": Target(2, 3.5e6, 3), "next": Target(1, 3e6, 3)},
     ),
 }
+
+
+def cost_of(link: Link, work: Callable[[], object]) -> tuple[float, ...]:
+    """Seconds, requests and bytes."""
+    link.traffic()
+    start = time.perf_counter()
+    work()
+    seconds, sent = time.perf_counter() - start, link.traffic()
+    return seconds, sent.requests, sent.bytes
+
+
+def median_cost(costs: Sequence[tuple[float, ...]]) -> tuple[float, str]:
+    seconds, requests, fetched = map(statistics.median, zip(*costs, strict=True))
+    return seconds, f"{milliseconds(seconds)} ms, {requests:,.0f} requests, {size(fetched)}"

@@ -11,10 +11,8 @@ import concurrent.futures
 import dataclasses
 import functools
 import io
-import statistics
 import tempfile
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import marquet
@@ -26,7 +24,8 @@ import pyarrow.parquet as pq
 import workloads
 from engines import datafusion, duckdb
 from link import Link, start_link
-from report import Report, check_agreement, milliseconds, size
+from over_link import cost_of, median_cost
+from report import Report, check_agreement
 from servers import S3, Minio, isolate_environment, start_minio
 
 FILES, FILE_ROWS = 300, 3000
@@ -101,19 +100,6 @@ def _peers(folder: str, s3: S3) -> dict[str, list[Callable[[], Ask]]]:
     }
 
 
-def _cost(link: Link, work: Callable[[], object]) -> tuple[float, ...]:
-    link.traffic()
-    start = time.perf_counter()
-    work()
-    seconds, sent = time.perf_counter() - start, link.traffic()
-    return seconds, sent.requests, sent.bytes
-
-
-def _cell(costs: Sequence[tuple[float, ...]]) -> tuple[float, str]:
-    seconds, requests, fetched = map(statistics.median, zip(*costs, strict=True))
-    return seconds, f"{milliseconds(seconds)} ms, {requests:,.0f} requests, {size(fetched)}"
-
-
 def _turns(
     link: Link, open_engine: Callable[[], Ask], read: Read, answers: Mapping[Any, list[int]]
 ) -> dict[str, tuple[float, str]]:
@@ -131,8 +117,8 @@ def _turns(
 
     for turn, value in enumerate(answers):
         state = "kept" if turn % 2 else "cold"
-        costs[state].append(_cost(link, functools.partial(ask, state, value)))
-    return {state: _cell(own) for state, own in costs.items()}
+        costs[state].append(cost_of(link, functools.partial(ask, state, value)))
+    return {state: median_cost(own) for state, own in costs.items()}
 
 
 def _compare(
@@ -226,7 +212,7 @@ def run(report: Report, minio: Minio, link: Link, local: str, turns: int) -> Non
         duckdb.Runner(64, link.s3).db.execute, f"FROM glob('{folder}*.parquet')"
     )
     cells = {
-        name: _cell([_cost(link, work) for _ in range(turns)])[1]
+        name: median_cost([cost_of(link, work) for _ in range(turns)])[1]
         for name, work in {"marquet": refresh, "DuckDB": listing}.items()
     }
     report.add(

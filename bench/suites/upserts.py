@@ -88,7 +88,7 @@ def _pyiceberg(folder: Path, case: Case) -> dict[str, Upsert]:
 
 
 def _delta(folder: Path, case: Case) -> dict[str, Upsert]:
-    import deltalake  # type: ignore[import-not-found, unused-ignore]
+    import deltalake
 
     _plain_files(folder, case)
     deltalake.convert_to_deltalake(folder)

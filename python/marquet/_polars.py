@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from marquet import _read
 from marquet._errors import InvalidArgumentError, LimitExceededError, UnsupportedError
+from marquet._scan import Scan, storage_in_polars
 from marquet._values import spelled
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from marquet._scan import Scan
     from marquet._types import OpenOptions, Sources, Storage
 
 _COMPARISONS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
@@ -196,7 +196,8 @@ def scan_polars(
 
     is_open = hasattr(source, "read") and hasattr(type(source), "schema")
     handle: Any = source if is_open else _read.open(source, storage=storage, **options)  # type: ignore[arg-type]
-    schema = pl.Schema((handle if isinstance(handle, _read.Dataset) else handle.read()).schema)
+    with storage_in_polars():
+        schema = pl.Schema((handle if isinstance(handle, _read.Dataset) else handle.read()).schema)
 
     def plan(columns: list[str] | None, predicate: pl.Expr | None, rows: int | None) -> Scan:
         # Polars counts `rows` before the filter.
@@ -213,7 +214,8 @@ def scan_polars(
         tested = [] if predicate is None else predicate.meta.root_names()
         needed = None if columns is None else list(dict.fromkeys([*columns, *tested]))
         for batch in plan(needed, predicate, rows):
-            frame = pl.DataFrame(batch) if needed != [] else pl.DataFrame(height=batch.num_rows)
+            with storage_in_polars():
+                frame = pl.DataFrame(batch) if needed != [] else pl.DataFrame(height=batch.num_rows)
             frame = frame if predicate is None else frame.filter(predicate)
             if columns is not None and columns != needed:
                 frame = frame.select(columns) if columns else pl.DataFrame(height=frame.height)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,22 @@ from marquet._values import Progress
 
 if TYPE_CHECKING:
     from marquet._types import ProgressCallback
+
+
+_POLARS_TYPES = threading.RLock()
+
+
+@contextlib.contextmanager
+def storage_in_polars() -> Iterator[None]:
+    """Has Polars take variants as structs and shapes as binary, unless it has types for them."""
+    import polars
+
+    with _POLARS_TYPES, contextlib.ExitStack() as undo:
+        for name in ("arrow.parquet.variant", "geoarrow.wkb"):
+            if hasattr(polars, "get_extension_type") and polars.get_extension_type(name) is None:
+                polars.register_extension_type(name, as_storage=True)
+                undo.callback(polars.unregister_extension_type, name)
+        yield
 
 
 class _Collected:
@@ -92,7 +110,9 @@ class Scan:
         """A `polars.DataFrame`."""
         import polars
 
-        return polars.DataFrame(_Collected(self._native.stream(self._progress, to_the_end=True)))
+        rows = _Collected(self._native.stream(self._progress, to_the_end=True))
+        with storage_in_polars():
+            return polars.DataFrame(rows)
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame`, by way of pyarrow. A saved index stays with its rows."""

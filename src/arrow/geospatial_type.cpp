@@ -31,6 +31,22 @@ std::size_t take_varint(std::string_view& bytes) {
 
 }  // namespace
 
+DataType annotated_binary(const GeospatialType& shapes) {
+  std::string bytes(shapes.edges == GeoEdges::planar ? geometry_member : geography_member);
+  if (!shapes.crs.empty()) {
+    bytes += crs_field;
+    std::size_t length = shapes.crs.size();
+    for (; length >= 0x80; length >>= 7) bytes += static_cast<char>(length | 0x80);
+    bytes += static_cast<char>(length);
+    bytes += shapes.crs;
+  }
+  if (shapes.edges != GeoEdges::planar && shapes.edges != GeoEdges::spherical) {
+    bytes += shapes.crs.empty() ? edges_field_alone : edges_field_after_crs;
+    bytes += static_cast<char>(2 * static_cast<int>(shapes.edges));
+  }
+  return {.id = TypeId::binary, .annotation = bytes.append(two_struct_ends)};
+}
+
 std::optional<GeospatialType> geospatial_type(const DataType& type) {
   if (type.id != TypeId::binary) return std::nullopt;
   std::string_view rest = type.annotation;

@@ -96,6 +96,10 @@ std::vector<std::string> parse_list(std::string_view text, bool keep_quotes) {
   std::size_t depth = 0;
   for (std::size_t begin = 0, at = 0; at <= text.size(); ++at) {
     if (at < text.size()) {
+      if (const std::size_t end =
+              !quoted && text.substr(at, 2) == "['" ? text.find("']", at + 2) : text.npos;
+          end != text.npos)
+        at = end;
       if (text[at] == '"') quoted = !quoted;
       if (quoted) continue;
       if (text[at] == '(' && last_close != text.npos && at < last_close) ++depth;
@@ -104,7 +108,7 @@ std::vector<std::string> parse_list(std::string_view text, bool keep_quotes) {
     }
     std::string item(trim(text.substr(begin, at - begin)));
     begin = at + 1;
-    if (!keep_quotes && item.size() >= 2 && item.front() == '"' && item.back() == '"') {
+    if (!keep_quotes && is_one_quoted_name(item)) {
       item = item.substr(1, item.size() - 2);
       for (std::size_t pair = 0; (pair = item.find("\"\"", pair)) != item.npos;)
         item.erase(++pair, 1);

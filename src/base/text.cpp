@@ -147,4 +147,12 @@ std::string environment(std::initializer_list<const char*> names) {
   return {};
 }
 
+bool is_one_quoted_name(std::string_view text) {
+  if (text.size() < 2 || text.front() != '"' || text.back() != '"') return false;
+  for (std::size_t at = text.find('"', 1); at + 1 < text.size(); at = text.find('"', at + 2)) {
+    if (at + 2 == text.size() || text[at + 1] != '"') return false;
+  }
+  return true;
+}
+
 }  // namespace marquet

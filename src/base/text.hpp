@@ -50,4 +50,7 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 /// The first of the environment's variables `names` that is not empty.
 std::string environment(std::initializer_list<const char*> names);
 
+/// Whether it is in double quotes, with each of those inside doubled.
+bool is_one_quoted_name(std::string_view text);
+
 }  // namespace marquet

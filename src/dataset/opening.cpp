@@ -329,7 +329,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
 
   FileTask with_partitions(std::size_t index, const Schema& schema) const {
     const Found& found = found_[index];
-    FileTask result{.file = *found.lazy, .num_rows = found.rows};
+    FileTask result{.file = *found.lazy, .num_rows = found.rows, .version = found.id.version};
     for (const std::size_t column : by_folder_) {
       if (!partitions_->has_folder(index, column)) continue;
       const std::string& name = partitions_->schema().fields[column].name;

@@ -42,9 +42,10 @@ class RouteFinder {
   Route find() && {
     for (std::span<const PathStep> steps = steps_; !steps.empty() && !route_.inside;
          steps = steps.subspan(1)) {
-      if (type().id == TypeId::list && bytes_of(steps.front().key) == nullptr)
-        refuse("a list's items are reached by ANY, and not by number");
+      const bool is_list = type().id == TypeId::list;
       enter_lists();
+      if (is_list && type().id != TypeId::map && bytes_of(steps.front().key) == nullptr)
+        refuse("a list's items are reached by ANY, and not by number");
       if (leads_into_documents(steps)) {
         enter_documents(steps);
       } else if (type().id == TypeId::map) {

@@ -10,7 +10,14 @@
 namespace marquet {
 
 void describe(auto& archive, Cursor::Tie& tie) { archive(tie.file, tie.repeat, tie.row); }
-void describe(auto& archive, Cursor& cursor) { archive(cursor.read, cursor.keys, cursor.tie); }
+template <typename Archive>
+void describe(Archive& archive, Cursor& cursor) {
+  archive(cursor.read, cursor.keys, cursor.tie);
+  if constexpr (Archive::loads) {
+    if (archive.at_end()) return;
+  }
+  archive(cursor.is_inside_tie, cursor.tied_files);
+}
 
 namespace {
 

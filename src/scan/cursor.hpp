@@ -9,9 +9,9 @@
 
 namespace marquet {
 
-// A cursor is a place in an order: the keys of the last row that was given. If the next row had the
-// same keys, it also has the last row's file and its number there. So it outlives appends and
-// deletes, and rewrites too unless it lies inside a tie.
+// A cursor is a place in an order: the keys of the last row that was given, its file, and its
+// number there. Rows that tie lie in the order of their files, so that place holds only while the
+// files that gave such rows stay as they are. Otherwise the keys alone do, unless the tie went on.
 //
 // Its text is base64 in the URL-safe alphabet, with no padding, of a format number, the members
 // below as an archive holds them, and the CRC-32 of all that.
@@ -29,6 +29,13 @@ struct Cursor {
   std::uint32_t read = 0;
   std::vector<Value> keys;
   std::optional<Tie> tie;
+
+  // A cursor may end before these.
+  /// Whether the next row had the same keys.
+  bool is_inside_tie = true;
+
+  /// Marks of the last few files that gave a row with these keys.
+  std::vector<std::uint32_t> tied_files;
 
   std::string text() const;
 

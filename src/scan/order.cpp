@@ -5,6 +5,7 @@
 #include "arrow/value_kinds.hpp"
 #include "base/fail.hpp"
 #include "filter/predicate.hpp"
+#include "filter/relax.hpp"
 #include "storage/stored_source.hpp"
 
 namespace marquet {
@@ -13,7 +14,29 @@ namespace {
 
 using Rank = Place::Part::Rank;
 
+// Each takes seven characters of a cursor.
+constexpr std::size_t most_tied_files = 64;
+
 std::uint64_t hash_of(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+
+/// A caller's set gives its values in another order in each process.
+Expression with_sorted_lists(const Expression& where) {
+  return replace_conditions(where, [](ColumnCondition condition) {
+    if (auto* list = std::get_if<InList>(&condition.test)) {
+      std::ranges::sort(list->literals, [](const Value& left, const Value& right) {
+        return sorting::key_of({&left, 1}) < sorting::key_of({&right, 1});
+      });
+    }
+    return expression_of(std::move(condition));
+  });
+}
+
+/// What is the same on each machine: a local file's time of change, or an object's entity tag.
+std::string_view lasting_part(std::string_view version) {
+  if (const std::size_t tag = version.find('"'); tag != version.npos)
+    return version.substr(tag, version.find('"', tag + 1) - tag);
+  return version.substr(version.rfind('-') + 1);
+}
 
 std::weak_ordering compare_values(const Value& left, const Value& right) {
   if (is_nan(left) || is_nan(right)) return is_nan(left) <=> is_nan(right);
@@ -27,7 +50,7 @@ std::weak_ordering compare_values(const Value& left, const Value& right) {
 
 Order::Order(const Schema& stored, const ReadOptions& options, const Expression& where) {
   FieldFinder fields(stored.fields);
-  std::string read = to_string(where);
+  std::string read = to_string(with_sorted_lists(where));
   const auto add = [this](OutputColumn column, DataType type, SortKey key) {
     key.column = std::to_string(columns_.size());
     type.dictionary.reset();
@@ -56,7 +79,7 @@ Order::Order(const Schema& stored, const ReadOptions& options, const Expression&
     fail(ErrorKind::invalid_argument, "the cursor is from a read with another where or order_by");
   }
   start_ = {.task = INT64_MAX};
-  tie_ = cursor.tie;
+  after_ = cursor;
   for (const Value& key : cursor.keys) {
     const std::size_t at = start_->keys.size();
     const DataType& type = schema_.fields[at].type;
@@ -177,39 +200,58 @@ Filter Order::within(End end, const Place& row) const {
   return filter_of(make_predicate(*field, type, Accepted{std::move(values)}));
 }
 
-std::optional<Place> Order::start_among(std::span<const std::uint64_t> tasks) const {
-  if (!tie_) return start_;
+std::optional<Place> Order::start_among(std::span<const TaskIdentity> tasks,
+                                        std::vector<std::uint32_t>& tied_files) const {
+  const std::optional<Cursor::Tie>& tie = after_.tie;
+  if (!tie) return start_;
+  const bool are_there = std::ranges::all_of(after_.tied_files, [&](std::uint32_t mark) {
+    return std::ranges::find(tasks, mark, &TaskIdentity::mark) != tasks.end();
+  });
   std::uint64_t repeat = 0;
-  for (std::size_t task = 0; task < tasks.size(); ++task) {
-    if (tasks[task] == tie_->file && repeat++ == tie_->repeat)
-      return Place{start_->keys, static_cast<std::int64_t>(task), tie_->row};
+  for (std::size_t task = 0; are_there && task < tasks.size(); ++task) {
+    if (tasks[task].file != tie->file || repeat++ != tie->repeat) continue;
+    tied_files = after_.tied_files;
+    return Place{start_->keys, static_cast<std::int64_t>(task), tie->row};
   }
+  if (!after_.is_inside_tie) return start_;
   fail(ErrorKind::changed,
        "the cursor lies among rows that tie, in a file that is gone or was rewritten (start again; "
        "with a unique column last in order_by, cursors outlive their files)");
 }
 
 std::string Order::cursor(const Place& last, const std::optional<Place>& next,
-                          std::span<const std::uint64_t> tasks) const {
-  Cursor cursor{.read = read_};
+                          std::span<const TaskIdentity> tasks,
+                          std::span<const std::uint32_t> tied_files) const {
+  Cursor cursor{.read = read_, .is_inside_tie = next && compare_keys(last, *next) == 0};
   for (const Place::Part& key : last.keys) cursor.keys.push_back(key.value);
-  if (next && compare_keys(last, *next) == 0) {
-    const auto own = tasks.begin() + last.task;
-    cursor.tie = {*own, static_cast<std::uint64_t>(std::count(tasks.begin(), own, *own)), last.row};
-  }
+  if (tied_files.size() > most_tied_files && !cursor.is_inside_tie) return cursor.text();
+  const auto own = tasks.begin() + last.task;
+  cursor.tie = {own->file,
+                static_cast<std::uint64_t>(
+                    std::ranges::count(tasks.begin(), own, own->file, &TaskIdentity::file)),
+                last.row};
+  cursor.tied_files.assign(
+      tied_files.end() - std::ssize(tied_files.last(std::min(tied_files.size(), most_tied_files))),
+      tied_files.end());
   return cursor.text();
 }
 
-std::uint64_t identity_of(const FileTask& task, const Dataset::State& dataset) {
+TaskIdentity identity_of(const FileTask& task, const Dataset::State& dataset) {
+  const auto identity = [](const std::string& file, std::string_view version) {
+    return TaskIdentity{hash_of(file), static_cast<std::uint32_t>(
+                                           hash_of(file + std::string(lasting_part(version))))};
+  };
   if (dataset.single_file) {
     const Metadata& file = dataset.single_file->metadata();
-    return hash_of(fmt::format("{} {}", file.file_bytes(), file.num_rows()));
+    return identity(fmt::format("{} {}", file.file_bytes(), file.num_rows()),
+                    file.object_version());
   }
   const Source& source = task.file.source();
   const auto* stored = dynamic_cast<const StoredSource*>(&source);
   const std::string location = stored != nullptr ? stored->location() : "";
-  return hash_of(
-      fmt::format("{} {}", location.empty() ? source.name() : location, task.num_rows.value_or(0)));
+  return identity(
+      fmt::format("{} {}", location.empty() ? source.name() : location, task.num_rows.value_or(0)),
+      task.version);
 }
 
 }  // namespace marquet

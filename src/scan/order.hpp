@@ -25,6 +25,14 @@ struct Place {
   std::int64_t row = 0;
 };
 
+/// What a cursor knows a task's file by, in any process.
+struct TaskIdentity {
+  std::uint64_t file = 0;  ///< As in `Cursor::Tie`.
+  std::uint32_t mark = 0;  ///< A hash of that and of the file's version.
+};
+
+TaskIdentity identity_of(const FileTask& task, const Dataset::State& dataset);
+
 /// Immutable.
 class Order {
  public:
@@ -69,12 +77,15 @@ class Order {
 
   /// Where `ReadOptions::after` lies, as far as its keys tell: past every row that has them.
   const std::optional<Place>& start() const noexcept { return start_; }
-  /// Likewise, and exactly. Throws if it lies inside a tie in a file that is not among `tasks`.
-  std::optional<Place> start_among(std::span<const std::uint64_t> tasks) const;
+  /// Likewise, and exactly, with the files that it has given tied rows of. Throws if it lies inside
+  /// a tie, and one of those is not among `tasks`.
+  std::optional<Place> start_among(std::span<const TaskIdentity> tasks,
+                                   std::vector<std::uint32_t>& tied_files) const;
 
-  /// `next` is the row after `last`, if there is one. `tasks` are from `identity_of`.
+  /// `next` is the row after `last`, if there is one.
   std::string cursor(const Place& last, const std::optional<Place>& next,
-                     std::span<const std::uint64_t> tasks) const;
+                     std::span<const TaskIdentity> tasks,
+                     std::span<const std::uint32_t> tied_files) const;
 
  private:
   Place::Part part_of(std::size_t key, Value value) const;
@@ -85,10 +96,7 @@ class Order {
   std::optional<sorting::KeyEncoder> encoder_;
   std::uint32_t read_ = 0;
   std::optional<Place> start_;
-  std::optional<Cursor::Tie> tie_;
+  Cursor after_;
 };
-
-/// What a cursor knows a task's file by, in any process.
-std::uint64_t identity_of(const FileTask& task, const Dataset::State& dataset);
 
 }  // namespace marquet

@@ -1,6 +1,7 @@
 #include "scan/ordered_rows.hpp"
 
 #include <numeric>
+#include <ranges>
 
 #include "filter/predicate.hpp"
 #include "scan/top_search.hpp"
@@ -69,7 +70,7 @@ class OrderedRows final : public Stage<Batch> {
     if (state_ == State::unstarted) start();
     if (state_ == State::searching) {
       search_->advance();
-      if (search_->finished()) read_winners();
+      if (search_->finished()) search_->gave_up() ? sort_what_is_left() : read_winners();
     }
     if (state_ == State::filling) fill();
     if (state_ == State::draining && !is_sorter_busy_ && !ready_) drain();
@@ -133,11 +134,11 @@ class OrderedRows final : public Stage<Batch> {
       task.number = std::ssize(identities_);
       identities_.push_back(identity_of(task, *wide_->dataset));
     }
-    std::optional<Place> after = order_.start_among(identities_);
+    std::optional<Place> after = order_.start_among(identities_, tied_files_);
+    if (after) after_ = order_.encode(*after);
     // Rows are numbered through every file, so then none may be passed over.
     if (wide_->rows ||
         std::cmp_greater(left_, run_.query->options.read_ahead_bytes / bytes_a_winner)) {
-      if (after) after_ = order_.encode(*after);
       pipeline_.emplace(with_query(*wide_), std::move(found));
       state_ = State::filling;
       return;
@@ -150,7 +151,18 @@ class OrderedRows final : public Stage<Batch> {
     state_ = State::searching;
   }
 
+  void sort_what_is_left() {
+    search_.reset();
+    FoundTasks left{.call = after_every_round(run_.call)};
+    for (std::optional<FileTask>& task : std::exchange(tasks_, {})) {
+      if (task) left.tasks.push_back(std::move(*task));
+    }
+    pipeline_.emplace(with_query(*wide_), std::move(left));
+    state_ = State::filling;
+  }
+
   void read_winners() {
+    after_.clear();
     const Batch& found = search_->rows();
     if (run_.explanation) run_.explanation->ordered(search_->explanation());
     if (found.num_rows == 0) return end();
@@ -233,7 +245,7 @@ class OrderedRows final : public Stage<Batch> {
     left_ -= static_cast<std::int64_t>(rows);
     if (rows < sorted.num_rows) next_ = order_.place_of(sorted, rows);
     if (rows != 0) {
-      last_ = order_.place_of(sorted, rows - 1);
+      note_last(sorted, rows);
       const Batch wanted = slice(sorted, wide_->schema, 0, rows);
       ready_.emplace(rows);
       for (const std::size_t place : places_) ready_->columns.push_back(wanted.columns[place]);
@@ -241,8 +253,25 @@ class OrderedRows final : public Stage<Batch> {
     if (left_ == 0 && next_) end();
   }
 
+  /// Keeps the last of the first `rows`, and the files of the rows that tie with it.
+  void note_last(const Batch& sorted, std::size_t rows) {
+    Place last = order_.place_of(sorted, rows - 1);
+    const std::optional<Place>& before = last_ ? last_ : order_.start();
+    if (!before || order_.compare_keys(*before, last) != 0) tied_files_.clear();
+    const auto numbers = std::views::iota(std::size_t{0}, rows);
+    const auto tied = std::ranges::partition_point(numbers, [&](std::size_t row) {
+      return order_.compare_keys(order_.place_of(sorted, row), last) != 0;
+    });
+    for (std::size_t row = *tied; row < rows; ++row) {
+      const std::uint32_t mark =
+          identities_[sorted.columns[order_.size()].values.as<std::size_t>()[row]].mark;
+      if (tied_files_.empty() || tied_files_.back() != mark) tied_files_.push_back(mark);
+    }
+    last_ = std::move(last);
+  }
+
   void end() {
-    run_.runs->cursor.store(last_ ? order_.cursor(*last_, next_, identities_) : "");
+    run_.runs->cursor.store(last_ ? order_.cursor(*last_, next_, identities_, tied_files_) : "");
     state_ = State::ended;
   }
 
@@ -252,7 +281,8 @@ class OrderedRows final : public Stage<Batch> {
   std::vector<std::size_t> places_;  // Of the read's columns, among the wide ones.
   State state_ = State::unstarted;
 
-  std::vector<std::uint64_t> identities_;
+  std::vector<TaskIdentity> identities_;
+  std::vector<std::uint32_t> tied_files_;  // As in `Cursor`, but all of them.
   std::vector<std::optional<FileTask>> tasks_;
   std::optional<TopSearch> search_;
   std::optional<Batch> winners_;  // Their key rows, in the order of their numbers.

@@ -45,6 +45,9 @@ struct FileTask {
   std::vector<std::pair<FieldPath, Statistics>> bounds;
   /// With its deleted rows. If every task has it, a read by row numbers opens only what it needs.
   std::optional<std::int64_t> num_rows;
+  /// Of a file that may be replaced under its name.
+  std::string version;
+
   /// If set, these are read and nothing is planned, so the footer need describe no row group.
   std::optional<std::vector<ReadyGroup>> ready_groups;
 

@@ -14,6 +14,13 @@ namespace {
 // Each file of a wave holds its footer until the wave ends.
 constexpr std::size_t most_files_a_wave = 1024;
 constexpr double most_growth = 16;
+constexpr std::uint64_t least_budget = 1 << 20;
+
+std::uint64_t bytes_of_rows(const sorting::KeyBytes& keys, std::span<const std::uint32_t> rows) {
+  std::uint64_t bytes = 0;
+  for (const std::uint32_t row : rows) bytes += keys[row].size();
+  return bytes;
+}
 
 /// Sorts the numbers of the first `count` rows, and drops the others.
 void keep_first(std::vector<std::uint32_t>& rows, const sorting::KeyBytes& keys,
@@ -35,6 +42,7 @@ void FirstRows::add(const Batch& rows) {
   keep_first(kept, keys, count_);
   batches_.push_back(take(rows, order_.schema(), kept));
   unsorted_ += kept.size();
+  key_bytes_ += bytes_of_rows(keys, kept);
   if (unsorted_ >= count_) this->rows();
 }
 
@@ -49,6 +57,7 @@ const Batch& FirstRows::rows() {
   keep_first(kept, keys, count_);
   if (kept.size() == count_) last_ = keys[kept.back()];
   batches_ = {take(all, order_.schema(), kept)};
+  key_bytes_ = bytes_of_rows(keys, kept);
   return batches_.front();
 }
 
@@ -76,8 +85,11 @@ void TopSearch::advance() {
       case State::split: read(); break;
       case State::reading:
         for (pipeline_->advance(); const std::optional<Batch> batch = pipeline_->pop();
-             pipeline_->advance())
-          found_.add(*batch);
+             pipeline_->advance()) {
+          if (!gave_up_) found_.add(*batch);
+          gave_up_ =
+              found_.memory_bytes() > std::max(run_.query->options.read_ahead_bytes, least_budget);
+        }
         if (!pipeline_->finished()) return;
         pipeline_.reset();
         state_ = State::between_waves;
@@ -90,6 +102,10 @@ void TopSearch::advance() {
 }
 
 void TopSearch::start_wave() {
+  if (gave_up_) {
+    state_ = State::finished;
+    return;
+  }
   if (rows().num_rows == count_) last_ = order_->place_of(rows(), count_ - 1);
   weed();
   release_tasks();

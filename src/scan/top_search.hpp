@@ -25,6 +25,9 @@ class FirstRows {
   /// In order.
   const Batch& rows();
 
+  /// About what it holds at most, which is while it sorts.
+  std::uint64_t memory_bytes() const { return 5 * key_bytes_; }
+
  private:
   const Order& order_;
   const std::size_t count_;
@@ -32,6 +35,7 @@ class FirstRows {
   std::string last_;  // The bytes of the last row, once there are enough.
   std::vector<Batch> batches_;
   std::size_t unsorted_ = 0;
+  std::uint64_t key_bytes_ = 0;
 };
 
 /// Only for use on a run's strand.
@@ -46,6 +50,10 @@ class TopSearch {
 
   void advance();
   bool finished() const { return state_ == State::finished; }
+
+  /// Whether it ended because the keys outgrew the budget. The winners are then among the tasks
+  /// that it has not let go of.
+  bool gave_up() const { return gave_up_; }
 
   /// The key rows that it found, in order.
   const Batch& rows() { return found_.rows(); }
@@ -87,6 +95,7 @@ class TopSearch {
   double wave_rows_ = 0;  // A wave has at least this many rows, and stretches.
   std::size_t wave_stretches_ = 1;
   std::size_t waves_ = 0;
+  bool gave_up_ = false;
   std::int64_t rows_read_ = 0;
   std::size_t files_opened_ = 0;
 };

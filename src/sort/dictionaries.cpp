@@ -1,16 +1,12 @@
 #include "sort/dictionaries.hpp"
 
-#include <unordered_map>
-
 namespace marquet {
 
 namespace {
 
 /// `values` as indices into `dictionary`, or as they are if it lacks one of them.
-Array indexed_by(const std::shared_ptr<const Array>& dictionary, Array values) {
-  std::unordered_map<std::string_view, std::uint32_t> places;
-  for (std::uint32_t at = 0; at < dictionary->length; ++at)
-    places.emplace(dictionary->bytes_at(at), at);
+Array indexed_by(const std::shared_ptr<const Array>& dictionary,
+                 const std::unordered_map<std::string_view, std::uint32_t>& places, Array values) {
   BufferBuilder indices;
   for (std::size_t row = 0; row < values.length; ++row) {
     const auto place = values.is_null(row) ? places.begin() : places.find(values.bytes_at(row));
@@ -33,10 +29,16 @@ void KeptDictionaries::note(const Batch& unsorted) {
   }
 }
 
-void KeptDictionaries::restore(Batch& sorted) const {
+void KeptDictionaries::restore(Batch& sorted) {
   for (std::size_t column = 0; column < kept_.size(); ++column) {
-    Array& values = sorted.columns[column];
-    if (kept_[column]) values = indexed_by(kept_[column], std::move(values));
+    const std::shared_ptr<const Array>& dictionary = kept_[column];
+    if (!dictionary) continue;
+    if (places_[column].empty()) {
+      for (std::uint32_t at = 0; at < dictionary->length; ++at)
+        places_[column].emplace(dictionary->bytes_at(at), at);
+    }
+    sorted.columns[column] =
+        indexed_by(dictionary, places_[column], std::move(sorted.columns[column]));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "marquet/batch.hpp"
@@ -12,14 +13,17 @@ namespace marquet {
 class KeptDictionaries {
  public:
   /// `schema` must outlive it.
-  explicit KeptDictionaries(const Schema& schema) : schema_(schema), kept_(schema.fields.size()) {}
+  explicit KeptDictionaries(const Schema& schema)
+      : schema_(schema), kept_(schema.fields.size()), places_(schema.fields.size()) {}
 
   void note(const Batch& unsorted);
-  void restore(Batch& sorted) const;
+  /// Only after the last `note`.
+  void restore(Batch& sorted);
 
  private:
   const Schema& schema_;
   std::vector<std::shared_ptr<const Array>> kept_;
+  std::vector<std::unordered_map<std::string_view, std::uint32_t>> places_;  // Of their entries.
 };
 
 }  // namespace marquet

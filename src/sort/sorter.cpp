@@ -98,7 +98,8 @@ SortKey SortKey::parse(std::string_view text) {
   if (!key.descending) take_last_word(name, "asc");
   if (name.empty()) fail(ErrorKind::invalid_argument, "a sort key needs a column's name");
 
-  const bool quoted = name.size() >= 2 && name.front() == '"' && name.back() == '"';
+  // A path such as "a b"."c d" keeps its quotes.
+  const bool quoted = is_one_quoted_name(name);
   if (quoted) name = name.substr(1, name.size() - 2);
   for (std::size_t at = 0; at < name.size(); ++at) {
     key.column += name[at];

@@ -52,5 +52,5 @@ def test_a_delta_table_is_not_taken_for_a_plain_folder(cli, tmp_path, minio):
     for name in ("replaced.parquet", "_delta_log/00000000000000000000.json"):
         minio.put(f"delta/{name}", (tmp_path / "t" / name).read_bytes())
     for folder in (tmp_path / "t", minio.url("delta")):
-        assert "Delta Lake" in cli.error("read", folder, env=minio.env)
+        assert "its log has no protocol" in cli.error("read", folder, env=minio.env)
         assert cli("read", f"{folder}/**/*.parquet", "--count", env=minio.env).stdout == "1\n"

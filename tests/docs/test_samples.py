@@ -127,6 +127,7 @@ files = [("day.parquet", 10_000, os.path.getsize("day.parquet"), datetime.date(2
         "docs/storage",
         "docs/writing",
         "docs/iceberg",
+        "docs/delta",
     ],
 )
 def test_python_samples(run, localised, page):

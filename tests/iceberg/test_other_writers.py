@@ -296,12 +296,12 @@ def test_a_dropped_column_of_a_type_that_we_lack_stops_only_earlier_snapshots(la
     def drop(metadata):
         [old] = metadata["schemas"]
         metadata["schemas"].append({**old, "schema-id": 1, "fields": old["fields"][:]})
-        old["fields"].append({"id": 2, "name": "v", "type": "variant", "required": False})
+        old["fields"].append({"id": 2, "name": "v", "type": "tensor", "required": False})
         metadata["current-schema-id"] = 1
 
     table = edited(table, lake.folder / "x.metadata.json", drop)
     assert numbers(table) == [1]
-    with pytest.raises(marquet.UnsupportedError, match="variant"):
+    with pytest.raises(marquet.UnsupportedError, match="tensor"):
         table.at(first.id)
 
 

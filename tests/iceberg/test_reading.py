@@ -140,8 +140,7 @@ def test_position_deletes_apply_to_older_files_of_their_partition(lake):
 @pytest.mark.parametrize(
     ("details", "feature"),
     [
-        ({"content": "equality_deletes", "equality_ids": [1]}, "equality deletes"),
-        ({"content": "position_deletes", "format": "PUFFIN"}, "deletion vectors"),
+        ({"content": "equality_deletes", "equality_ids": [1], "format": "AVRO"}, 'format "AVRO"'),
         ({"content": "position_deletes", "format": "ORC"}, 'format "ORC"'),
         ({"content": "position_deletes", "key_metadata": b"k"}, "encryption"),
     ],
@@ -183,7 +182,7 @@ def test_a_bare_metadata_file_is_read_only_and_may_be_of_version_3(lake):
     ("edit", "message"),
     [
         (lambda m: m.update({"format-version": 4}), "format version 4 is not supported"),
-        (lambda m: m["schemas"][0]["fields"][0].update(type="variant"), '"variant" is not supp'),
+        (lambda m: m["schemas"][0]["fields"][0].update(type="tensor"), '"tensor" is not supp'),
         (lambda m: m.update(snapshots=[]), "not among the snapshots"),
         (lambda m: m.update({"current-schema-id": 9}), "no schema 9"),
         (lambda m: m.update(location=5), '"location" is not a string'),

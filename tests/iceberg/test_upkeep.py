@@ -131,12 +131,13 @@ def test_upkeep_that_is_stopped_at_any_step_leaves_the_rows_and_can_go_on(tmp_pa
 
 def test_deletes_that_we_cannot_apply_stop_only_the_rewrite(lake):
     table = small_commits(lake.ours, 2)
-    commit_deletes(table, DataFile("/deletes", 1, 9, content="equality_deletes", equality_ids=[1]))
+    details = {"content": "equality_deletes", "equality_ids": [1], "format": "AVRO"}
+    commit_deletes(table, DataFile("/deletes", 1, 9, **details))
     for refused in (table.rewrite_files, lambda: table.maintain(keep_history=0)):
-        with pytest.raises(marquet.UnsupportedError, match="equality"):
+        with pytest.raises(marquet.UnsupportedError, match="AVRO"):
             refused()
     report = table.maintain()
-    assert "equality" in report.notes[0] and report.manifests_rewritten == 2
+    assert "AVRO" in report.notes[0] and report.manifests_rewritten == 2
     assert (len(table.files()), table.inspect().rows) == (3, None)
 
 

@@ -188,6 +188,60 @@ def test_a_cursor_outlives_appends_deletes_and_outside_a_tie_rewrites(tmp_path):
         ids(table.read(order_by="day desc", after=inside.cursor))
 
 
+def test_a_tie_is_not_gone_on_with_once_a_file_that_gave_its_rows_has_changed(tmp_path):
+    table = marquet.iceberg.Catalog(tmp_path).create_table("db.t", "id int64, k int64")
+    for first in range(0, 12, 3):
+        table.append([(n, 0) for n in range(first, first + 3)])
+    first_page = table.read(order_by="k", limit=4)
+    assert ids(first_page) == [0, 1, 2, 3]
+    table.delete("id = 10")
+    second_page = table.read(order_by="k", limit=3, after=first_page.cursor)
+    assert ids(second_page) == [4, 5, 6]
+    table.delete("id = 1")
+    with pytest.raises(marquet.ChangedError, match="rows that tie"):
+        ids(table.read(order_by="k", after=second_page.cursor))
+
+    path = tmp_path / "folder/a.parquet"
+    marquet.write({"id": [0, 1], "k": [0, 0]}, path)
+    pages = {source: marquet.read(source, order_by="k", limit=1) for source in (path, path.parent)}
+    assert [ids(page) for page in pages.values()] == [[0], [0]]
+    marquet.write({"id": [1, 0], "k": [0, 0]}, path)
+    for source, page in pages.items():
+        with pytest.raises(marquet.ChangedError, match="rows that tie"):
+            ids(marquet.read(source, order_by="k", after=page.cursor))
+
+
+def test_a_row_that_comes_later_with_the_last_keys_is_on_the_next_page(tmp_path):
+    table = marquet.iceberg.Catalog(tmp_path).create_table("db.t", "id int64, k int64")
+    table.append([(0, 1), (1, 2)])
+    page = table.read(where="k IN (?)", params=[[1, 2]], order_by="k", limit=5)
+    assert ids(page) == [0, 1]
+    table.append([(2, 2)])
+    # A set's values come in any order.
+    assert ids(table.read(where="k IN (?)", params=[[2, 1]], order_by="k", after=page.cursor)) == [
+        2
+    ]
+
+
+def test_keys_that_outgrow_the_budget_still_give_the_first_rows(tmp_path):
+    keys = [f"{n * 7919 % 3000:04}" + "x" * 2000 for n in range(3000)]
+    for first in range(0, 3000, 1000):
+        rows = {"id": range(first, first + 1000), "k": keys[first : first + 1000]}
+        pq.write_table(pa.table(rows), tmp_path / f"{first}.parquet")
+    query = {"order_by": "k", "limit": 1200, "read_ahead_bytes": "1MiB"}
+    first_page = marquet.read(tmp_path, **query)
+    found = ids(first_page) + ids(marquet.read(tmp_path, **query, after=first_page.cursor))
+    assert found == sorted(range(3000), key=keys.__getitem__)[:2400]
+
+
+def test_a_key_is_spelled_as_in_a_filter(tmp_path):
+    maps = pa.array([[("x,y", 2)], [("x,y", 1)]], pa.map_(pa.string(), pa.int64()))
+    rows = pa.table({"id": [0, 1], "a b": [{"c d": 2}, {"c d": 1}], "m": maps})
+    pq.write_table(rows, tmp_path / "a.parquet")
+    for key in '"a b"."c d"', "m['x,y'] asc, id":
+        assert ids(marquet.read(tmp_path, order_by=key)) == [1, 0]
+
+
 def test_a_file_that_is_listed_twice_is_paged_through_twice(folder):
     data = marquet.open([folder / "0.parquet"] * 2)
     paged = [n for page in pages(data.read, order_by="ok", limit=90) for n in page]

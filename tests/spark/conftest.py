@@ -20,7 +20,7 @@ def warehouse(tmp_path_factory):
 @pytest.fixture(scope="session")
 def spark(minio, warehouse, tmp_path_factory):
     """Executors find MinIO by their environment, as they would find S3."""
-    jar = os.environ["ICEBERG_SPARK_JAR"]
+    jars = os.environ["SPARK_TABLE_JARS"]
     settings = {
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
@@ -32,10 +32,12 @@ def spark(minio, warehouse, tmp_path_factory):
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": tmp_path_factory.mktemp("spark"),
-        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
+        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     }
     for process in ("driver", "executor"):
-        settings[f"spark.{process}.extraClassPath"] = jar
+        settings[f"spark.{process}.extraClassPath"] = jars
         settings[f"spark.{process}.extraJavaOptions"] = JAVA_OPTIONS
     for catalog in ("java", "default_iceberg"):  # The second reads tables by path.
         settings[f"spark.sql.catalog.{catalog}"] = "org.apache.iceberg.spark.SparkCatalog"

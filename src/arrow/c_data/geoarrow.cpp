@@ -12,7 +12,6 @@ namespace marquet {
 namespace {
 
 /// In the order of `GeoEdges`.
-constexpr std::array edges_names{"spherical", "vincenty", "thomas", "andoyer", "karney"};
 
 /// PROJJSON goes in as the object that it is, and anything else as a string.
 std::string crs_json(std::string_view crs) {
@@ -44,7 +43,8 @@ std::string crs_members(std::string_view crs, const KeyValues& schema_keys) {
 std::string geoarrow_metadata(const GeospatialType& type, const KeyValues& schema_keys) {
   std::string members = crs_members(type.crs, schema_keys);
   if (type.edges != GeoEdges::planar) {
-    members += fmt::format(R"(,"edges":"{}")", edges_names[static_cast<std::size_t>(type.edges)]);
+    members +=
+        fmt::format(R"(,"edges":"{}")", geo_edge_names[static_cast<std::size_t>(type.edges)]);
   }
   return "{" + members + "}";
 }

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <set>
 
+#include "arrow/geospatial_type.hpp"
 #include "arrow/value_text.hpp"
 #include "arrow/variant_type.hpp"
 #include "base/checked.hpp"
@@ -91,7 +92,12 @@ std::optional<DataType> parse_shapes(std::string_view spelled) {
   const std::string_view parameters = rest.substr(0, rest.rfind(')'));
   const auto [crs, algorithm] =
       is_geography ? split_once(parameters, ',') : std::pair(parameters, std::string_view());
-  return DataType{.id = TypeId::binary, .annotation = "TODO"};
+  GeospatialType shapes{.crs = equal_ignoring_case(trim(crs), "OGC:CRS84") ? "" : trim(crs)};
+  if (!is_geography) return annotated_binary(shapes);
+  const std::string edges = trim(algorithm).empty() ? "spherical" : to_lower(trim(algorithm));
+  const auto* found = std::ranges::find(geo_edge_names, edges);
+  shapes.edges = static_cast<GeoEdges>(found - std::begin(geo_edge_names));
+  return shapes.edges < GeoEdges::planar ? std::optional(annotated_binary(shapes)) : std::nullopt;
 }
 
 DataType parse_primitive(const std::string& spelled) {
