@@ -57,7 +57,7 @@ void report(const Snapshot& snapshot, const char* count, const char* noun) {
 struct Tables : TableWriting {
   CreateTableOptions definition;
   ReadOptions read;
-  std::optional<std::string> snapshot;
+  std::optional<std::string> snapshot_name;
   std::optional<Timestamp> time;
   std::optional<AppenderOptions> stream;
   bool purge = false;
@@ -122,10 +122,10 @@ struct Tables : TableWriting {
   }
 
   std::optional<std::int64_t> chosen_snapshot(const Table& table) const {
-    if (time && snapshot) throw UsageError{"give --snapshot or --at, not both"};
+    if (time && snapshot_name) throw UsageError{"give --snapshot or --at, not both"};
     if (time) return table.snapshot_at(*time);
-    return snapshot ? std::optional(table.version().metadata->snapshot_named(*snapshot))
-                    : std::nullopt;
+    return snapshot_name ? std::optional(table.version().metadata->snapshot_named(*snapshot_name))
+                         : std::nullopt;
   }
 
   void read_rows(const Operands& operands) {
@@ -186,7 +186,7 @@ struct Tables : TableWriting {
 
   Flags snapshot_flags() {
     return {{"--snapshot", "ID", "An earlier snapshot, as history lists them, or a branch or tag",
-             [this](Text name) { snapshot = name; }},
+             [this](Text name) { snapshot_name = name; }},
             {"--at", "TIME", "The snapshot of a time, such as '2024-05-01 12:00' in UTC",
              [this](Text text) {
                time =

@@ -122,7 +122,7 @@ def test_those_of_no_partition_apply_in_all_and_beside_positions(lake):
     table.refresh()
     table.append([(n, "", n // 2) for n in range(4)])
     table.commit([manifest.close()])
-    first = table.files("p = 0")[0].path
+    [first] = (file.path for file in table.files("p = 0") if file.content == "data")
     commit_deletes(table, position_deletes(lake.folder / "a", [(first, 0)], partition=[0]))
     assert numbers(table) == [3]
 

@@ -34,7 +34,8 @@ def test_a_deletion_vector_supersedes_the_position_files_of_its_data_file(lake):
     blobs = [framed([0, 1]), framed([2])]
     puffin = lake.folder / "vectors.puffin"
     puffin.write_bytes(b"PFA1" + b"".join(blobs))
-    commit_deletes(table, *(DataFile(f"/{n}", 1, 9, content="position_deletes") for n in (0, 1)))
+    details = [{"content": "position_deletes", "referenced_data_file": path} for path in paths[:2]]
+    commit_deletes(table, *(DataFile(f"/{n}", 1, 9, **details[n]) for n in (0, 1)))
 
     def into_vectors(schema, records):
         fields = schema["fields"][-1]["type"]["fields"]

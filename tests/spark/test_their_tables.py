@@ -66,7 +66,8 @@ def test_delta_lake_at_every_version(spark, tmp_path, properties):
     spark.conf.set("spark.databricks.delta.checkpoint.partSize", 4)
     spark.conf.set("spark.databricks.delta.snapshotPartitions", 1)
     spark.sql(
-        f"CREATE TABLE {name} ({COLUMNS}) USING delta PARTITIONED BY (region) TBLPROPERTIES ({settings})"
+        f"CREATE TABLE {name} ({COLUMNS}) USING delta PARTITIONED BY (region) "
+        f"TBLPROPERTIES ({settings})"
     )
     for statement in LIFE + (RENAMES if "columnMapping.mode" in properties else []):
         spark.sql(statement.format(t=name))

@@ -168,11 +168,12 @@ IndexStatus update_index(TableState& table, const IndexOptions& options, DeadEnt
          "{}: upkeep would take an index there for orphans (give another index_location)",
          shown_name(location));
   }
-  const bool can_name = !table.catalog->is_read_only();
+  const std::optional<Error> read_only = failure_of([&] { table.writable_version(); });
+  const bool can_name = !read_only;
   if (!can_name && options.index_location.empty() &&
       view.cache().index_location(view.metadata()).empty()) {
-    fail(ErrorKind::unsupported,
-         "the table is read-only, so its key index needs an index_location");
+    fail(ErrorKind::unsupported, "{}, so its key index needs an index_location",
+         table.catalog->is_read_only() ? "the table is read-only" : read_only->what());
   }
 
   const IndexStatus status = key_index::until_settled(
