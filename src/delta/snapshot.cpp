@@ -190,8 +190,11 @@ void read_snapshot(SnapshotRequest request, const Call& call,
       return done(std::move(snapshot));
     done(snapshot.error().within(root));
   };
-  then_here(failing(named),
-            [&] { std::make_shared<Replay>(std::move(request), named)->start(call); })({});
+  then_here(failing(named), [&] {
+    // Vectors are read later, when the working folder may be another.
+    request.root = iceberg::absolute_location(request.root);
+    std::make_shared<Replay>(std::move(request), named)->start(call);
+  })({});
 }
 
 }  // namespace marquet::delta

@@ -76,7 +76,9 @@ def test_delta_lake_at_every_version(spark, tmp_path, properties):
     for version in range(newest + 1):
         frame = spark.sql(f"SELECT * FROM {name} VERSION AS OF {version}")
         check(tmp_path, version, frame)
-    marquet.index(tmp_path, keys="key")
+    marquet.spark.index(spark, "key", path=str(tmp_path))
+    scan = marquet.read(tmp_path, where=FILTERS[1])
+    assert (scan.count(), scan.stats["files_unindexed"]) == (2, 0)
     for version in (3, newest):
         check(tmp_path, version, spark.sql(f"SELECT * FROM {name} VERSION AS OF {version}"))
 

@@ -247,6 +247,7 @@ struct Task {
   std::optional<TimeUnit> int96_unit;
   bool is_versioned = true;
   std::uint64_t memory_bytes = 0;
+  bool by_stored_name = false;
   std::vector<FileToIndex> files;
 };
 
@@ -254,7 +255,7 @@ void describe(auto& archive, FileToIndex& file) { archive(file.id, file.location
 
 void describe(auto& archive, Task& task) {
   archive(task.index_location, task.keys, task.schema, task.name_mapping, task.int96_unit);
-  archive(task.is_versioned, task.memory_bytes, task.files);
+  archive(task.is_versioned, task.memory_bytes, task.by_stored_name, task.files);
 }
 
 namespace {
@@ -271,7 +272,8 @@ std::vector<Buffer> tasks_for(const Recipe& recipe, std::span<const FileToIndex>
             {mapping.begin(), mapping.end()},
             recipe.open.int96_unit,
             recipe.is_versioned,
-            options.memory_bytes};
+            options.memory_bytes,
+            recipe.columns.options.by_stored_name};
   std::vector<Buffer> tasks;
   std::uint64_t bytes = 0;
   for (const FileToIndex& file : files) {
@@ -331,8 +333,9 @@ Buffer run_index_task(const Buffer& task, const std::shared_ptr<Store>& store) {
   if (given.schema) {
     recipe.columns.schema = std::make_shared<const Schema>(std::move(*given.schema));
     recipe.columns.options = {
-        .by_field_id = true,
-        .name_mapping = {given.name_mapping.begin(), given.name_mapping.end()}};
+        .by_field_id = !given.by_stored_name,
+        .name_mapping = {given.name_mapping.begin(), given.name_mapping.end()},
+        .by_stored_name = given.by_stored_name};
   }
   const IndexOptions options{.memory_bytes = given.memory_bytes};
   return save_entry(RunBuilder(recipe, options).build(given.files, {}));
