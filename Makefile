@@ -1,6 +1,8 @@
 # Each target installs what it needs: see scripts/setup.
 
 export AWS_EC2_METADATA_DISABLED := true
+export AZURE_TOKEN_CREDENTIALS := EnvironmentCredential
+export NO_GCE_CHECK := true
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/build/tools/bin:/usr/sbin
 export PYTHONPATH := $(CURDIR)/build/release/python
 

@@ -127,7 +127,7 @@ class Link:
 
 @contextlib.contextmanager
 def start_link(upstream: S3, **settings: Any) -> Iterator[Link]:
-    """Run a proxy to the server on `upstream`'s port of loopback."""
+    """Run a proxy to the server on `upstream`'s port of loopback, which need not speak S3."""
     command = [sys.executable, __file__, str(upstream.port)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:

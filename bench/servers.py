@@ -22,14 +22,25 @@ class MissingProgramError(RuntimeError):
     """A server's program is not installed."""
 
 
+_CLOUD_VARIABLES = (
+    *("AWS_", "AZURE_", "IDENTITY_", "GOOGLE_", "GCE_", "STORAGE_EMULATOR_HOST"),
+    *("HF_TOKEN", "HF_ENDPOINT"),
+)
+
+
 def isolate_environment() -> None:
-    """Keep this process and its children from the user's AWS account, and from any proxy."""
+    """Keep this process and its children from the user's cloud accounts, and from any proxy."""
     for name in list(os.environ):
-        if name.startswith("AWS_") or name.lower().endswith("_proxy"):
+        if name.startswith(_CLOUD_VARIABLES) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["AWS_CONFIG_FILE"] = os.devnull
     os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
+    # The first two keep Azure's and Google's chains from the machine's metadata address.
+    os.environ["AZURE_TOKEN_CREDENTIALS"] = "EnvironmentCredential"
+    os.environ["NO_GCE_CHECK"] = "true"
+    os.environ["CLOUDSDK_CONFIG"] = os.devnull
+    os.environ["HF_TOKEN_PATH"] = os.devnull
 
 
 def free_port() -> int:

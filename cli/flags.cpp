@@ -148,7 +148,7 @@ Flags storage_flags(StorageOptions& options) {
   return in_group("Storage and limits",
                   {{"--storage",
                     "NAME=VALUE",
-                    "A setting for S3 or HTTP, such as region=eu-west-1",
+                    "A setting for a store or HTTP, such as region=eu-west-1",
                     [&options](Text setting) { set_storage(options, setting); },
                     {"endpoint=", "region=", "profile=", "anonymous=true", "header."}}});
 }

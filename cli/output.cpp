@@ -78,7 +78,7 @@ Flags RowOutput::flags() {
         "table (default), csv, tsv, jsonl or parquet",
         [this](Text v) { set_format(v); },
         {"table", "csv", "tsv", "jsonl", "parquet"}},
-       {"-o,--output", "FILE", "A path or S3 URL, whose extension can tell the format",
+       {"-o,--output", "FILE", "A path or a bucket's URL, whose extension can tell the format",
         [this](Text v) { path_ = v; }},
        overwrite_flag(create_),
        switch_flag("--count", "Print only the number of rows", count_),

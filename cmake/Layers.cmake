@@ -26,8 +26,13 @@ marquet_folder(core scan)
 
 
 marquet_folder(all remote/http COLD HEADERS remote)
+marquet_folder(all remote/tokens COLD)
+marquet_folder(all remote/objects COLD)
 marquet_folder(all remote/aws COLD)
 marquet_folder(all remote/s3 COLD)
+marquet_folder(all remote/azure COLD)
+marquet_folder(all remote/gcs COLD)
+marquet_folder(all remote/hf COLD)
 marquet_folder(all remote COLD)
 marquet_folder(all table COLD HEADERS open)
 marquet_folder(all key_index)

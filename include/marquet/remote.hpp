@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,8 +20,9 @@ struct Credentials {
   std::optional<std::chrono::system_clock::time_point> expires;
 };
 
-/// How to reach S3 or an HTTP(S) server. What is left empty comes from the usual `AWS_*` variables
-/// and files.
+/// How to reach a store or an HTTP(S) server. The address and the keys at the top are S3's, and
+/// each other store has its own, so that none is ever sent another's secret. What is left empty
+/// comes from the store's usual variables and files.
 struct StorageOptions {
   std::string endpoint;
   std::string region;
@@ -47,8 +49,36 @@ struct StorageOptions {
   std::size_t connections = 64;
   bool hedge = true;
 
-  /// The size of each part of an upload, from 5 MiB to 5 GiB. An object has at most 10,000.
+  /// The size of each part of an upload, from 5 MiB to 5 GiB. An S3 object has at most 10,000.
   std::uint64_t part_bytes = std::uint64_t{8} << 20;
+
+  /// `set` names these `azure_account` and so on.
+  struct Azure {
+    /// That of `az://` URLs. If given, the endpoint and the key are for this account alone.
+    std::string account;
+    std::string endpoint;
+    std::string account_key;
+
+    /// By account. That of the empty name goes where the key would.
+    std::map<std::string, std::string> sas_tokens;
+    std::string token;  ///< Of Microsoft Entra ID.
+    std::string tenant_id;
+    std::string client_id;
+    std::string client_secret;
+  } azure;
+
+  /// `set` names these `gcs_endpoint` and so on.
+  struct Gcs {
+    std::string endpoint;
+    std::string credentials_file;  ///< JSON, as `GOOGLE_APPLICATION_CREDENTIALS` names.
+    std::string token;             ///< Of OAuth2.
+  } gcs;
+
+  /// Hugging Face's. `set` names these `hf_endpoint` and `hf_token`.
+  struct Hf {
+    std::string endpoint;
+    std::string token;
+  } hf;
 
   /// Sets the option called `name` from text, with times in seconds and a header as
   /// `header.NAME`. Throws for a name or value that is wrong. Front ends all go through this.
@@ -59,8 +89,8 @@ struct StorageOptions {
   static bool is_secret(std::string_view name);
 };
 
-/// The store for a path, or an `s3://`, `s3a://`, `http://`, `https://` or `file://` URL. Makes no
-/// request.
+/// The store for a path, or a URL such as `s3://`, `az://`, `abfss://`, `gs://`, `hf://`,
+/// `https://` or `file://`. Makes no request.
 std::shared_ptr<Store> store_for(std::string_view location, const StorageOptions& options = {});
 
 }  // namespace marquet

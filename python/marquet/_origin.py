@@ -37,7 +37,8 @@ def public_storage(storage: Mapping[str, Any] | None) -> dict[str, Any]:
         for name, value in (storage or {}).items()
         if not _native.is_secret_storage_option(name)
     }
-    _refuse_secret_url(public.get("endpoint"))
+    for value in public.values():
+        _refuse_secret_url(value)
     return public
 
 

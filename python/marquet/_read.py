@@ -268,7 +268,7 @@ def _open_listed(
 def open(source: Sources, *, storage: Storage | None = None, **options: Unpack[OpenOptions]) -> Any:
     """Open a `File`, or a `Dataset` if the source is a folder, a glob or a list.
 
-    A source is a path, an `s3://` or `http(s)://` URL, bytes, a binary file object, or any object
+    A source is a path, a store's or a web server's URL, bytes, a binary file object, or any object
     with `byte_length()` and `read_range(offset, length)`. `storage` says how to reach a URL.
     """
     return _open(Origin(source, storage), options, is_many(source))

@@ -40,7 +40,7 @@ def _give_up(native: _native.Writer, destination: str | SinkAdapter, process: in
 class Writer:
     """Writes one Parquet file. Only `close` publishes it, as does leaving `with` without an error.
 
-    `destination` is a path, an `s3://` URL, a binary file object, or an object with `write`,
+    `destination` is a path, a bucket's URL, a binary file object, or an object with `write`,
     `commit` and `abort`. `schema` is an Arrow schema, or text such as `id int64, name string`.
     `keys` names the columns that rows will be looked up by. Calls from several threads take turns.
     """

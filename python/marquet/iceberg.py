@@ -232,10 +232,10 @@ class Table(TableView, _Changing, _Indexed, _Upkeep):
 
 
 class Catalog:
-    """`sqlite:///catalog.db`, the URL of a REST catalog, or a warehouse's folder or `s3://` URL.
+    """`sqlite:///catalog.db`, the URL of a REST catalog, or a warehouse's folder or URL.
 
     `properties` are Iceberg's own, such as `token`, `credential` and `rest.sigv4-enabled`.
-    `storage` says how to reach S3, and wins over what the catalog hands out.
+    `storage` says how to reach the store, and wins over what the catalog hands out.
     """
 
     def __init__(

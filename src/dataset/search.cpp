@@ -21,8 +21,10 @@ std::deque<Meaning> meanings_of(const std::string& path) {
   const std::optional<StoreKind> kind = store_kind(path);
   if (kind == StoreKind::web) return {Meaning::unopened_file};
   if (kind == StoreKind::bucket) {
-    const std::string key(
-        split_once(std::string_view(path).substr(path.find("://") + 3), '/').second);
+    // Opening one that is malformed says what is wrong with it.
+    const std::optional<std::string> found = key_in_bucket(path);
+    if (!found) return {Meaning::file};
+    const std::string& key = *found;
     std::deque<Meaning> meanings = {Meaning::folder};
     if (!key.empty() && !key.ends_with('/')) meanings.push_front(Meaning::file);
     if (!Glob::is_pattern(key)) return meanings;

@@ -31,7 +31,7 @@ bool may_find(const std::string& input, const std::string& destination) {
     const LocalEntry entry = local_entry(input);
     return entry == LocalEntry::folder || (entry == LocalEntry::none && Glob::is_pattern(input));
   }
-  const auto key = [](std::string_view url) { return url.substr(url.find("://")); };
+  const auto key = [](const std::string& url) { return without_account(usual_spelling(url)); };
   const Glob glob = Glob::is_pattern(input) ? Glob::parse(input) : Glob::everything_under(input);
   return key(destination).starts_with(key(glob.folder()));
 }

@@ -22,6 +22,16 @@ enum class StoreKind : std::uint8_t {
 /// Nothing for an unknown scheme.
 std::optional<StoreKind> store_kind(std::string_view location);
 
+/// What follows its bucket, container or repository. Nothing if it is in none, or is malformed.
+std::optional<std::string> key_in_bucket(std::string_view location);
+
+/// The same for every scheme and host that name one bucket. Any other location stays as it is.
+std::string usual_spelling(const std::string& location);
+
+/// An Azure URL may leave its account to the options, so two `usual_spelling`s that differ only in
+/// that may be one object. This makes them equal.
+std::string without_account(std::string spelled);
+
 /// What a message may show of it.
 std::string shown_name(const std::string& location);
 

@@ -60,7 +60,7 @@ def test_tables_live_in_the_layout_that_other_engines_read(tmp_path, request, on
 
 @pytest.mark.parametrize(
     "uri",
-    ["catalog.db", "there", "s3://b/c.db", "s3://", "gs://b/w", "sqlite:c", "localhost:8181", ""],
+    ["catalog.db", "there", "s3://b/c.db", "s3://", "ftp://b/w", "sqlite:c", "localhost:8181", ""],
 )
 def test_what_is_no_folder_starts_no_catalog(tmp_path, monkeypatch, uri):
     monkeypatch.chdir(tmp_path)

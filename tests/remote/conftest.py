@@ -1,16 +1,20 @@
+import contextlib
 import dataclasses
+import http.client
 import http.server
 import io
 import itertools
 import random
 import re
 import threading
+import urllib.parse
 from email.message import Message
 
 import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from remote import emulators
 
 _numbers = itertools.count()
 
@@ -72,6 +76,28 @@ def sample_url(minio, sample):
     return minio.put("remote-sample.parquet", sample.data)
 
 
+@pytest.fixture(scope="session")
+def azurite(start_server):
+    return start_server(emulators.start_azurite())
+
+
+@pytest.fixture(scope="session")
+def fake_gcs(start_server):
+    return start_server(emulators.start_fake_gcs())
+
+
+@pytest.fixture(scope="session")
+def large():
+    """A little over three of the smallest parts."""
+    generator = random.Random(1)
+    return pa.table({"blob": [generator.randbytes(8192) for _ in range(2000)]})
+
+
+@pytest.fixture(params=["one request", "in parts"])
+def table(request, large):
+    return large if request.param == "in parts" else large.slice(0, 10)
+
+
 @pytest.fixture
 def failure():
     """`failure(work)` is the message of the error that `work()` must raise."""
@@ -99,6 +125,25 @@ class Request:
         part = data[begin : int(last) + 1 if first else None][:most]
         content_range = f"bytes {begin}-{begin + len(part) - 1}/{len(data)}"
         return 206, {"Content-Range": content_range, **headers}, part
+
+    def passed_to(self, port, body=None):
+        """What the server on that port of loopback answers, perhaps to another `body`."""
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        with contextlib.closing(connection):
+            connection.request(self.method, self.target, body or self.body, dict(self.headers))
+            reply = connection.getresponse()
+            own = ("connection", "transfer-encoding", "content-length")
+            headers = {name: text for name, text in reply.getheaders() if name.lower() not in own}
+            return reply.status, headers, reply.read()
+
+    @property
+    def query(self):
+        return dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(self.target).query))
+
+    @property
+    def fields(self):
+        """Of a form."""
+        return dict(urllib.parse.parse_qsl(self.body.decode()))
 
 
 class Mock(http.server.ThreadingHTTPServer):
@@ -134,6 +179,17 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
+
+
+@pytest.fixture
+def setenv(monkeypatch):
+    """`setenv(NAME=value, ...)`, until the test ends."""
+
+    def set_all(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+
+    return set_all
 
 
 @pytest.fixture

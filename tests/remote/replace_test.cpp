@@ -64,10 +64,10 @@ TEST(ConditionalWrites, LoseNoUpdateOnDisk) {
               StartsWith("conflict"));
 }
 
-// test_s3.py runs this, against MinIO.
+// test_stores.py runs this, against each store.
 TEST(ConditionalWrites, DISABLED_LoseNoUpdateInABucket) {
   const std::string folder = environment({"MARQUET_TEST_FOLDER"});
-  ASSERT_THAT(folder, StartsWith("s3://"));
+  ASSERT_THAT(folder, testing::HasSubstr("://"));
   check_conditional_writes(*store_for(folder), folder);
 }
 

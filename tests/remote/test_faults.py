@@ -94,3 +94,19 @@ def test_the_time_limit_of_a_one_shot_read_covers_opening(link, sample_url, fail
     assert failure(lambda: marquet.read(sample_url, storage=link.storage, timeout=0.1)) == (
         f"{sample_url}: the time limit has passed"
     )
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (520, {}, ""),
+        (522, {}, ""),
+        (524, {}, ""),
+        (400, {}, "<Error><Code>ThrottlingException</Code></Error>"),
+        (400, {}, '{"__type": "com.amazon.coral.availability#ThrottlingException"}'),
+        (400, {"x-amzn-ErrorType": "ThrottlingException:http://internal.example/"}, "{}"),
+    ],
+)
+def test_a_proxys_faults_and_throttling_are_tried_again(mock, sample, refusal):
+    server = mock(lambda r: refusal if len(server.requests) < 3 else r.ranged(sample.data))
+    assert marquet.open(server.url + "/file", storage={"hedge": False}).stats["retries"] == 2

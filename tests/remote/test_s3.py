@@ -150,7 +150,7 @@ def test_the_command_says_in_one_line_what_went_wrong(cli, minio, folder, sample
     )
     for name, data in [("empty", b""), ("text", b"a,b\n1,2\n" * 9), ("cut", sample.data[:-99])]:
         assert "Parquet" in error(minio.put(f"{folder}/{name}", data))
-    assert "not supported" in cli.error("read", "gs://bucket/key")
+    assert "not supported" in cli.error("read", "ftp://host/key")
 
 
 def test_a_refused_connection_is_given_up_on_long_before_its_tries_are_spent(minio, failure):
@@ -176,11 +176,3 @@ def test_settings_for_new_objects_are_left_off_reads(minio, mock, sample, sample
     marquet.open("s3://b/k", storage={"endpoint": store.url, "headers": headers})
     sent = store.requests[0].headers
     assert {name: sent[name] for name in headers if name in sent} == for_reads
-
-
-def test_conditional_writes_lose_no_update(minio):
-    program = Path(marquet.__file__).parents[2] / "tests/remote_test"
-    flags = ["--gtest_also_run_disabled_tests", "--gtest_filter=*InABucket"]
-    env = {**os.environ, **minio.env, "MARQUET_TEST_FOLDER": minio.url("conditional")}
-    run = subprocess.run([program, *flags], env=env, capture_output=True, text=True, check=False)
-    assert "[  PASSED  ] 1 test" in run.stdout, run.stdout

@@ -2,7 +2,6 @@
 
 import http.client
 import os
-import random
 import signal
 import subprocess
 import time
@@ -13,18 +12,6 @@ import pyarrow.parquet as pq
 import pytest
 
 PART = 5 << 20
-
-
-@pytest.fixture(scope="module")
-def large():
-    """A little over three parts."""
-    generator = random.Random(1)
-    return pa.table({"blob": [generator.randbytes(8192) for _ in range(2000)]})
-
-
-@pytest.fixture(params=["one request", "in parts"])
-def table(request, large):
-    return large if request.param == "in parts" else large.slice(0, 10)
 
 
 def start(url, table, storage, **options):
@@ -128,14 +115,6 @@ def test_refuses_to_overwrite_an_object_that_appeared_meanwhile(minio, folder, t
     assert open_uploads(minio, folder) == []
 
 
-def test_a_lost_reply_is_not_taken_for_another_writer(minio, link, folder, table):
-    writer = start(minio.url(folder), table, link.storage, overwrite=False)
-    link.configure(script=["lost"], only=r"POST .*uploadId|PUT [^?]*$")
-    writer.close()
-    assert "lost" in [request.fault for request in link.traffic().log]
-    assert stored(minio, folder).equals(table)
-
-
 @pytest.mark.parametrize("failures", [1, 99])
 def test_an_error_in_the_body_of_a_200_is_no_success(mock, large, failures, failure):
     def completions():
@@ -168,16 +147,6 @@ def test_headers_that_describe_the_object_reach_it(minio, folder, table):
     head = minio.client.head_object(Bucket=minio.bucket, Key=folder)
     assert head["Metadata"]["team"] == "data"
     assert head["ContentType"] == "application/vnd.apache.parquet"
-
-
-def test_the_writers_saved_metadata_is_tied_to_the_version(minio, link, folder, table, failure):
-    url = minio.url(folder)
-    blob = start(url, table, minio.storage).close().save()
-    file = marquet.open(url, storage=link.storage, metadata=blob)
-    assert link.traffic().requests == 0
-    assert pa.table(file.read()).equals(table)
-    minio.put(folder, minio.get(folder)[::-1])
-    assert "replaced" in failure(lambda: pa.table(file.read()))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -215,3 +184,41 @@ def test_interrupting_the_command_aborts_its_upload(cli, minio, link, folder, la
     assert process.returncode == -signal.SIGINT
     assert minio.get(folder) == b"old"
     assert open_uploads(minio, folder) == []
+
+
+@pytest.mark.parametrize("algorithm", ["CRC32", "crc32c", "CRC64NVME", "SHA1", "SHA256"])
+def test_a_checksum_that_is_asked_for_reaches_every_part(minio, folder, table, algorithm):
+    headers = {"x-amz-checksum-algorithm": algorithm}
+    if algorithm == "CRC64NVME":
+        headers["x-amz-checksum-type"] = "FULL_OBJECT"
+    start(minio.url(folder), table, {**minio.storage, "headers": headers}).close()
+    head = minio.client.head_object(Bucket=minio.bucket, Key=folder, ChecksumMode="ENABLED")
+    assert head[f"Checksum{algorithm.upper()}"]
+    assert stored(minio, folder).equals(table)
+
+
+def test_an_unknown_checksum_is_refused_before_any_request(link, folder, large, failure):
+    storage = {**link.storage, "headers": {"x-amz-checksum-algorithm": "ADLER"}}
+    assert '"ADLER", not CRC32' in failure(lambda: start(link.url(folder), large, storage))
+    assert link.traffic().requests == 0
+
+
+def test_only_a_conditional_write_carries_metadata(minio, folder, table):
+    """S3 Tables takes none."""
+    for overwrite in True, False:
+        key = f"{folder}/{overwrite}"
+        start(minio.url(key), table, minio.storage, overwrite=overwrite).close()
+        metadata = minio.client.head_object(Bucket=minio.bucket, Key=key)["Metadata"]
+        assert list(metadata) == ([] if overwrite else ["marquet-upload"])
+
+
+def test_a_write_with_no_mark_is_not_taken_for_the_object_before_it(
+    minio, link, folder, table, failure
+):
+    start(minio.url(folder), table, minio.storage).close()
+    other = minio.get(folder)[::-1]
+    minio.put(folder, other)
+    writer = start(minio.url(folder), table, {**link.storage, "max_tries": 2})
+    link.configure(faults={"503": 1}, only=r"POST .*uploadId|PUT [^?]*$")
+    assert "SlowDown" in failure(writer.close)
+    assert minio.get(folder) == other

@@ -9,9 +9,12 @@ unless ENV["MARQUET_INSTALLED_GEM"]
   $LOAD_PATH.unshift(File.join(build, "ruby"), File.join(ROOT, "ruby", "lib"))
 end
 
-ENV.delete_if { |name, _| name.start_with?("AWS_") || name.downcase.end_with?("_proxy") }
+clouds = %w[AWS_ AZURE_ IDENTITY_ GOOGLE_ GCE_ STORAGE_EMULATOR_HOST HF_TOKEN HF_ENDPOINT]
+ENV.delete_if { |name, _| name.start_with?(*clouds) || name.downcase.end_with?("_proxy") }
 ENV.update("AWS_EC2_METADATA_DISABLED" => "true", "AWS_CONFIG_FILE" => File::NULL,
-           "AWS_SHARED_CREDENTIALS_FILE" => File::NULL)
+           "AWS_SHARED_CREDENTIALS_FILE" => File::NULL,
+           "AZURE_TOKEN_CREDENTIALS" => "EnvironmentCredential", "NO_GCE_CHECK" => "true",
+           "CLOUDSDK_CONFIG" => File::NULL, "HF_TOKEN_PATH" => File::NULL)
 
 require "parquet"
 require "minitest/autorun"

@@ -68,7 +68,13 @@ constexpr std::string_view public_properties[] = {"prefix",
                                                   "s3.endpoint",
                                                   "s3.region",
                                                   "s3.path-style-access",
-                                                  "s3.sse.type"};
+                                                  "s3.sse.type",
+                                                  "adls.account-name",
+                                                  "adls.account-host",
+                                                  "adls.tenant-id",
+                                                  "adls.client-id",
+                                                  "adls.auth.shared-key.account.name",
+                                                  "gcs.service.host"};
 
 /// Secrets that were given come first, whichever kind they are.
 CatalogOptions with_secrets_from_environment(CatalogOptions options) {
@@ -89,11 +95,11 @@ bool names_folder(const std::string& uri) {
   const std::string plain = plain_location(uri);
   const std::optional<StoreKind> kind = store_kind(plain);
   if (!kind || plain.empty()) return false;
-  std::string_view path = plain;
+  std::string path = plain;
   if (kind == StoreKind::bucket) {
-    const auto [bucket, key] = split_once(path.substr(path.find("://") + 3), '/');
-    if (bucket.empty() || bucket.find_first_of("@:?") != bucket.npos) return false;
-    path = key;
+    const std::optional<std::string> key = key_in_bucket(plain);
+    if (!key) return false;
+    path = *key;
   } else if (const LocalEntry entry = local_entry(plain); entry != LocalEntry::none) {
     return entry == LocalEntry::folder;
   } else if (split_once(path, '/').first.find(':') != path.npos) {
@@ -201,8 +207,7 @@ std::shared_ptr<Catalog> open_catalog(const std::string& uri, const CatalogOptio
   // The text is left out, since a database's URI often holds a password.
   fail(ErrorKind::invalid_argument,
        "a catalog is sqlite:///FILE, the URL of a REST catalog, a *.metadata.json file, or a "
-       "folder, "
-       "local or on S3 (end it with a slash if its name has a dot)");
+       "folder, local or in a bucket (end it with a slash if its name has a dot)");
 }
 
 }  // namespace marquet::iceberg

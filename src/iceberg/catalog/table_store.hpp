@@ -15,7 +15,7 @@ std::shared_ptr<Store> table_store(std::map<std::string, StorageOptions> by_pref
 /// A store that has the catalog's own storage settings for every location.
 std::shared_ptr<Store> table_store(const CatalogOptions& options);
 
-/// Fills what `options` leaves open from Iceberg's `s3.*` properties.
+/// Fills what `options` leaves open from Iceberg's `s3.*`, `adls.*` and `gcs.*` properties.
 StorageOptions with_s3_properties(StorageOptions options, const Properties& properties);
 
 }  // namespace marquet::iceberg

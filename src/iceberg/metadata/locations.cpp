@@ -63,9 +63,8 @@ std::string canonical_location(const std::string& location) {
   const std::string rest = plain.substr(scheme.size());
   if (scheme == "file") return canonical_location(scheme + rest);
   // In a bucket, each dot and slash is part of the key.
-  if (scheme == "s3n" || store_kind(plain) == StoreKind::bucket) {
-    return (scheme.starts_with("s3") ? "s3" : scheme) + rest;
-  }
+  if (scheme == "s3n") return "s3" + rest;
+  if (store_kind(plain) == StoreKind::bucket) return usual_spelling(plain);
   if (store_kind(plain) != StoreKind::web) return plain;
   const Url url = Url::parse(plain);
   return url.origin() + std::filesystem::path(percent_decode(url.path)).lexically_normal().string();

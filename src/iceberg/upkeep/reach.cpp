@@ -9,6 +9,7 @@
 #include "iceberg/metadata/types.hpp"
 #include "iceberg/metadata/updates.hpp"
 #include "iceberg/write/commit_memory.hpp"
+#include "remote/stores.hpp"
 #include "storage/source.hpp"
 
 namespace marquet::iceberg {
@@ -16,7 +17,7 @@ namespace {
 
 /// Dots and doubled slashes are part of a key, but some stores resolve them.
 std::size_t hash_of_place(const std::string& location) {
-  const std::filesystem::path path(canonical_location(location));
+  const std::filesystem::path path(without_account(canonical_location(location)));
   return std::hash<std::string>()(path.lexically_normal().native());
 }
 

@@ -1,43 +1,24 @@
 #include "remote/aws/credential_services.hpp"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
-#include <simdjson.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
-#include <ctime>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "remote/aws/profiles.hpp"
 #include "remote/aws/sigv4.hpp"
+#include "remote/http/json_fields.hpp"
 #include "remote/http/url.hpp"
+#include "remote/tokens/services.hpp"
 #include "storage/posix.hpp"
 #include "storage/source.hpp"
 
 namespace marquet {
 namespace {
-
-constexpr std::uint64_t longest_answer = 1 << 20;
-constexpr int service_tries = 4;
-
-/// ISO 8601 to the second, then any fraction, then `Z` or an offset.
-std::chrono::system_clock::time_point parse_expiration(const std::string& text) {
-  std::tm parts{};
-  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest != nullptr) rest += std::strspn(rest, ".0123456789");
-  if (rest != nullptr && *rest != '\0') rest = ::strptime(rest, "%z", &parts);
-  if (rest == nullptr) fail(ErrorKind::permission_denied, "its Expiration is not a time");
-  const long offset = parts.tm_gmtoff;
-  const std::chrono::seconds since_epoch(::timegm(&parts) - offset);
-  constexpr std::chrono::seconds latest = std::chrono::years(250);  // The clock holds little more.
-  return std::chrono::system_clock::time_point(std::clamp(since_epoch, {}, latest));
-}
 
 /// `field` gives the text that a service's answer has under a name.
 Credentials read_credentials(const std::function<std::string(const char*)>& field) {
@@ -47,54 +28,32 @@ Credentials read_credentials(const std::function<std::string(const char*)>& fiel
     fail(ErrorKind::permission_denied, "its answer has no AccessKeyId and SecretAccessKey");
   }
   if (const std::string expiration = field("Expiration"); !expiration.empty()) {
-    credentials.expires = parse_expiration(expiration);
+    credentials.expires = parse_expiry(expiration);
+    if (!credentials.expires) fail(ErrorKind::permission_denied, "its Expiration is not a time");
   }
   return credentials;
 }
 
 Credentials read_json_credentials(std::string_view json) {
-  simdjson::dom::parser parser;
-  simdjson::dom::element root;
-  if (parser.parse(simdjson::padded_string(json)).get(root) != simdjson::SUCCESS) {
-    fail(ErrorKind::permission_denied, "its answer is not JSON");
-  }
-  return read_credentials([&](const char* name) {
-    std::string_view text;
-    return root[name].get(text) == simdjson::SUCCESS ? std::string(text) : std::string();
-  });
-}
-
-HttpResponse ask(HttpRequest request, HttpOptions http) {
-  http.max_tries = std::min(http.max_tries, service_tries);
-  http.max_body_bytes = longest_answer;
-  HttpResponse response = send_and_wait(std::move(request), std::move(http));
-  if (response.ok()) return response;
-  const Error error = error_of(response);
-  throw Error(error.retryable() ? ErrorKind::io : ErrorKind::permission_denied, error.what(),
-              error.retryable());
+  const JsonFields fields(json);
+  if (!fields) fail(ErrorKind::permission_denied, "its answer is not JSON");
+  return read_credentials([&](const char* name) { return fields[name]; });
 }
 
 HttpRequest role_request(const TokenService& sts, std::string_view action, const Role& role,
                          const std::string& identity_token) {
-  std::string form = fmt::format("Action={}&Version=2011-06-15", action);
-  const KeyValues fields = {
-      {"RoleArn", role.arn},
-      {"RoleSessionName", role.session_name.empty() ? "marquet" : role.session_name},
-      {"ExternalId", role.external_id},
-      {"DurationSeconds", role.duration_seconds},
-      {"WebIdentityToken", identity_token}};
-  for (const auto& [name, value] : fields) {
-    if (!value.empty()) form += fmt::format("&{}={}", name, percent_encode(value));
-  }
-  return {.method = "POST",
-          .url = Url::parse(sts.endpoint).text(),
-          .headers = {{"content-type", "application/x-www-form-urlencoded"}},
-          .body = Buffer::from_string(std::move(form))};
+  return form_request(sts.endpoint, {{"Action", std::string(action)},
+                                     {"Version", "2011-06-15"},
+                                     {"RoleArn", role.arn},
+                                     {"RoleSessionName", first_set({role.session_name, "marquet"})},
+                                     {"ExternalId", role.external_id},
+                                     {"DurationSeconds", role.duration_seconds},
+                                     {"WebIdentityToken", identity_token}});
 }
 
 Credentials ask_token_service(const TokenService& sts, std::string_view action,
                               HttpRequest request) {
-  const HttpResponse response = ask(std::move(request), sts.http);
+  const HttpResponse response = ask_service(std::move(request), sts.http);
   return read_credentials([&](const char* name) {
     const std::string path = fmt::format("{0}Response/{0}Result/Credentials/{1}", action, name);
     return xml_text(response, path.c_str());
@@ -143,24 +102,8 @@ Credentials run_command(const std::string& command) {
   return read_json_credentials(output.value());
 }
 
-/// Plain HTTP is only for this machine and for the agents of ECS and EKS.
-bool may_carry_credentials(const Url& url) {
-  if (url.scheme == "https") return true;
-  const std::string_view with_port = url.host;
-  const std::string host(with_port.starts_with('[') ? split_once(with_port.substr(1), ']').first
-                                                    : split_once(with_port, ':').first);
-  std::array<std::uint8_t, 4> address{};
-  if (::inet_pton(AF_INET, host.c_str(), address.data()) == 1 && address[0] == 127) return true;
-  return host == "localhost" || host == "::1" || host == "169.254.170.2" ||
-         host == "169.254.170.23" || host == "fd00:ec2::23";
-}
-
 std::optional<Credentials> read_instance_role(const std::string& endpoint) {
-  HttpOptions http{.connect_timeout = std::chrono::seconds(1),
-                   .stall_timeout = std::chrono::seconds(1),
-                   .max_tries = 1,
-                   .direct = true,
-                   .max_body_bytes = longest_answer};
+  HttpOptions http = probing_options();
   const std::string root = Url::parse(endpoint).origin() + "/latest/";
   const HttpRequest token_request{.method = "PUT",
                                   .url = root + "api/token",
@@ -168,7 +111,7 @@ std::optional<Credentials> read_instance_role(const std::string& endpoint) {
   Result<HttpResponse> token = attempt([&] { return send_and_wait(token_request, http); });
   if (!token.ok() || (!token.value().ok() && !is_transient(token.value()))) return std::nullopt;
   http.max_tries = service_tries;
-  if (!token.value().ok()) token = ask(token_request, http);
+  if (!token.value().ok()) token = ask_service(token_request, http);
 
   HttpRequest request{
       .url = root + "meta-data/iam/security-credentials/",
@@ -177,7 +120,7 @@ std::optional<Credentials> read_instance_role(const std::string& endpoint) {
   if (roles.status == 404) return std::nullopt;
   if (!roles.ok()) throw error_of(roles);
   request.url += percent_encode(trim(split_once(roles.body.text(), '\n').first), "+=,@");
-  return read_json_credentials(ask(std::move(request), http).body.text());
+  return read_json_credentials(ask_service(std::move(request), http).body.text());
 }
 
 }  // namespace
@@ -208,15 +151,13 @@ Credentials run_credential_process(const std::string& command) {
 Credentials ask_container_service(const ContainerService& service, HttpOptions http) {
   const auto fetch = [&] {
     const Url url = Url::parse(service.url);
-    if (!may_carry_credentials(url)) {
-      fail(ErrorKind::invalid_argument, "{} is neither HTTPS nor local", url.origin());
-    }
+    check_carries_secrets(url);
     HttpRequest request{.url = url.text()};
     const std::string token =
         service.token_file.empty() ? service.token : read_small_file(service.token_file);
     if (!token.empty()) request.headers.emplace_back("authorization", trim(token));
     http.direct = true;
-    return read_json_credentials(ask(std::move(request), http).body.text());
+    return read_json_credentials(ask_service(std::move(request), http).body.text());
   };
   return attempt_on("the container's credentials", fetch).value();
 }

@@ -1,12 +1,10 @@
 #include "remote/aws/profiles.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "storage/posix.hpp"
-#include "storage/source.hpp"
+#include "remote/tokens/services.hpp"
 
 namespace marquet {
 namespace {
@@ -61,9 +59,11 @@ void Profiles::parse(std::string_view text, bool is_config) {
       const auto [kind, name] =
           parse_heading(trim(split_once(line.substr(1), ']').first), is_config);
       profile = nullptr;
-      if (name.empty() || (kind != "profile" && kind != "services")) continue;
-      profile = &(kind == "profile" ? profiles_ : services_)[std::string(name)];
-      profile->name = name;
+      if (name.empty()) continue;
+      if (kind == "profile") profile = &profiles_[std::string(name)];
+      if (kind == "services") profile = &services_[std::string(name)];
+      if (kind == "sso-session") profile = &sso_sessions_[std::string(name)];
+      if (profile != nullptr) profile->name = name;
     } else if (profile != nullptr) {
       const auto [key, value] = split_once(line, line.find(':') < line.find('=') ? ':' : '=');
       const std::string name = to_lower(trim(key));
@@ -85,6 +85,11 @@ Profile Profiles::at(const std::string& name) const {
   fail(ErrorKind::invalid_argument, "no AWS profile {}{}", quote(name), suggestion(name, names));
 }
 
+const Profile* Profiles::sso_session(const std::string& name) const {
+  const auto found = sso_sessions_.find(name);
+  return found == sso_sessions_.end() ? nullptr : &found->second;
+}
+
 std::string Profiles::endpoint(const Profile& profile, const std::string& service) const {
   const std::string setting = service + ".endpoint_url";
   if (const std::string name = profile["services"]; !name.empty()) {
@@ -97,16 +102,6 @@ std::string Profiles::endpoint(const Profile& profile, const std::string& servic
     if (std::string url = found->second[setting]; !url.empty()) return url;
   }
   return profile[setting].empty() ? profile["endpoint_url"] : profile[setting];
-}
-
-std::string read_small_file(const std::string& path) {
-  return attempt_on(printable(path),
-                    [&] {
-                      const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-                      if (!file) fail_errno();
-                      return file.read_to_end(16 << 20);
-                    })
-      .value();
 }
 
 }  // namespace marquet

@@ -30,6 +30,9 @@ class Profiles {
   /// Throws if there is no such profile, unless it is `default`.
   Profile at(const std::string& name) const;
 
+  /// The section `[sso-session NAME]`. Null if there is none.
+  const Profile* sso_session(const std::string& name) const;
+
   /// Where `profile` reaches a service such as `s3`. Empty if it does not say.
   std::string endpoint(const Profile& profile, const std::string& service) const;
 
@@ -38,9 +41,7 @@ class Profiles {
 
   std::map<std::string, Profile> profiles_;
   std::map<std::string, Profile> services_;
+  std::map<std::string, Profile> sso_sessions_;
 };
-
-/// The whole of a file of settings or a token. Throws if it cannot be read.
-std::string read_small_file(const std::string& path);
 
 }  // namespace marquet

@@ -1,13 +1,12 @@
 #include "remote/aws/settings.hpp"
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "remote/aws/credential_services.hpp"
 #include "remote/aws/profiles.hpp"
-#include "remote/http/digest.hpp"
+#include "remote/aws/sso.hpp"
 #include "remote/http/url.hpp"
+#include "remote/tokens/services.hpp"
 
 namespace marquet {
 namespace {
@@ -17,23 +16,9 @@ using MaybeSource = std::optional<CredentialSource>;
 
 constexpr int longest_role_chain = 8;
 
-std::string first_set(std::initializer_list<std::string> values) {
-  for (const std::string& value : values) {
-    if (!value.empty()) return value;
-  }
-  return {};
-}
-
-std::string key_of(std::initializer_list<std::string_view> parts) {
-  std::string key;
-  for (const std::string_view part : parts) key.append(part) += '\n';
-  return key;
-}
-
 CredentialSource fixed(const Credentials& credentials) {
   return {[credentials] { return credentials; },
-          key_of({credentials.access_key_id, sha256_hex(credentials.secret_access_key)}),
-          Runs::at_once};
+          source_key({credentials.access_key_id, credentials.secret_access_key}), Runs::at_once};
 }
 
 MaybeSource from_keys(const Credentials& keys, std::string_view place) {
@@ -75,18 +60,33 @@ MaybeSource from_credentials_file(const Profile& profile) {
   return from_profile_keys(own);
 }
 
-[[noreturn]] void fail_sign_in(const Profile& profile, std::string_view means) {
+[[noreturn]] void fail_login(const Profile& profile) {
   fail(ErrorKind::unsupported,
-       "AWS profile {} uses {} (use a profile with \"credential_process = aws configure "
+       "AWS profile {} uses aws login (use a profile with \"credential_process = aws configure "
        "export-credentials --profile NAME\")",
-       quote(profile.name), means);
+       quote(profile.name));
 }
+
+/// Where the environment and the chosen profile put AWS's services.
+struct Endpoints {
+  const Profiles& profiles;
+  const Profile& profile;
+  AwsHosts hosts;
+  bool ignores_configured = false;
+
+  /// Empty if neither says. `service` is as a `services` section names it.
+  std::string configured(const char* variable, const std::string& service) const {
+    if (ignores_configured) return {};
+    return first_set(
+        {environment({variable, "AWS_ENDPOINT_URL"}), profiles.endpoint(profile, service)});
+  }
+};
 
 /// Picks the source that AWS's own tools would. All settings are read now, on the caller's thread.
 class CredentialChain {
  public:
-  CredentialChain(const Profiles& profiles, TokenService sts)
-      : profiles_(profiles), sts_(std::move(sts)) {}
+  CredentialChain(const Endpoints& endpoints, TokenService sts)
+      : endpoints_(endpoints), profiles_(endpoints.profiles), sts_(std::move(sts)) {}
 
   CredentialSource choose(const StorageOptions& options, const Profile& profile) const {
     if (options.anonymous) return fixed({});
@@ -113,13 +113,23 @@ class CredentialChain {
     if (MaybeSource keys = from_credentials_file(profile)) return keys;
     if (const std::string command = profile["credential_process"]; !command.empty()) {
       return CredentialSource{[command] { return run_credential_process(command); },
-                              key_of({"process", profile.name, command})};
+                              source_key({"process", profile.name, command})};
     }
-    if (!profile["login_session"].empty()) fail_sign_in(profile, "aws login");
+    if (!profile["login_session"].empty()) fail_login(profile);
     if (MaybeSource keys = from_profile_keys(profile)) return keys;
     if (!profile["sso_session"].empty() || !profile["sso_start_url"].empty())
-      fail_sign_in(profile, "SSO");
+      return from_sso(profile);
     return std::nullopt;
+  }
+
+  CredentialSource from_sso(const Profile& profile) const {
+    SsoRole role = SsoRole::of(profile, profiles_);
+    role.portal = first_set({endpoints_.configured("AWS_ENDPOINT_URL_SSO", "sso"),
+                             endpoints_.hosts.url_of("portal.sso", role.region)});
+    role.token_service = first_set({endpoints_.configured("AWS_ENDPOINT_URL_SSO_OIDC", "sso_oidc"),
+                                    endpoints_.hosts.url_of("oidc", role.region)});
+    return {[role, http = sts_.http] { return ask_sso_portal(role, http); },
+            source_key({"sso", role.portal, role.token_file, role.account, role.name})};
   }
 
   MaybeSource from_role(const Profile& profile, int depth) const {
@@ -144,7 +154,8 @@ class CredentialChain {
     }
     return CredentialSource{
         [sts = sts_, role, fetch = own->fetch] { return assume_role(sts, role, fetch()); },
-        key_of({"role", sts_.endpoint, role.arn, role.session_name, role.external_id, own->key})};
+        source_key(
+            {"role", sts_.endpoint, role.arn, role.session_name, role.external_id, own->key})};
   }
 
   MaybeSource from_web_identity(const Role& role, const std::string& token_file) const {
@@ -153,7 +164,7 @@ class CredentialChain {
         [sts = sts_, role, token_file] {
           return assume_role_with_web_identity(sts, role, token_file);
         },
-        key_of({"web", sts_.endpoint, role.arn, role.session_name, token_file})};
+        source_key({"web", sts_.endpoint, role.arn, role.session_name, token_file})};
   }
 
   MaybeSource from_container() const {
@@ -166,7 +177,7 @@ class CredentialChain {
     if (service.url.empty()) return std::nullopt;
     return CredentialSource{
         [service, http = sts_.http] { return ask_container_service(service, http); },
-        key_of({"container", service.url, service.token, service.token_file})};
+        source_key({"container", service.url, service.token, service.token_file})};
   }
 
   static MaybeSource from_instance(const Profile& profile) {
@@ -179,48 +190,38 @@ class CredentialChain {
       const Credentials none{.expires = std::chrono::system_clock::now() + std::chrono::hours(1)};
       return ask_instance_metadata(endpoint).value_or(none);
     };
-    return CredentialSource{fetch, key_of({"instance", endpoint})};
+    return CredentialSource{fetch, source_key({"instance", endpoint})};
   }
 
+  const Endpoints& endpoints_;
   const Profiles& profiles_;
   const TokenService sts_;
 };
 
-/// Without a slash at the end. HTTPS if it names no scheme.
-std::string normal_endpoint(const std::string& endpoint) {
-  if (endpoint.empty()) return {};
-  try {
-    std::string url =
-        Url::parse(scheme_of(endpoint).empty() ? "https://" + endpoint : endpoint).name();
-    while (url.ends_with('/')) url.pop_back();
-    return url;
-  } catch (const Error& error) {
-    throw error.within("the endpoint");
-  }
+bool is_switched_on(const char* variable, const Profile& profile, std::string_view setting) {
+  return equal_ignoring_case(first_set({environment({variable}), profile[setting]}), "true");
 }
 
 }  // namespace
-
-bool is_region_name(std::string_view text) {
-  return !text.empty() && text.size() < 64 && percent_encode(text) == text &&
-         text.find('.') == std::string_view::npos;
-}
-
-std::string aws_host(std::string_view service, std::string_view region) {
-  return fmt::format("{}.{}.amazonaws.com{}", service, region,
-                     region.starts_with("cn-") ? ".cn" : "");
-}
 
 AwsSettings AwsSettings::resolve(const StorageOptions& options) {
   const Profiles profiles = Profiles::load();
   const Profile profile = profiles.at(
       first_set({options.profile, environment({"AWS_DEFAULT_PROFILE", "AWS_PROFILE"}), "default"}));
+  const Endpoints endpoints{
+      profiles,
+      profile,
+      {.fips = is_switched_on("AWS_USE_FIPS_ENDPOINT", profile, "use_fips_endpoint"),
+       .dual_stack =
+           is_switched_on("AWS_USE_DUALSTACK_ENDPOINT", profile, "use_dualstack_endpoint")},
+      is_switched_on("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", profile,
+                     "ignore_configured_endpoint_urls")};
   AwsSettings settings{
       .region = first_set({options.region, environment({"AWS_REGION", "AWS_DEFAULT_REGION"}),
                            profile["region"], "us-east-1"}),
       .s3_endpoint = normal_endpoint(
-          first_set({options.endpoint, environment({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}),
-                     profiles.endpoint(profile, "s3")})),
+          first_set({options.endpoint, endpoints.configured("AWS_ENDPOINT_URL_S3", "s3")})),
+      .hosts = endpoints.hosts,
       .path_style = options.path_style,
       .http = http_options(options)};
   if (!is_region_name(settings.region)) {
@@ -230,12 +231,14 @@ AwsSettings AwsSettings::resolve(const StorageOptions& options) {
       !settings.path_style && (style == "path" || style == "virtual")) {
     settings.path_style = style == "path";
   }
+  if (equal_ignoring_case(profile["s3.use_dualstack_endpoint"], "true")) {
+    settings.hosts.dual_stack = true;
+  }
   if (settings.http.ca_bundle.empty()) settings.http.ca_bundle = profile["ca_bundle"];
 
-  const std::string sts_endpoint =
-      first_set({environment({"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"}),
-                 profiles.endpoint(profile, "sts"), "https://" + aws_host("sts", settings.region)});
-  settings.credentials = CredentialChain(profiles, {sts_endpoint, settings.region, settings.http})
+  const std::string sts_endpoint = first_set({endpoints.configured("AWS_ENDPOINT_URL_STS", "sts"),
+                                              endpoints.hosts.url_of("sts", settings.region)});
+  settings.credentials = CredentialChain(endpoints, {sts_endpoint, settings.region, settings.http})
                              .choose(options, profile);
   return settings;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "remote/aws/hosts.hpp"
 #include "remote/http/http.hpp"
 #include "remote/http/renewer.hpp"
 
@@ -22,17 +23,12 @@ using CredentialProvider = Renewer<Credentials>;
 struct AwsSettings {
   std::string region;
   std::string s3_endpoint;  ///< Empty for AWS itself.
+  AwsHosts hosts;
   std::optional<bool> path_style;
   HttpOptions http;
   CredentialSource credentials;
 
   static AwsSettings resolve(const StorageOptions& options);
 };
-
-/// Whether it is safe as part of a host's name and of a signature's scope.
-bool is_region_name(std::string_view text);
-
-/// The name of `service`'s host in one of AWS's own regions.
-std::string aws_host(std::string_view service, std::string_view region);
 
 }  // namespace marquet

@@ -49,6 +49,12 @@ Download Download::of_suffix(std::uint64_t length) {
 
 Download Download::of_whole() { return of_suffix(whole_object); }
 
+Download Download::of_guess(ByteRange range) {
+  Download download = of_range(range, {});
+  download.is_guess_ = true;
+  return download;
+}
+
 void Download::add_headers(KeyValues& headers) const {
   if (range_) {
     headers.emplace_back(
@@ -89,8 +95,15 @@ Download::Position Download::begin(const HttpResponse& head) {
 }
 
 void Download::pin(const HttpResponse& head, std::optional<std::uint64_t> total) {
-  if (version_.empty()) version_ = version_of(head, total);
-  if (!may_have_version(head, total, version_)) fail_changed();
+  if (version_header_.empty()) {
+    if (version_.empty()) version_ = version_of(head, total);
+    if (!may_have_version(head, total, version_)) fail_changed();
+  } else {
+    const std::string_view version = head.header(version_header_);
+    if (version.empty()) fail(ErrorKind::io, "the reply has no {} header", version_header_);
+    if (version_.empty()) version_ = version;
+    if (version_ != version) fail_changed();
+  }
   if (object_bytes_ && total && object_bytes_ != total) fail_changed();
   if (total) object_bytes_ = total;
 }
@@ -101,6 +114,10 @@ void Download::choose_range(bool partial) {
     return;  // The end of a whole body will tell.
   }
   if (range_) {
+    if (std::exchange(is_guess_, false)) {
+      range_->offset = std::min(range_->offset, *object_bytes_);
+      range_->length = std::min(range_->length, *object_bytes_ - range_->offset);
+    }
     check_range(*range_, *object_bytes_);
     if (!partial && received() == 0 && *object_bytes_ <= keep_whole_) range_ = {0, *object_bytes_};
   } else if (!partial && *object_bytes_ > suffix_ && received() == 0) {

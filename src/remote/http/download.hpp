@@ -36,6 +36,12 @@ class Download {
   static Download of_suffix(std::uint64_t length);
   static Download of_whole();
 
+  /// As much of `range` as the object has, for one whose size is not certain.
+  static Download of_guess(ByteRange range);
+
+  /// Takes the version from this header of the replies, and trusts it to change with every write.
+  void take_version_from(std::string_view header) { version_header_ = header; }
+
   /// Adds what asks for the missing bytes.
   void add_headers(KeyValues& headers) const;
 
@@ -54,6 +60,7 @@ class Download {
 
   /// What the replies said of the object.
   std::optional<std::uint64_t> object_bytes() const noexcept { return object_bytes_; }
+  std::optional<ByteRange> range() const noexcept { return range_; }
   const std::string& version() const noexcept { return version_; }
 
   Buffer take_bytes() { return bytes_.finish(); }
@@ -66,8 +73,10 @@ class Download {
   std::optional<ByteRange> range_;  // Nothing until a reply tells the object's size.
   std::uint64_t suffix_ = 0;
   std::uint64_t keep_whole_ = 0;
+  bool is_guess_ = false;
   bool declined_ = false;
   std::optional<std::uint64_t> object_bytes_;
+  std::string version_header_;
   std::string version_;
   BufferBuilder bytes_;
 };

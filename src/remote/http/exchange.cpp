@@ -91,6 +91,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     std::optional<Transfer> transfer;            // Nothing while it is being authorized.
     std::optional<Download::Position> position;  // Set once its body goes to the download.
     bool gained = false;                         // Whether it brought bytes that no try had.
+    bool only_resolves = false;  // Whether it asks for no range, and expects a redirect.
     BufferBuilder body;
   };
 
@@ -121,7 +122,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     HttpRequest request = request_;
     if (!route_.url.empty()) request.url = route_.url;
     if (!route_.trusted) request.headers.clear();
-    if (download_.download) download_.download->add_headers(request.headers);
+    attempt.only_resolves = download_.signs_ranges && route_.trusted;
+    if (download_.download && !attempt.only_resolves) {
+      download_.download->add_headers(request.headers);
+    }
     if (!options_.authorizer || !route_.trusted) {
       attempt.transfer.emplace(network_, std::move(request), options_, hedge, attempt);
       return;
@@ -140,6 +144,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   bool receive(Try& attempt, ByteSpan bytes) {
     const MemoryScope memory(call_.runtime().memory);
     const HttpResponse& head = attempt.transfer->response();
+    if (attempt.only_resolves && head.ok()) return false;
     if (download_.download && head.ok()) {
       Download& download = *download_.download;
       if (!attempt.position) attempt.position = download.begin(head);
@@ -163,6 +168,14 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       reached_server_ = true;
     }
     if (attempt.body.size() == refusal_bytes && !attempt.transfer->response().ok()) error.reset();
+    if (attempt.only_resolves && attempt.transfer->response().ok()) {
+      // The host has the bytes itself.
+      download_.signs_ranges = false;
+      const Route here = attempt.route;
+      tries_.remove_if([&](const Try& other) { return &other == &attempt; });
+      route_ = here;
+      return begin_try(false);
+    }
     if (download_.download && attempt.transfer->response().ok()) {
       if (!error) download_.download->end(attempt.position, attempt.transfer->response());
       if (download_.download->finished()) return succeed(attempt);
@@ -208,7 +221,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void handle_reply(HttpResponse response, const Route& route) {
     give_up_connecting_.reset();
-    const bool may_pass = options_.idempotent ? is_transient(response) : response.status == 429;
+    const bool may_pass = options_.idempotent ? is_transient(response) : is_throttled(response);
     if (may_pass || (options_.retry_if && options_.retry_if(response))) {
       reached_server_ = true;
       if (++failures_ < options_.max_tries) {
@@ -223,6 +236,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     } else if (is_redirect(response) && (request_.method == "GET" || request_.method == "HEAD")) {
       return follow(response, route);
     } else if (!response.ok() && leave_shortcut()) {
+      download_.signs_ranges |= response.status == 403 && !route.trusted;
       return;
     }
     finish(std::move(response));

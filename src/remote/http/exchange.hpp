@@ -19,6 +19,10 @@ struct DownloadOptions {
 
   /// Where redirects led last time, to be tried first. May be empty.
   std::string shortcut;
+
+  /// Whether the request's own host redirects to a URL that is signed for the range that it was
+  /// asked for. It is then asked for none. A refusal of the shortcut is taken as a sign of that.
+  bool signs_ranges = false;
 };
 
 /// As `send`. If the response is a success, the download is finished.

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "marquet/loop.hpp"
 #include "remote/http/exchange.hpp"
+#include "remote/http/json_fields.hpp"
 #include "storage/source.hpp"
 
 namespace marquet {
@@ -20,8 +21,13 @@ std::string error_field(const HttpResponse& response, const std::string& field) 
   return text.empty() ? xml_text(response, ("ErrorResponse/Error/" + field).c_str()) : text;
 }
 
+bool is_bad_request(const HttpResponse& response, std::initializer_list<std::string_view> codes) {
+  return response.status == 400 && std::ranges::count(codes, error_code(response)) != 0;
+}
+
 std::pair<ErrorKind, std::string_view> meaning_of(int status, std::string_view code) {
   if (code == "NoSuchBucket") return {ErrorKind::not_found, "no such bucket"};
+  if (code == "ContainerNotFound") return {ErrorKind::not_found, "no such container"};
   if (status == 404 || status == 410) return {ErrorKind::not_found, "not found"};
   if (status == 401 || status == 403 || code == "ExpiredToken" || code == "InvalidToken") {
     return {ErrorKind::permission_denied, "access denied"};
@@ -39,7 +45,11 @@ std::string_view HttpResponse::header(std::string_view name) const noexcept {
 }
 
 std::time_t HttpResponse::time_in(std::string_view name) const {
-  return curl_getdate(std::string(header(name)).c_str(), nullptr);
+  return parse_http_date(header(name));
+}
+
+std::time_t parse_http_date(std::string_view text) {
+  return curl_getdate(std::string(text).c_str(), nullptr);
 }
 
 HttpOptions http_options(const StorageOptions& options) {
@@ -83,23 +93,32 @@ std::string xml_text(const HttpResponse& response, const char* path) {
   return document.first_element_by_path(path).child_value();
 }
 
-std::string error_code(const HttpResponse& response) { return error_field(response, "Code"); }
+std::string error_code(const HttpResponse& response) {
+  if (std::string code = error_field(response, "Code"); !code.empty()) return code;
+  if (response.ok()) return {};
+  if (const auto code = response.header("x-ms-error-code"); !code.empty()) return std::string(code);
+  // AWS's services that speak JSON give `namespace#Code:address`, or a part of that.
+  std::string type(response.header("x-amzn-errortype"));
+  if (type.empty()) type = JsonFields(response.body.text())["__type"];
+  const std::string_view name = split_once(type, ':').first;
+  return std::string(name.substr(name.rfind('#') + 1));
+}
+
+bool is_throttled(const HttpResponse& response) {
+  return response.status == 429 ||
+         is_bad_request(response, {"Throttling", "ThrottlingException", "ThrottledException",
+                                   "RequestThrottled", "RequestThrottledException",
+                                   "RequestLimitExceeded", "TooManyRequestsException", "SlowDown"});
+}
 
 bool is_transient(const HttpResponse& response) {
-  switch (response.status) {
-    case 408:
-    case 429:
-    case 500:
-    case 502:
-    case 503:
-    case 504: return true;
-    case 400: {
-      const std::string code = error_code(response);
-      return code == "RequestTimeout" || code == "Throttling" || code == "IDPCommunicationError" ||
-             code == "BadDigest" || code == "XAmzContentSHA256Mismatch" || code == "IncompleteBody";
-    }
-    default: return false;
-  }
+  const int status = response.status;
+  // From 520 on, they are Cloudflare's for an origin that it could not reach.
+  return status == 408 || status == 500 || (status >= 502 && status <= 504) ||
+         (status >= 520 && status <= 524) || is_throttled(response) ||
+         is_bad_request(response, {"RequestTimeout", "RequestTimeoutException",
+                                   "PriorRequestNotComplete", "IDPCommunicationError", "BadDigest",
+                                   "XAmzContentSHA256Mismatch", "IncompleteBody", "Md5Mismatch"});
 }
 
 std::chrono::duration<double> wait_asked_by(const HttpResponse& response) {
@@ -112,13 +131,17 @@ std::chrono::duration<double> wait_asked_by(const HttpResponse& response) {
 }
 
 Error error_of(const HttpResponse& response) {
-  const std::string code = error_code(response);
+  return error_with(response, error_code(response), error_field(response, "Message"));
+}
+
+Error error_with(const HttpResponse& response, std::string_view code, std::string_view message) {
   const auto [kind, meaning] = meaning_of(response.status, code);
   std::string detail = fmt::format("HTTP {}", response.status);
   if (!code.empty()) detail += ' ' + printable(code.substr(0, 64));
   // What a server says of a missing object adds nothing.
-  const std::string message = kind == ErrorKind::not_found ? "" : error_field(response, "Message");
-  if (!message.empty()) detail += ": " + quote(message);
+  if (kind == ErrorKind::not_found) message = {};
+  // Azure adds lines with the request's id and time.
+  if (!message.empty()) detail += ": " + quote(trim(split_once(trim(message), '\n').first));
   return {kind, fmt::format("{} ({})", meaning, detail), is_transient(response) || response.ok()};
 }
 

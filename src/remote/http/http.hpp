@@ -59,7 +59,7 @@ struct HttpOptions {
 
   int max_tries = 10;
 
-  /// If not, a request is sent again only if it never arrived, or was throttled with 429.
+  /// If not, a request is sent again only if it never arrived, or was throttled.
   bool idempotent = true;
 
   /// How many requests to the host may be running when this one starts.
@@ -91,14 +91,20 @@ HttpResponse send_and_wait(HttpRequest request, HttpOptions options);
 /// The value of the first pair called `name` in any letter case, or empty.
 std::string_view find_value(const KeyValues& pairs, std::string_view name) noexcept;
 
+/// A date as a header has it, or -1.
+std::time_t parse_http_date(std::string_view text);
+
 /// Throws unless they can be sent as one header.
 void check_header(std::string_view name, std::string_view value);
 
 /// The text of the element at `path`, such as `Error/Code`, in an XML body. Empty if there is none.
 std::string xml_text(const HttpResponse& response, const char* path);
 
-/// The code of an AWS error body, such as `NoSuchKey`. Empty if there is none.
+/// The code that AWS or Azure gives an error, such as `NoSuchKey`. Empty if there is none.
 std::string error_code(const HttpResponse& response);
+
+/// Whether the server turned the request away for coming too often, and so did nothing.
+bool is_throttled(const HttpResponse& response);
 
 /// Whether the same request may well succeed later.
 bool is_transient(const HttpResponse& response);
@@ -106,7 +112,10 @@ bool is_transient(const HttpResponse& response);
 /// The wait that its `Retry-After` asks for, as a number or as a date. 0 if there is none.
 std::chrono::duration<double> wait_asked_by(const HttpResponse& response);
 
-/// What a reply that is no success means, with the code and message of an AWS error body.
+/// What a reply that is no success means, with the code and message of an XML error body.
 Error error_of(const HttpResponse& response);
+
+/// Likewise, for a service that says them in a way of its own. Either may be empty.
+Error error_with(const HttpResponse& response, std::string_view code, std::string_view message);
 
 }  // namespace marquet

@@ -4,6 +4,7 @@
 #include "base/process.hpp"
 #include "remote/http/content_coding.hpp"
 #include "remote/http/exchange.hpp"
+#include "remote/http/url.hpp"
 #include "storage/source.hpp"
 #include "storage/stored_source.hpp"
 
@@ -11,6 +12,10 @@ namespace marquet {
 namespace {
 
 constexpr std::uint64_t single_object_tail_bytes = 768 << 10;
+
+/// Where the size must be learned first, this much of the start is asked for, which is all of a
+/// small object.
+constexpr std::uint64_t sizing_bytes = 32 << 10;
 
 /// From a server that ignores ranges, an object up to this size is fetched once and kept. A larger
 /// one is streamed from its start for each range.
@@ -45,7 +50,13 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
 
   void read_tail(std::uint64_t length, const Call& call, Callback<Tail> done) override {
     const TailRead read{std::max<std::uint64_t>(length, 1), call, std::move(done)};
-    step(read, Download::of_suffix(read.length), &ObjectSource::after_suffix);
+    if (server_->takes_suffixes || read.length == whole_object) {
+      return step(read, Download::of_suffix(read.length), &ObjectSource::after_suffix);
+    }
+    const ByteRange guess = object_.size.value_or(0) != 0
+                                ? tail_range(read.length, *object_.size)
+                                : ByteRange{0, std::min(read.length, sizing_bytes)};
+    step(read, Download::of_guess(guess), &ObjectSource::after_guess);
   }
 
   void read(std::vector<ByteRange> ranges, const std::string& version, const Call& call,
@@ -80,6 +91,7 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
  private:
   struct Learned {
     std::string redirected_to;
+    bool is_direct = false;  // Whether the bytes came from the object's own host.
     std::optional<Tail> whole;
   };
 
@@ -119,8 +131,11 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
   void fetch(Download wanted, std::string shortcut, const Call& call,
              std::function<void(Download&, Result<HttpResponse>)> done) {
     const auto download = std::make_shared<Download>(std::move(wanted));
+    download->take_version_from(server_->version_header);
+    // Once the host is known to have the bytes itself, it is asked for ranges.
+    const bool resolves = server_->signs_ranges && !what_is_learned().is_direct;
     exchange({.url = object_.url, .headers = server_->headers}, server_->http,
-             {download, server_->meter, server_->hedge, std::move(shortcut)}, call,
+             {download, server_->meter, server_->hedge, std::move(shortcut), resolves}, call,
              [self = shared_from_this(), download,
               done = std::move(done)](Result<HttpResponse> response) {
                if (response.ok()) self->note_place(response.value());
@@ -131,7 +146,10 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
   /// Saves later reads the round trip of a redirect. A signed request must start at its own URL.
   void note_place(const HttpResponse& response) {
     if (!response.ok() || server_->http.authorizer) return;
+    const bool is_direct = server_->signs_ranges &&
+                           Url::parse(response.url).origin() == Url::parse(object_.url).origin();
     const auto lock = lock_against_fork();
+    learned_.is_direct = is_direct;
     learned_.redirected_to = response.url == object_.url ? "" : response.url;
   }
 
@@ -177,6 +195,20 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
     return fall_back(read, Download::of_range({0, 1}, {}), &ObjectSource::after_first_byte);
   }
 
+  std::optional<Tail> after_guess(const TailRead& read, Download& download,
+                                  const HttpResponse& response) {
+    // The object is empty, or much shorter than it was said to be.
+    if (response.status == 416) {
+      return fall_back(read, Download::of_range({0, 1}, {}), &ObjectSource::after_first_byte);
+    }
+    if (!response.ok() || !download.object_bytes()) return after_last(read, download, response);
+    const ByteRange tail = tail_range(read.length, *download.object_bytes());
+    if (download.range() == tail) return after_last(read, download, response);
+    read.call.count_requests(1, download.received());
+    step(read, Download::of_range(tail, download.version()), &ObjectSource::after_last);
+    return std::nullopt;
+  }
+
   std::optional<Tail> after_first_byte(const TailRead& read, Download& download,
                                        const HttpResponse& response) {
     if (response.ok() && download.object_bytes()) return ask_by_offset(read, download);
@@ -186,6 +218,9 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
   std::optional<Tail> after_last(const TailRead& read, Download& download,
                                  const HttpResponse& response) {
     check_success(response, false);
+    if (server_->is_folder != nullptr && server_->is_folder(response)) {
+      fail(ErrorKind::not_found, "it is a folder, not an object");
+    }
     if (!download.object_bytes()) fail(ErrorKind::io, "the server does not tell the object's size");
     Tail tail{download.take_bytes(), *download.object_bytes(), download.version()};
     const std::optional<Stream> coding = coding_of(response, tail);

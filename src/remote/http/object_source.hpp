@@ -18,6 +18,17 @@ struct Server {
 
   /// What a refusal means.
   std::function<Error(const HttpResponse&)> explain = error_of;
+
+  /// The header whose value changes with every write. Empty for an ETag that may not.
+  std::string_view version_header;
+
+  /// Whether it can be asked for the last so many bytes.
+  bool takes_suffixes = true;
+
+  bool signs_ranges = false;  ///< See `DownloadOptions`.
+
+  /// Whether what it sent stands for a folder, and is no object. May be null.
+  bool (*is_folder)(const HttpResponse& success) = nullptr;
 };
 
 struct RemoteObject {

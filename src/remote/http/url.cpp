@@ -72,6 +72,12 @@ Url Url::resolve(std::string_view reference) const {
   return target;
 }
 
+std::string Url::host_without_port() const {
+  const std::string_view whole = host;
+  return std::string(whole.starts_with('[') ? split_once(whole.substr(1), ']').first
+                                            : split_once(whole, ':').first);
+}
+
 std::string Url::text() const {
   return fmt::format("{}://{}{}{}{}{}{}", scheme, user_info, user_info.empty() ? "" : "@", host,
                      path, query.empty() ? "" : "?", query);
@@ -107,6 +113,27 @@ std::string percent_decode(std::string_view text) {
     }
   }
   return out;
+}
+
+std::string query_of(const KeyValues& fields) {
+  std::string query;
+  for (const auto& [name, value] : fields) {
+    if (value.empty()) continue;
+    query += fmt::format("{}{}={}", query.empty() ? "" : "&", name, percent_encode(value));
+  }
+  return query;
+}
+
+std::string normal_endpoint(const std::string& endpoint) {
+  if (endpoint.empty()) return {};
+  try {
+    std::string url =
+        Url::parse(scheme_of(endpoint).empty() ? "https://" + endpoint : endpoint).name();
+    while (url.ends_with('/')) url.pop_back();
+    return url;
+  } catch (const Error& error) {
+    throw error.within("the endpoint");
+  }
 }
 
 std::string scheme_of(std::string_view location) {

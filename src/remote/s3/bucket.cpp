@@ -4,6 +4,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "remote/http/url.hpp"
+#include "remote/objects/bucket_store.hpp"
 
 namespace marquet {
 namespace {
@@ -12,12 +13,6 @@ namespace {
 bool fits_in_host(const std::string& bucket) {
   return bucket.size() >= 3 && bucket.size() <= 63 && bucket == to_lower(bucket) &&
          bucket.find_first_of("._~") == std::string::npos;
-}
-
-/// A bucket's name is unique within one of these.
-std::string partition_of(std::string_view region) {
-  if (region.starts_with("cn-")) return "aws-cn";
-  return region.starts_with("us-gov-") ? "aws-us-gov" : "aws";
 }
 
 /// The bucket's region, if `refusal` is about that.
@@ -35,34 +30,19 @@ std::string region_in(const HttpResponse& refusal) {
 
 }  // namespace
 
-S3Location S3Location::parse(std::string_view location) {
-  const std::string scheme = scheme_of(location);
-  if (scheme != "s3" && scheme != "s3a") fail(ErrorKind::invalid_argument, "not an s3:// URL");
-  const auto [bucket, key] = split_once(location.substr(scheme.size() + 3), '/');
-  if (bucket.find_first_of(":@") != std::string_view::npos) {
-    fail(ErrorKind::invalid_argument,
-         "an s3:// URL names a bucket, with no port or credentials (those are storage options)");
-  }
-  if (bucket.empty() || percent_encode(bucket) != bucket) {
-    fail(ErrorKind::invalid_argument, "{} is not the name of a bucket", quote(bucket));
-  }
-  return {std::string(location.substr(0, scheme.size())), std::string(bucket), std::string(key)};
-}
-
-std::string S3Location::target() const { return '/' + percent_encode(key, "/"); }
-
 Bucket::Bucket(const AwsSettings& settings, std::shared_ptr<Signer> signer, std::string name)
     : name_(std::move(name)),
       endpoint_(settings.s3_endpoint),
       default_region_(settings.region),
+      hosts_(settings.hosts),
       path_style_(settings.path_style),
       identity_(fmt::format("s3 {} {}",
-                            endpoint_.empty() ? partition_of(default_region_) : endpoint_, name_)),
+                            endpoint_.empty() ? aws_partition(default_region_) : endpoint_, name_)),
       signer_(std::move(signer)),
       region_(shared_for<Region>(identity_)) {}
 
 std::string Bucket::base_url(std::string_view region) const {
-  const std::string endpoint = endpoint_.empty() ? "https://" + aws_host("s3", region) : endpoint_;
+  const std::string endpoint = endpoint_.empty() ? hosts_.url_of("s3", region) : endpoint_;
   if (path_style_.value_or(!endpoint_.empty() || !fits_in_host(name_))) {
     return endpoint + '/' + name_;
   }
@@ -86,16 +66,12 @@ bool Bucket::learn_from(const HttpResponse& refusal) {
 
 bool Bucket::is_on_google() const {
   if (endpoint_.empty()) return false;
-  const std::string host = Url::parse(endpoint_).host;
-  return split_once(host, ':').first.ends_with(".googleapis.com");
+  return Url::parse(endpoint_).host_without_port().ends_with(".googleapis.com");
 }
 
 Error Bucket::explain(const HttpResponse& refusal) const {
   const Error error = error_of(refusal);
-  if (error.kind() != ErrorKind::permission_denied || !signer_->credentials().found_none()) {
-    return error;
-  }
-  return {error.kind(), fmt::format("{}; it was sent without AWS credentials", error.what())};
+  return signer_->credentials().found_none() ? noting_no_credentials(error, "AWS") : error;
 }
 
 }  // namespace marquet

@@ -10,20 +10,7 @@
 namespace marquet {
 
 // S3 and the stores that speak its protocol. A bucket gives each request its address and signature
-// at every try, so it can learn its region from a refusal. An upload publishes at once or not at
-// all, and where a reply is lost it finds out which, or says that it cannot.
-
-/// The parts of `s3://bucket/key`. The key is literal: nothing in it is an escape.
-struct S3Location {
-  std::string scheme;
-  std::string bucket;
-  std::string key;
-
-  static S3Location parse(std::string_view location);
-
-  /// The URL to give a `Bucket`.
-  std::string target() const;
-};
+// at every try, so it can learn its region from a refusal.
 
 /// Addresses and signs the requests to one bucket, whose URLs are `/key?query`, and follows the
 /// bucket to its region.
@@ -52,6 +39,7 @@ class Bucket final : public Authorizer {
   const std::string name_;
   const std::string endpoint_;
   const std::string default_region_;
+  const AwsHosts hosts_;
   const std::optional<bool> path_style_;
   const std::string identity_;
   const std::shared_ptr<Signer> signer_;

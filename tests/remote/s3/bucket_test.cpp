@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "remote/s3/bucket.hpp"
 #include "remote/s3/listing.hpp"
 #include "support/errors.hpp"
 
@@ -20,7 +21,7 @@ TEST(Buckets, AreInTheHostOnlyWhereACertificateCoversThat) {
   EXPECT_EQ(url({.s3_endpoint = "https://own", .path_style = false}, "logs", "auto"),
             "https://logs.own");
   for (const char* wrong : {"s3://", "s3://key:secret@b/k", "s3://a b/k", "s3://x#/k"}) {
-    const std::string error = test::error_of([&] { S3Location::parse(wrong); });
+    const std::string error = test::error_of([&] { ObjectLocation::parse(wrong); });
     EXPECT_THAT(error, StartsWith("invalid_argument"));
     EXPECT_THAT(error, Not(HasSubstr("secret")));
   }
@@ -41,12 +42,15 @@ TEST(ListingPages, DecodeKeysAndAreNeverSilentlyShort) {
   const std::string start =
       "<ListBucketResult><EncodingType>url</EncodingType>"
       "<Contents><Key>a+b%2Bc</Key><Size>7</Size></Contents>";
-  const ListingPage page = ListingPage::parse(start + "</ListBucketResult>");
+  const auto parse = [](const std::string& xml) {
+    return s3_listing().parse({.status = 200, .body = Buffer::from_string(xml)});
+  };
+  const ListingPage page = parse(start + "</ListBucketResult>");
   ASSERT_EQ(page.objects.size(), 1);
   EXPECT_EQ(page.objects[0].location, "a b+c");
   for (const std::string& wrong :
        {start, start + "<IsTruncated>true</IsTruncated></ListBucketResult>", std::string("<a/>")}) {
-    EXPECT_THAT(test::error_of([&] { ListingPage::parse(wrong); }), StartsWith("io"));
+    EXPECT_THAT(test::error_of([&] { parse(wrong); }), StartsWith("io"));
   }
 }
 

@@ -43,8 +43,9 @@ class FaultyStore : public testing::Test {
 
 TEST_F(FaultyStore, TakesAsManyPartsAsTheLimitAndNotAByteMore) {
   const auto upload = [&](std::size_t size) {
-    const auto sink = s3_upload(std::make_shared<Server>(Server{http_options(options_)}),
-                                {.target = server_.endpoint() + "/b/k", .most_parts = 2});
+    const auto server = std::make_shared<Server>(Server{http_options(options_)});
+    const auto sink = upload_by(
+        s3_upload(*server, {.url = server_.endpoint() + "/b/k", .most_parts = 2}, {}), server, {});
     sink->write(Buffer::from_string(std::string(size, 'x')));
     sink->commit();
   };
