@@ -14,6 +14,7 @@ import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from remote import emulators
 
 _numbers = itertools.count()

@@ -6,9 +6,10 @@ import time
 import uuid
 
 import marquet
+import pyarrow as pa
 import pytest
 from marquet.iceberg import Catalog
-from remote.test_stores import numbered, numbers
+from remote.test_stores import numbered, numbers, parquet
 from remote.test_upload import start, stored
 
 BLOB = numbered(1)
@@ -144,6 +145,32 @@ def test_a_listing_follows_its_markers_and_leaves_folders_out(mock):
     assert numbers(marquet.open("az://c/f/", storage={"azure_endpoint": server.url})) == [1, 1]
     read = {request.target for request in server.requests if request.headers["Range"]}
     assert read == {"/c/f/d/a", "/c/f/d-%EF%BF%BF"}
+
+
+@pytest.mark.parametrize("rows", [1, 20_000])
+def test_a_blob_whose_size_is_not_the_one_in_its_manifest_is_still_read(azurite, folder, rows):
+    def parquet_of(count):
+        return parquet(pa.table({"n": range(count)}))
+
+    table = Catalog(azurite.url(folder), storage=azurite.storage).create_table("db.t", "n int64")
+    table.add_files([azurite.put(f"{folder}/a", parquet_of(10_000))])
+    azurite.put(f"{folder}/a", parquet_of(rows))
+    assert numbers(table) == list(range(rows))
+
+
+def test_a_catalog_hands_out_a_sas_for_its_table(azurite, mock, folder):
+    table = Catalog(azurite.url(folder), storage=azurite.storage).create_table("db.t", "n int64")
+    table.append([(1,)])
+    metadata = json.loads(azurite.get(f"{folder}/db/t/metadata/v2.metadata.json"))
+    sas = {"adls.sas-token.lake.dfs.core.windows.net": azurite.sas("r")}
+    loaded = {
+        "metadata-location": table.metadata_location,
+        "metadata": metadata,
+        "config": {"adls.account-host": azurite.endpoint},
+        "storage-credentials": [{"prefix": table.location, "config": sas}],
+    }
+    rest = mock(lambda r: (200, {}, json.dumps(loaded if "/tables/" in r.target else {})))
+    assert numbers(Catalog(rest.url).load_table("db.t")) == [1]
 
 
 def test_a_wrong_clock_is_corrected(mock):

@@ -8,13 +8,11 @@ import re
 import subprocess
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 
 import marquet
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from link import Traffic, start_link
 from marquet.iceberg import Catalog
 from remote.test_stores import numbered, numbers
 from remote.test_upload import start
@@ -47,7 +45,11 @@ def oauth(mock):
         token = f"t{len(server.requests)}"
         if request.target.endswith(":generateAccessToken"):
             return 200, {}, json.dumps({"accessToken": token, "expireTime": "2200-01-01T00:00:00Z"})
-        return 200, {}, json.dumps({"access_token": token, "expires_in": 3600})
+        return (
+            200,
+            {"Metadata-Flavor": "Google"},
+            json.dumps({"access_token": token, "expires_in": 3600}),
+        )
 
     server = mock(answer)
     server.base = f"{server.url}/{uuid.uuid4()}"
@@ -165,6 +167,12 @@ def test_the_machines_account_is_used_unless_it_is_ruled_out(token_used, oauth, 
     assert oauth.requests[0].headers["Metadata-Flavor"] == "Google"
 
 
+def test_on_another_clouds_machine_requests_go_without(token_used, oauth, setenv):
+    setenv(GCE_METADATA_HOST=oauth.base.removeprefix("http://"), NO_GCE_CHECK="false")
+    oauth.answer = lambda request: (400, {}, '{"error": "A header is missing."}')
+    assert [token_used(), token_used(), len(oauth.requests)] == [None, None, 1]
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
@@ -262,15 +270,17 @@ def test_an_object_that_is_stored_compressed_is_read(fake_gcs, folder, sample):
     sample.check(url, **fake_gcs.storage)
 
 
-def test_all_pages_of_a_listing_but_the_first_are_asked_for_at_once(fake_gcs):
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: fake_gcs.put(f"paged/logs/{n:04}", OBJECT), range(2100)))
-    url = fake_gcs.url("paged/logs/")
-    marquet.index(url, keys="n", storage=fake_gcs.storage)
-    with start_link(fake_gcs.way, latency=0.5) as link:
-        assert repr(marquet.open(url, storage=link.storage)).startswith("<Dataset of 2100 files")
-        pages = Traffic([request for request in link.traffic().log if "prefix=" in request.target])
-    assert (pages.requests, pages.rounds) == (3, 2)
+def test_a_listing_follows_its_pages(fake_gcs, mock, folder):
+    def in_short_pages(request):
+        request.target = request.target.replace("maxResults=1000", "maxResults=2")
+        return request.passed_to(fake_gcs.port)
+
+    for number in range(5):
+        fake_gcs.put(f"{folder}/{number} &", numbered(number))
+    proxy = mock(in_short_pages)
+    data = marquet.open(fake_gcs.url(folder + "/"), storage={"gcs_endpoint": proxy.url})
+    assert numbers(data) == list(range(5))
+    assert sum("prefix" in request.query for request in proxy.requests) == 3
 
 
 def test_a_catalogs_properties_lead_to_the_store(fake_gcs, mock, folder):

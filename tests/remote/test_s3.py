@@ -2,8 +2,6 @@
 
 import email.utils
 import os
-import subprocess
-from pathlib import Path
 
 import marquet
 import pyarrow as pa

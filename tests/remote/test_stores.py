@@ -94,7 +94,7 @@ def test_a_lookup_takes_two_rounds_cold_and_then_one(link, url, sample, sizing):
     sample.check_lookup(file)
     traffic = link.traffic()
     assert traffic.rounds == 2 + sizing
-    assert traffic.bytes < 900e3
+    assert traffic.bytes < 900e3 + sizing * (32 << 10)
     sample.check_lookup(file, 9000)
     assert link.traffic().rounds == 1
     assert pa.table(file.read()).equals(sample.table)
@@ -148,9 +148,9 @@ def test_a_refresh_opens_only_what_the_listing_shows_to_have_changed(store, link
     store.put(f"{folder}/1", numbered(7))
     link.configure()
     data.refresh()
-    assert numbers(data) == [0, 2, 7]
     opened = {r.target.removesuffix("?alt=media")[-1] for r in link.traffic().log if r.range}
     assert opened == {"1"}
+    assert numbers(data) == [0, 2, 7]
 
 
 def test_with_one_request_in_five_failing_every_answer_is_right(link, url, sample):
@@ -192,9 +192,10 @@ def test_a_damaged_body_is_refused_and_sent_again(store, mock, folder, large):
     def answer(request):
         is_first = request is proxy.requests[0]
         body = request.body.replace(b"PAR1", b"PAR2") if is_first else request.body
-        reply = request.passed_to(store.port, body)
-        statuses.append(reply[0])
-        return reply
+        status, headers, reply = request.passed_to(store.port, body)
+        statuses.append(status)
+        # Azurite does not give the code that Azure does.
+        return status, headers, reply.replace(b">InvalidOperation<", b">Md5Mismatch<")
 
     proxy, statuses = mock(answer), []
     storage = {

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "remote/http/json_fields.hpp"
 #include "remote/tokens/services.hpp"
 #include "storage/source.hpp"
 
@@ -60,11 +61,15 @@ BearerSource from_managed_identity(const std::string& client, HttpOptions http) 
                                 .headers = {{"x-identity-header", proof}}};
       return token_in(send_to_service(request, http), proof);
     }
-    // A machine with no identity answers 400, as does one that lacks the identity that is named.
+    // A 400 says that there is no such identity, which is a mistake only if one was named.
+    const auto means_none = [&](const HttpResponse& answer) {
+      return (answer.status == 400 && client.empty()) ||
+             (!is_transient(answer) && !JsonFields(answer.body.text()));
+    };
     return ask_machine_for_token(
         {.url = normal_endpoint(machine) + "/metadata/identity/oauth2/token?" + query,
          .headers = {{"metadata", "true"}}},
-        client.empty() ? 400 : 404);
+        means_none);
   };
   return {[ask] { return attempt_on("Azure's managed identity", ask).value(); },
           source_key({"managed", hosted, proof, machine, client})};

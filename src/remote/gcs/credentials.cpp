@@ -138,13 +138,18 @@ BearerSource from_credentials_file(const std::string& path, const HttpOptions& h
           source_key({"google", json})};
 }
 
+bool means_no_account(const HttpResponse& answer) {
+  return answer.status == 404 || answer.header("metadata-flavor") != "Google";
+}
+
 /// That of Compute Engine, Cloud Run, or a workload on Kubernetes Engine.
 BearerSource from_machine() {
   const std::string host = first_set({environment({"GCE_METADATA_HOST"}), "169.254.169.254"});
   const auto ask = [host] {
     const std::string url =
         "http://" + host + "/computeMetadata/v1/instance/service-accounts/default/token";
-    return ask_machine_for_token({.url = url, .headers = {{"metadata-flavor", "Google"}}}, 404);
+    return ask_machine_for_token({.url = url, .headers = {{"metadata-flavor", "Google"}}},
+                                 means_no_account);
   };
   return {[ask] { return attempt_on("the machine's Google account", ask).value(); },
           source_key({"google machine", host})};

@@ -53,10 +53,9 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
     if (server_->takes_suffixes || read.length == whole_object) {
       return step(read, Download::of_suffix(read.length), &ObjectSource::after_suffix);
     }
-    const ByteRange guess = object_.size.value_or(0) != 0
-                                ? tail_range(read.length, *object_.size)
-                                : ByteRange{0, std::min(read.length, sizing_bytes)};
-    step(read, Download::of_guess(guess), &ObjectSource::after_guess);
+    const std::uint64_t size = object_.size.value_or(0);
+    step(read, size == 0 ? guess_of_start(read) : Download::of_guess(tail_range(read.length, size)),
+         &ObjectSource::after_guess);
   }
 
   void read(std::vector<ByteRange> ranges, const std::string& version, const Call& call,
@@ -121,6 +120,10 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
                     tail.ok() ? same.error().within(self->object_.name) : tail.error();
                 for (std::size_t index = 0; index < ranges.size(); ++index) done(index, error);
               });
+  }
+
+  static Download guess_of_start(const TailRead& read) {
+    return Download::of_guess({0, std::min(read.length, sizing_bytes)});
   }
 
   Learned what_is_learned() const {
@@ -197,9 +200,11 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
 
   std::optional<Tail> after_guess(const TailRead& read, Download& download,
                                   const HttpResponse& response) {
-    // The object is empty, or much shorter than it was said to be.
     if (response.status == 416) {
-      return fall_back(read, Download::of_range({0, 1}, {}), &ObjectSource::after_first_byte);
+      const bool is_empty = download.range()->offset == 0;
+      if (is_empty) return fall_back(read, Download::of_whole(), &ObjectSource::after_last);
+      // It is much shorter than it was said to be.
+      return fall_back(read, guess_of_start(read), &ObjectSource::after_guess);
     }
     if (!response.ok() || !download.object_bytes()) return after_last(read, download, response);
     const ByteRange tail = tail_range(read.length, *download.object_bytes());

@@ -56,19 +56,17 @@ BearerToken ask_for_token(const std::string& url, KeyValues fields,
   return token_in(send_to_service(form_request(url, fields), http), secret.second);
 }
 
-BearerToken ask_machine_for_token(const HttpRequest& request, int status_of_none) {
+BearerToken ask_machine_for_token(const HttpRequest& request,
+                                  const std::function<bool(const HttpResponse&)>& means_none) {
   const BearerToken none{.expires = SystemClock::now() + std::chrono::hours(1)};
   HttpOptions http = probing_options();
   // One that takes the connection is there, but may itself have to ask for the token.
   http.stall_timeout = std::chrono::seconds(10);
   Result<HttpResponse> answer = attempt([&] { return send_and_wait(request, http); });
-  if (!answer.ok()) return none;
+  if (!answer.ok() || means_none(answer.value())) return none;
   http.max_tries = service_tries;
   if (is_transient(answer.value())) answer = send_and_wait(request, http);
-  const HttpResponse& last = answer.value();
-  // Another cloud's service may be at the same address, and does not answer in JSON.
-  const bool is_another = !is_transient(last) && !JsonFields(last.body.text());
-  return last.status == status_of_none || is_another ? none : token_in(last);
+  return means_none(answer.value()) ? none : token_in(answer.value());
 }
 
 void BearerAuthorizer::authorize(HttpRequest request, const Call& call,

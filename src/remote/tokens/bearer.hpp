@@ -32,9 +32,10 @@ BearerToken ask_for_token(const std::string& url, KeyValues fields,
                           const std::pair<std::string, std::string>& secret,
                           const HttpOptions& http);
 
-/// Asks a machine's metadata service. The token is blank, for a while, if none answers or if it
-/// answers with `status_of_none`. Blocks.
-BearerToken ask_machine_for_token(const HttpRequest& request, int status_of_none);
+/// Asks a machine's metadata service. The token is blank, for a while, if none answers or if the
+/// answer `means_none`, as that of another cloud's service at the same address must. Blocks.
+BearerToken ask_machine_for_token(const HttpRequest& request,
+                                  const std::function<bool(const HttpResponse&)>& means_none);
 
 /// Sends one source's token with each request, and fetches another when that is refused.
 class BearerAuthorizer final : public Authorizer {

@@ -15,17 +15,21 @@ namespace {
 struct PagedBucket {
   std::vector<std::string> keys;
   bool takes_start_after = true;
+  bool is_googles = false;
 
   test::Reply answer(const test::Request& request) const {
     std::size_t first = 0;
     for (const std::string_view setting : split(request.query, '&')) {
       const auto [name, value] = split_once(setting, '=');
-      if (name == "continuation-token") first = parse_unsigned(value).value();
+      if (name == "continuation-token" || name == "pageToken")
+        first = parse_unsigned(value).value();
+      while (name == "startOffset" && first < keys.size() && keys[first] < value) ++first;
       while (name == "start-after" && takes_start_after && first < keys.size() &&
              keys[first] <= value)
         ++first;
     }
     const std::size_t end = std::min(first + 10, keys.size());
+    if (is_googles) return {test::http_reply(200, googles_page(first, end))};
     std::string page = fmt::format(
         "<IsTruncated>{}</IsTruncated><NextContinuationToken>{}</NextContinuationToken>",
         end < keys.size(), end);
@@ -34,18 +38,27 @@ struct PagedBucket {
     return {test::http_reply(200, "<ListBucketResult>" + page + "</ListBucketResult>")};
   }
 
+  std::string googles_page(std::size_t first, std::size_t end) const {
+    std::string items;
+    for (std::size_t at = first; at < end; ++at)
+      items += fmt::format(R"({}{{"name":"{}","size":"1"}})", at == first ? "" : ",", keys[at]);
+    return fmt::format(R"({{"kind":"storage#objects","nextPageToken":"{}","items":[{}]}})",
+                       end < keys.size() ? std::to_string(end) : "", items);
+  }
+
   /// Expects every key once and in order, and returns the rounds that this took.
   std::uint64_t list_by(const std::vector<std::string>& landmarks) const {
     const test::LoopbackServer server(
         [this](const test::Request& request) { return answer(request); });
     StorageOptions storage;
-    storage.endpoint = server.endpoint();
+    storage.endpoint = storage.gcs.endpoint = server.endpoint();
     storage.anonymous = true;
-    const auto store = store_for("s3://bucket/", storage);
+    const std::string folder = is_googles ? "gs://bucket/" : "s3://bucket/";
+    const auto store = store_for(folder, storage);
     const FoundObjects found =
         wait_for<FoundObjects>([&](const Call& call, Callback<FoundObjects> done) {
-          store->list("s3://bucket/", {.landmarks = [&](const auto& give) { give(landmarks); }},
-                      call, std::move(done));
+          store->list(folder, {.landmarks = [&](const auto& give) { give(landmarks); }}, call,
+                      std::move(done));
         });
     std::vector<std::string> listed;
     for (const ObjectInfo& object : found.objects) listed.push_back(object.location.substr(12));
@@ -66,6 +79,13 @@ const std::vector<std::string> every_ninth = {"18", "27", "36", "45", "54"};
 TEST(Landmarks, LetAllPagesButTheFirstComeInOneRound) {
   EXPECT_EQ(bucket_of_50().list_by({}), 5);
   EXPECT_EQ(bucket_of_50().list_by(every_ninth), 2);
+}
+
+TEST(Landmarks, ServeWhereAListingStartsAtItsKeyRatherThanAfterIt) {
+  PagedBucket bucket = bucket_of_50();
+  bucket.is_googles = true;
+  EXPECT_EQ(bucket.list_by(every_ninth), 2);
+  bucket.list_by({"", "40", "405", "405", "22", "59", "9"});
 }
 
 TEST(Landmarks, ThatAreWrongLoseNoKey) {
