@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from marquet.iceberg import Catalog
 from remote.test_stores import numbered, numbers
-from remote.test_upload import start
+from remote.test_upload import start, stored
 
 OBJECT = numbered(1)
 STORAGE_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
@@ -290,3 +290,12 @@ def test_a_catalogs_properties_lead_to_the_store(fake_gcs, mock, folder):
     table.append([(1,)])
     assert numbers(table) == [1]
     assert {request.headers["Authorization"] for request in proxy.requests} == {"Bearer vended"}
+
+
+def test_one_set_of_options_serves_a_copy_from_another_store(cli, fake_gcs, azurite, folder):
+    azurite.put(f"{folder}/a.parquet", OBJECT)
+    flags = [
+        f"--storage={name}={value}" for name, value in (azurite.storage | fake_gcs.storage).items()
+    ]
+    cli("write", f"az://marquet/{folder}/a.parquet", fake_gcs.url(f"{folder}/a.parquet"), *flags)
+    assert stored(fake_gcs, f"{folder}/a.parquet")["n"].to_pylist() == [1]

@@ -13,6 +13,8 @@
 namespace marquet::iceberg {
 namespace {
 
+using Azure = StorageOptions::Azure;
+
 constexpr std::string_view encryption_header = "x-amz-server-side-encryption";
 
 bool is_about_encryption(const std::pair<std::string, std::string>& header) {
@@ -76,12 +78,11 @@ void take_s3_properties(StorageOptions& options, const Properties& properties) {
 }
 
 /// Java's names are followed by an account or its host, and PyIceberg's stand alone.
-StorageOptions::Azure azure_in(const Properties& properties) {
-  StorageOptions::Azure azure =
-      parse_connection_string(text_property(properties, "adls.connection-string"));
+Azure azure_in(const Properties& properties) {
+  Azure azure = parse_connection_string(text_property(properties, "adls.connection-string"));
   for (const auto& [key, value] : properties) {
-    const auto [name, host] = split_once(split_once(key, '.').second, '.');
     if (!key.starts_with("adls.")) continue;
+    const auto [name, host] = split_once(split_once(key, '.').second, '.');
     const std::string account = to_lower(split_once(host, '.').first);
     if (name == "sas-token") azure.sas_tokens[account] = value;
     if (name == "connection-string" && !account.empty() && azure.endpoint.empty()) {
@@ -108,8 +109,8 @@ StorageOptions::Azure azure_in(const Properties& properties) {
   return azure;
 }
 
-void take_azure_properties(StorageOptions::Azure& own, const Properties& properties) {
-  StorageOptions::Azure theirs = azure_in(properties);
+void take_azure_properties(Azure& own, const Properties& properties) {
+  Azure theirs = azure_in(properties);
   const bool has_credentials = !own.account_key.empty() || !own.sas_tokens.empty() ||
                                !own.token.empty() || !own.client_secret.empty();
   // What they say of one account must not be taken for another.
@@ -117,10 +118,9 @@ void take_azure_properties(StorageOptions::Azure& own, const Properties& propert
     theirs.endpoint = theirs.account_key = "";
     theirs.sas_tokens.erase("");
   }
-  const auto take = [&](std::string StorageOptions::Azure::* setting) {
+  const auto take = [&](std::string Azure::* setting) {
     if ((own.*setting).empty()) own.*setting = theirs.*setting;
   };
-  using Azure = StorageOptions::Azure;
   for (const auto setting :
        {&Azure::account, &Azure::endpoint, &Azure::tenant_id, &Azure::client_id})
     take(setting);
