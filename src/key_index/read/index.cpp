@@ -62,8 +62,7 @@ std::string location_beside(const std::string& data) {
          shown_name(data), reason);
   };
   if (kind == StoreKind::web) refuse("it is on a web server");
-  if (slash == std::string::npos || key_in_bucket(path) == "")
-    refuse("it has no folder above it");
+  if (slash == std::string::npos || key_in_bucket(path) == "") refuse("it has no folder above it");
   // Other readers of the whole data set would take the index for one of its files.
   const std::size_t start = slash == 0 ? 0 : path.rfind('/', slash - 1);
   if (path.find('=', start) != std::string::npos) refuse("it lies in a partition");
