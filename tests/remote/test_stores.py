@@ -91,6 +91,7 @@ def start_for_faults(link, key, table, storage=None, **options):
 def test_a_lookup_takes_two_rounds_cold_and_then_one(link, url, sample, sizing):
     link.configure(latency=LATENCY)
     file = marquet.open(url, storage={**link.storage, "hedge": False})
+    assert file.stats["requests"] == 1 + sizing
     sample.check_lookup(file)
     traffic = link.traffic()
     assert traffic.rounds == 2 + sizing
