@@ -130,7 +130,7 @@ def _compare(
     read: Read,
     answers: Mapping[Any, list[int]],
 ) -> None:
-    engines = {
+    engines: dict[str, list[Callable[[], Ask]]] = {
         "marquet": [lambda: functools.partial(_ask_marquet, ours())],
         **_peers(folder, link.s3),
     }

@@ -75,7 +75,8 @@ bool asks_for_location(const Error& refusal) {
 class RestCatalog final : public Catalog, public std::enable_shared_from_this<RestCatalog> {
  public:
   RestCatalog(const std::string& url, const CatalogOptions& options)
-      : session_(url, options), storage_(with_s3_properties(options.storage, options.properties)) {}
+      : session_(url, options),
+        storage_(with_store_properties(options.storage, options.properties)) {}
 
   TableVersion load(const TableName& table) override {
     return adopt(table, session_.send({.path = table_path(table)}));
@@ -243,7 +244,7 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
 
   StorageOptions storage_for(const TableName& table, const std::string& prefix,
                              const Properties& properties) {
-    StorageOptions options = with_s3_properties(storage_, properties);
+    StorageOptions options = with_store_properties(storage_, properties);
     const Credentials vended = credentials_in(properties);
     const bool is_temporary = vended.expires || !vended.session_token.empty();
     if (!is_temporary || options.access_key_id == storage_.access_key_id) return options;

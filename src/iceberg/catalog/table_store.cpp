@@ -143,10 +143,10 @@ std::shared_ptr<Store> table_store(std::map<std::string, StorageOptions> by_pref
 }
 
 std::shared_ptr<Store> table_store(const CatalogOptions& options) {
-  return table_store({{"", with_s3_properties(options.storage, options.properties)}});
+  return table_store({{"", with_store_properties(options.storage, options.properties)}});
 }
 
-StorageOptions with_s3_properties(StorageOptions options, const Properties& properties) {
+StorageOptions with_store_properties(StorageOptions options, const Properties& properties) {
   take_s3_properties(options, properties);
   take_azure_properties(options.azure, properties);
   fill(options.gcs.endpoint, properties, "gcs.service.host");

@@ -16,6 +16,6 @@ std::shared_ptr<Store> table_store(std::map<std::string, StorageOptions> by_pref
 std::shared_ptr<Store> table_store(const CatalogOptions& options);
 
 /// Fills what `options` leaves open from Iceberg's `s3.*`, `adls.*` and `gcs.*` properties.
-StorageOptions with_s3_properties(StorageOptions options, const Properties& properties);
+StorageOptions with_store_properties(StorageOptions options, const Properties& properties);
 
 }  // namespace marquet::iceberg

@@ -7,7 +7,7 @@ namespace {
 
 TEST(StorageProperties, PutTheBucketInTheHostWhereThatCanWork) {
   const auto path_style = [](const char* endpoint, const char* asked) {
-    return with_s3_properties({}, {{"s3.endpoint", endpoint}, {"s3.path-style-access", asked}})
+    return with_store_properties({}, {{"s3.endpoint", endpoint}, {"s3.path-style-access", asked}})
         .path_style;
   };
   EXPECT_EQ(path_style("https://oss.example", "false"), false);
@@ -20,13 +20,13 @@ TEST(StorageProperties, YieldToTheCallersOwnCredentials) {
   const Properties vended = {{"adls.sas-token.a.dfs.core.windows.net", "sig=theirs"},
                              {"adls.account-host", "a.dfs.core.windows.net"},
                              {"gcs.oauth2.token", "theirs"}};
-  const StorageOptions taken = with_s3_properties({}, vended);
+  const StorageOptions taken = with_store_properties({}, vended);
   EXPECT_EQ(taken.azure.sas_tokens.at("a"), "sig=theirs");
   EXPECT_EQ(taken.azure.account, "a");
   EXPECT_EQ(taken.azure.endpoint, "a.blob.core.windows.net");
   EXPECT_EQ(taken.gcs.token, "theirs");
 
-  const StorageOptions own = with_s3_properties(
+  const StorageOptions own = with_store_properties(
       {.azure = {.account = "b", .token = "mine"}, .gcs = {.credentials_file = "mine"}}, vended);
   EXPECT_TRUE(own.azure.sas_tokens.empty());
   EXPECT_EQ(own.azure.endpoint, "");
