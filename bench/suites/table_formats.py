@@ -51,18 +51,12 @@ def _with_delta_rs(root: str, s3: S3, partitions: int, column: str, value: Any) 
 
 
 def _put_delta_table(minio: Minio, events: pa.Table, local: Path) -> str:
-    """Ten commits of a hundred files, with a checkpoint after the eighth."""
-    for commit in range(10):
-        rows = events.slice(commit * len(events) // 10, len(events) // 10)
-        batches = pa.RecordBatchReader.from_batches(rows.schema, rows.to_batches(FILE_ROWS))
-        small_files = deltalake.WriterProperties(
-            write_batch_size=FILE_ROWS, max_row_group_size=FILE_ROWS, compression="SNAPPY"
-        )
-        deltalake.write_deltalake(
-            local, batches, mode="append", target_file_size=1, writer_properties=small_files
-        )
-        if commit == 7:
-            deltalake.DeltaTable(local).create_checkpoint()
+    """pyarrow's files, and delta-rs's log with a checkpoint."""
+    local.mkdir()
+    for first in range(0, len(events), FILE_ROWS):
+        pq.write_table(events.slice(first, FILE_ROWS), local / f"part-{first:07}.parquet")
+    deltalake.convert_to_deltalake(local)
+    deltalake.DeltaTable(local).create_checkpoint()
 
     def put(path: Path) -> None:
         minio.put(f"delta/{path.relative_to(local)}", path.read_bytes())

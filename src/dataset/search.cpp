@@ -40,41 +40,7 @@ std::deque<Meaning> meanings_of(const std::string& path) {
 }
 
 using Paths = std::vector<std::string>;
-
-/// A folder's listing and a look for a table there, of which the first to know stops the other.
-class TableRace : public std::enable_shared_from_this<TableRace> {
- public:
-  explicit TableRace(const Call& call) : listing_(call.branch()) {}
-
-  const Call& listing_call() const { return listing_; }
-
-  void look(const std::shared_ptr<Store>& store, const std::string& folder, bool only_newest) {
-    const Call call = looking_.emplace(listing_.next_round().branch());
-    look_for_table(store, folder, only_newest, call,
-                   [self = shared_from_this()](std::optional<TableRoot> table) {
-                     if (table && self->settle(std::move(table))) self->listing_.cancel();
-                   });
-  }
-
-  /// For when the listing has ended, in whatever way.
-  std::optional<TableRoot> end() {
-    if (settle(std::nullopt) && looking_) looking_->cancel();
-    return std::move(table_);
-  }
-
- private:
-  bool settle(std::optional<TableRoot> table) {
-    const std::lock_guard lock(mutex_);
-    if (!is_settled_) table_ = std::move(table);
-    return !std::exchange(is_settled_, true);
-  }
-
-  const Call listing_;
-  std::optional<Call> looking_;
-  std::mutex mutex_;
-  bool is_settled_ = false;
-  std::optional<TableRoot> table_;
-};
+using Landmarks = decltype(ListOptions::landmarks);
 
 class Search : public std::enable_shared_from_this<Search> {
  public:
@@ -128,12 +94,12 @@ class Search : public std::enable_shared_from_this<Search> {
     const std::shared_ptr<key_index::Index> index =
         how_.with_index ? index_of({glob.folder(), storage_}, store_, options_) : nullptr;
     const bool may_be_table = how_.with_table && meaning == Meaning::folder;
-    const auto race = std::make_shared<TableRace>(call);
+
     const auto listing = std::make_shared<std::optional<Result<FoundVersions>>>();
     const auto join = std::make_shared<Join>(
         index ? 2 : 1, then_here(failing(done_), [=, self = shared_from_this()] {
           Result<FoundVersions>& listed = **listing;
-          std::optional<TableRoot> table = race->end();
+          std::optional<TableRoot> table = std::move(self->table_);
           if (!table && may_be_table && listed.ok())
             table = table_among(glob.folder(), listed.value().objects);
           if (table) return self->done_(SearchResult{.table = std::move(table)});
@@ -151,29 +117,37 @@ class Search : public std::enable_shared_from_this<Search> {
     if (index)
       options.landmarks = load_index(
           index, call, [join](std::optional<Error> error) { join->arrive(std::move(error)); });
-    if (may_be_table) {
-      // It is called only if the listing is long. An index with landmarks is that of a plain
-      // folder.
-      options.landmarks = [self = shared_from_this(), race, folder = glob.folder(),
-                           of_index = options.landmarks](const Callback<Paths>& give) {
-        const auto look = [=](Result<Paths> paths) {
-          if (paths.ok() && paths.value().empty())
-            race->look(self->store_, folder, self->options_.table_version.empty());
-          give(std::move(paths));
-        };
-        of_index ? of_index(look) : look(Paths());
-      };
-    }
-    store_->list_versions(glob.folder(), options, race->listing_call(),
+    if (may_be_table)
+      options.landmarks = unless_table(glob.folder(), call, std::move(options.landmarks));
+    store_->list_versions(glob.folder(), options, call,
                           [listing, join](Result<FoundVersions> listed) {
                             listing->emplace(std::move(listed));
                             join->arrive();
                           });
   }
 
+  /// A store asks for landmarks only once a listing turns out long. Unless an index has some, and
+  /// so is that of a plain folder, this then looks for a table, and ends the listing if it finds
+  /// one.
+  Landmarks unless_table(const std::string& folder, const Call& call, Landmarks of_index) {
+    return [self = shared_from_this(), folder, call,
+            of_index = std::move(of_index)](const Callback<Paths>& give) {
+      const auto look = [=](Result<Paths> paths) {
+        if (!paths.ok() || !paths.value().empty()) return give(std::move(paths));
+        look_for_table(self->store_, folder, self->options_.table_version.empty(),
+                       call.next_round(), [self, give](std::optional<TableRoot> table) {
+                         self->table_ = std::move(table);
+                         self->table_ ? give(Error(ErrorKind::cancelled, "it is a table"))
+                                      : give(Paths());
+                       });
+      };
+      of_index ? of_index(look) : look(Paths());
+    };
+  }
+
   /// Returns what gives the root's landmarks, once that has come.
-  static decltype(ListOptions::landmarks) load_index(const std::shared_ptr<key_index::Index>& index,
-                                                     const Call& call, const Done& done) {
+  static Landmarks load_index(const std::shared_ptr<key_index::Index>& index, const Call& call,
+                              const Done& done) {
     const auto answer = std::make_shared<Callback<std::vector<std::string>>>();
     const auto asked_and_loaded =
         std::make_shared<Join>(2, [index, answer](const std::optional<Error>& /*error*/) {
@@ -251,6 +225,7 @@ class Search : public std::enable_shared_from_this<Search> {
   const OpenOptions options_;
   const Callback<SearchResult> done_;
   std::optional<Error> first_error_;
+  std::optional<TableRoot> table_;
 };
 
 }  // namespace

@@ -10,8 +10,8 @@
 namespace marquet {
 
 // Telling that a folder is the root of a table, whose own files then say which rows count. A short
-// listing of the folder shows that for nothing. Beside a long one, which may have millions of data
-// files, the two places are asked that would tell.
+// listing of the folder shows that for nothing. A long one, which may have millions of data
+// files, waits after its first page until the two places have been asked that would tell.
 
 struct TableRoot {
   enum class Format : std::uint8_t { delta, iceberg };

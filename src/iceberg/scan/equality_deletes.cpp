@@ -1,6 +1,7 @@
 #include "iceberg/scan/equality_deletes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "base/bits.hpp"
@@ -36,58 +37,85 @@ sorting::KeyEncoder encoder_of(const Scan& scan, std::size_t first, std::size_t 
 
 class EqualityDeletes::Keys {
  public:
-  void add(std::string_view key, std::int64_t sequence_number) {
-    if (2 * count_ >= slots_.size()) grow();
-    std::size_t& slot = slots_[place_of(key)];
-    if (slot == empty) {
-      slot = entries_.size();
-      ++count_;
-      entries_.append_value(sequence_number);
-      entries_.append_value(checked_cast<std::uint32_t>(key.size(), "the length of a key"));
-      entries_.append(key);
-    } else if (number_at(slot) < sequence_number) {
-      store(entries_.data() + slot, sequence_number);
-    }
+  void add(const sorting::KeyBytes& keys, const std::int64_t* sequence_numbers) {
+    while (2 * (count_ + keys.offsets.size()) >= slots_.size()) grow();
+    for_each_slot(keys, [&](std::size_t row, std::size_t place, std::uint64_t hash) {
+      if (slots_[place] == empty) {
+        slots_[place] = (hash & ~offset_bits) | entries_.size();
+        ++count_;
+        entries_.append_value(sequence_numbers[row]);
+        entries_.append_value(checked_cast<std::uint32_t>(keys[row].size(), "the length of a key"));
+        entries_.append(keys[row]);
+      } else if (number_at(slots_[place]) < sequence_numbers[row]) {
+        store(entries_.data() + (slots_[place] & offset_bits), sequence_numbers[row]);
+      }
+    });
   }
 
-  /// Whether a row with `key` is deleted from a file that has this sequence number.
-  bool delete_row(std::string_view key, std::int64_t sequence_number) const {
-    const std::size_t slot = slots_[place_of(key)];
-    return slot != empty && number_at(slot) > sequence_number;
+  /// Marks the rows that are deleted from a file with this sequence number.
+  void mark(const sorting::KeyBytes& keys, std::int64_t sequence_number,
+            std::vector<bool>& is_deleted) const {
+    for_each_slot(keys, [&](std::size_t row, std::size_t place, std::uint64_t /*hash*/) {
+      if (slots_[place] != empty && number_at(slots_[place]) > sequence_number)
+        is_deleted[row] = true;
+    });
   }
 
-  std::size_t memory_bytes() const { return entries_.size() + slots_.size() * sizeof(std::size_t); }
+  std::size_t memory_bytes() const {
+    return entries_.size() + slots_.size() * sizeof(std::uint64_t);
+  }
 
  private:
-  static constexpr std::size_t empty = SIZE_MAX;
+  // A slot has its entry's offset, and above that some of the hash, so that a miss touches no
+  // entry.
+  static constexpr std::uint64_t offset_bits = (std::uint64_t{1} << 48) - 1;
+  static constexpr std::uint64_t empty = offset_bits;
 
-  std::int64_t number_at(std::size_t slot) const {
-    return marquet::load<std::int64_t>(&entries_.span()[slot]);
+  static std::uint64_t hash_of(std::string_view key) { return std::hash<std::string_view>()(key); }
+
+  std::int64_t number_at(std::uint64_t slot) const {
+    return marquet::load<std::int64_t>(&entries_.span()[slot & offset_bits]);
   }
 
-  std::string_view key_at(std::size_t slot) const {
-    const ByteSpan rest = entries_.span().subspan(slot + sizeof(std::int64_t));
+  std::string_view key_at(std::uint64_t slot) const {
+    const ByteSpan rest = entries_.span().subspan((slot & offset_bits) + sizeof(std::int64_t));
     return as_text(rest.subspan(sizeof(std::uint32_t), marquet::load<std::uint32_t>(rest.data())));
   }
 
-  std::size_t place_of(std::string_view key) const {
-    for (std::size_t place = std::hash<std::string_view>()(key);; ++place) {
+  std::size_t place_of(std::string_view key, std::uint64_t hash) const {
+    for (std::size_t place = hash;; ++place) {
       place &= slots_.size() - 1;
-      if (slots_[place] == empty || key_at(slots_[place]) == key) return place;
+      const std::uint64_t slot = slots_[place];
+      if (slot == empty || ((slot ^ hash) <= offset_bits && key_at(slot) == key)) return place;
+    }
+  }
+
+  /// A large table is not in the processor's cache, so a few slots are asked for at once.
+  void for_each_slot(const sorting::KeyBytes& keys, const auto& visit) const {
+    std::array<std::uint64_t, 32> hashes{};
+    for (std::size_t first = 0; first + 1 < keys.offsets.size(); first += hashes.size()) {
+      const std::size_t count = std::min(hashes.size(), keys.offsets.size() - 1 - first);
+      for (std::size_t at = 0; at < count; ++at) {
+        hashes[at] = hash_of(keys[first + at]);
+        __builtin_prefetch(&slots_[hashes[at] & (slots_.size() - 1)]);
+      }
+      for (std::size_t at = 0; at < count; ++at)
+        visit(first + at, place_of(keys[first + at], hashes[at]), hashes[at]);
     }
   }
 
   void grow() {
     slots_.assign(2 * slots_.size(), empty);
-    for (std::size_t slot = 0; slot < entries_.size();) {
-      const std::string_view key = key_at(slot);
-      slots_[place_of(key)] = slot;
-      slot += sizeof(std::int64_t) + sizeof(std::uint32_t) + key.size();
+    for (std::uint64_t offset = 0; offset < entries_.size();) {
+      const std::string_view key = key_at(offset);
+      const std::uint64_t hash = hash_of(key);
+      slots_[place_of(key, hash)] = (hash & ~offset_bits) | offset;
+      offset += sizeof(std::int64_t) + sizeof(std::uint32_t) + key.size();
     }
   }
 
   BufferBuilder entries_;  // Each is a sequence number, a length and a key.
-  std::vector<std::size_t> slots_ = std::vector<std::size_t>(8, empty);
+  std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(8, empty);
   std::size_t count_ = 0;
 };
 
@@ -230,10 +258,7 @@ void EqualityDeletes::load(Group& group, const Done& done) {
              const auto keys = std::make_shared<Keys>();
              const auto add =
                  [keys, encoder = encoder_of(scan, 0, group.columns.size())](const Batch& batch) {
-                   const sorting::KeyBytes encoded = encoder.encode(batch);
-                   const auto* numbers = batch.columns.back().values.as<std::int64_t>();
-                   for (std::size_t row = 0; row < batch.num_rows; ++row)
-                     keys->add(encoded[row], numbers[row]);
+                   keys->add(encoder.encode(batch), batch.columns.back().values.as<std::int64_t>());
                  };
              scan_within(scan, call.next_round(), add, then_here(done, [=, &group] {
                            const std::size_t bytes = keys->memory_bytes();
@@ -263,12 +288,8 @@ void EqualityDeletes::find_rows(const LiveFile& data, const Filter& filter,
   const auto found = std::make_shared<std::vector<std::int64_t>>();
   const auto search = [tests, found, sequence_number = data.sequence_number](const Batch& batch) {
     std::vector<bool> is_deleted(batch.num_rows);
-    for (const auto& [encoder, keys] : tests) {
-      const sorting::KeyBytes encoded = encoder.encode(batch);
-      for (std::size_t row = 0; row < batch.num_rows; ++row) {
-        if (keys->delete_row(encoded[row], sequence_number)) is_deleted[row] = true;
-      }
-    }
+    for (const auto& [encoder, keys] : tests)
+      keys->mark(encoder.encode(batch), sequence_number, is_deleted);
     for (std::size_t row = 0; row < batch.num_rows; ++row) {
       if (is_deleted[row]) found->push_back(batch.columns.back().values.as<std::int64_t>()[row]);
     }

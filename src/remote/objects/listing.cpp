@@ -45,13 +45,17 @@ class BucketListing : public std::enable_shared_from_this<BucketListing> {
   void start(const Call& call) {
     const auto self = shared_from_this();
     ask(first_, call, then_here(failing(done_), [self, call] {
-          if (self->first_.token.empty() || !self->options_.landmarks || !self->is_ordered_ ||
-              !self->protocol_.starts_anywhere || self->first_.objects.empty()) {
+          if (self->first_.token.empty() || !self->options_.landmarks)
             return self->list_the_rest({}, call.next_round());
-          }
+          // They are asked for even where they are of no use, since the answer may end the listing.
           self->options_.landmarks(then<std::vector<std::string>>(
-              call, failing(self->done_),
-              [self, call](const auto& paths) { self->list_the_rest(paths, call.next_round()); }));
+              call, failing(self->done_), [self, call](std::vector<std::string> paths) {
+                const Call next = paths.empty() ? after_every_round(call) : call.next_round();
+                if (!self->is_ordered_ || !self->protocol_.starts_anywhere ||
+                    self->first_.objects.empty())
+                  paths.clear();
+                self->list_the_rest(paths, next);
+              }));
         }));
   }
 
