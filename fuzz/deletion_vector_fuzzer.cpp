@@ -13,7 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const auto parse : {parse_deletion_vector, parse_framed_deletion_vector}) {
     failure_of([&] {
       const std::vector<std::int64_t> rows = parse(bytes, count);
-      if (std::ssize(rows) != count || std::ranges::adjacent_find(rows, std::greater_equal()) != rows.end()) std::abort();
+      if (std::ssize(rows) != count ||
+          std::ranges::adjacent_find(rows, std::greater_equal()) != rows.end())
+        std::abort();
     });
   }
   return 0;

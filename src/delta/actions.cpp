@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "remote/http/url.hpp"
 #include "text/print/value_writer.hpp"
-#include "base/async/join.hpp"
 
 namespace marquet::delta {
 
@@ -57,8 +57,7 @@ FileAction identity_of(const JsonValue& action) {
     file.vector = {text_in(*vector, "storageType"), text_in(*vector, "pathOrInlineDv"),
                    std::nullopt, count_of(*vector, "sizeInBytes"),
                    count_of(*vector, "cardinality")};
-    if (member_of(*vector, "offset") != nullptr)
-      file.vector->offset = count_of(*vector, "offset");
+    if (member_of(*vector, "offset") != nullptr) file.vector->offset = count_of(*vector, "offset");
   }
   return file;
 }
