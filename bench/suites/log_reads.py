@@ -151,7 +151,7 @@ def _put_folder(minio: Minio, folder: str, rows: pa.Table) -> str:
 
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         list(pool.map(put, range(0, len(rows), FILE_ROWS)))
-    return minio.url(f"{folder}/")
+    return minio.s3.url(f"{folder}/")
 
 
 def _with_tags(events: pa.Table) -> pa.Table:

@@ -63,7 +63,7 @@ def _put_delta_table(minio: Minio, events: pa.Table, local: Path) -> str:
 
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         list(pool.map(put, filter(Path.is_file, local.rglob("*"))))
-    return minio.url("delta/")
+    return minio.s3.url("delta/")
 
 
 def _lookups(report: Report, minio: Minio, link: Link, local: Path, turns: int) -> None:
