@@ -25,11 +25,11 @@ void read_on(const std::shared_ptr<Driver<Batch>>& run, const Call& call, const 
 }  // namespace
 
 void scan_within(const Scan& scan, const Call& call, std::function<void(const Batch&)> use,
-                 Done done) {
+                 const Done& done) {
   Scan::Plan& plan = Scan::Plan::of(scan);
   const auto run = std::make_shared<Driver<Batch>>(plan.query, call);
   run->start(plan, pipeline_for);
-  read_on(run, call, std::make_shared<Use::element_type>(std::move(use)), std::move(done));
+  read_on(run, call, std::make_shared<Use::element_type>(std::move(use)), done);
 }
 
 }  // namespace marquet

@@ -41,9 +41,8 @@ void take_bucket(ByteSpan& bytes, Rows& rows) {
   const std::uint64_t high = take<std::uint32_t>(bytes);
   // Older versions of the library take a count of containers for a signed number.
   ByteSpan header = bytes;
-  if (take<std::uint32_t>(header) == SERIAL_COOKIE_NO_RUNCONTAINER &&
-      take<std::uint32_t>(header) > 1 << 16)
-    fail_damaged("is no bitmap");
+  const bool has_count = take<std::uint32_t>(header) == SERIAL_COOKIE_NO_RUNCONTAINER;
+  if (has_count && take<std::uint32_t>(header) > 1 << 16) fail_damaged("is no bitmap");
   const char* data = as_text(bytes).data();
   const std::size_t length = roaring_bitmap_portable_deserialize_size(data, bytes.size());
   const std::unique_ptr<roaring_bitmap_t, void (*)(const roaring_bitmap_t*)> bitmap(

@@ -208,7 +208,7 @@ def test_names_that_differ_only_in_case_are_pointed_out(tmp_path, cli, caplog):
 @pytest.mark.parametrize(
     ("marker", "kind"),
     [
-        ("_delta_log/00000000000000000000.json", "Delta Lake"),
+        ("day=1/_delta_log/00000000000000000000.json", "Delta Lake"),
         (".hoodie/hoodie.properties", "Hudi"),
         ("day=1/.hoodie_partition_metadata", "Hudi"),
         ("metadata/v1.metadata.json", "Iceberg"),

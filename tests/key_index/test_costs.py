@@ -241,5 +241,5 @@ def test_building_reads_little_but_the_keys(minio, events, link):
     chunks = marquet.open(minio.url("lean/logs/a.parquet"), storage=minio.storage).metadata
     link.configure(latency=0.001, bytes_per_second=100e6)
     marquet.index(minio.url("lean/logs/"), keys="id", storage=link.storage)
-    fetched = sum(request.bytes for request in link.traffic().log if "a.parquet" in request.target)
+    fetched = sum(each.bytes for each in link.traffic().log if "lean/logs/a.parquet" in each.target)
     assert fetched < chunks.file_bytes / 8

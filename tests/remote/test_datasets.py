@@ -220,7 +220,8 @@ def test_a_listing_of_several_pages_is_whole(minio, mock):
 
     scan = marquet.read("s3://paged", storage={"endpoint": mock(answer).url}, tail_bytes=1 << 16)
     assert scan.to_pylist() == [{"a": n} for n in range(7)]
-    assert (scan.stats["rounds"], scan.stats["requests"]) == (4 + 1, 4 + 7)
+    # After the first page, two requests ask whether it is a table.
+    assert (scan.stats["rounds"], scan.stats["requests"]) == (4 + 1 + 1, 4 + 2 + 7)
 
 
 @pytest.fixture

@@ -47,6 +47,21 @@ def test_an_object_replaced_between_the_halves_of_a_body_is_an_error(
     )
 
 
+def test_a_tables_own_file_is_then_read_again(mock, tmp_path):
+    marquet.iceberg.Catalog(tmp_path).create_table("db.t", "n int64")
+    metadata = (tmp_path / "db/t/metadata/v1.metadata.json").read_bytes()
+
+    def answer(request):
+        if len(server.requests) == 1:
+            cut = {"Content-Length": len(metadata), "Connection": "close"}
+            return 200, {**cut, "ETag": '"old"'}, b"x" * 100
+        return 200, {"ETag": '"new"'}, metadata
+
+    server = mock(answer)
+    table = marquet.iceberg.open_table(server.url + "/v.metadata.json", storage={"hedge": False})
+    assert (table.schema.names, len(server.requests)) == (["n"], 3)
+
+
 def test_gives_up_after_its_tries(link, sample_url, failure):
     link.configure(faults={"503": 1})
     storage = {**link.storage, "max_tries": 4, "hedge": False}

@@ -280,7 +280,7 @@ def test_a_listing_follows_its_pages(fake_gcs, mock, folder):
     proxy = mock(in_short_pages)
     data = marquet.open(fake_gcs.url(folder + "/"), storage={"gcs_endpoint": proxy.url})
     assert numbers(data) == list(range(5))
-    assert sum("prefix" in request.query for request in proxy.requests) == 3
+    assert sum(request.query.get("prefix") == f"{folder}/" for request in proxy.requests) == 3
 
 
 def test_a_catalogs_properties_lead_to_the_store(fake_gcs, mock, folder):

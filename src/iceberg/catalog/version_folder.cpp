@@ -39,7 +39,7 @@ bool is_taken(const std::function<std::unique_ptr<Sink>()>& open, const std::str
 }
 
 void fetch_hint(const std::shared_ptr<Source>& source, const Call& call, Callback<Hint> done) {
-  source->read_tail(64, call, [source, call, done = std::move(done)](Result<Tail> tail) {
+  source->read_tail(whole_object, call, [source, call, done = std::move(done)](Result<Tail> tail) {
     call.count_requests(1, tail.ok() ? tail.value().bytes.size() : 0);
     if (tail.ok()) {
       const Tail& found = tail.value();

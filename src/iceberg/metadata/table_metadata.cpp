@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/schema_json.hpp"
 #include "iceberg/metadata/types.hpp"
@@ -160,6 +161,7 @@ std::int64_t TableMetadata::snapshot_named(const std::string& name) const {
   for (const Snapshot& snapshot : snapshots) {
     if (std::to_string(snapshot.id) == name) return snapshot.id;
   }
+  if (parse_unsigned(name)) fail(ErrorKind::not_found, "the table has no snapshot {}", name);
   fail(ErrorKind::not_found, "the table has no snapshot, branch or tag {}", quote(name));
 }
 

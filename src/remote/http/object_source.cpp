@@ -21,6 +21,8 @@ constexpr std::uint64_t sizing_bytes = 32 << 10;
 /// one is streamed from its start for each range.
 constexpr std::uint64_t largest_kept_object = std::uint64_t{1} << 30;
 
+constexpr int most_restarts = 4;
+
 /// Starts the version of an object whose offsets count its bytes once they are decompressed.
 constexpr std::string_view decoded_mark = "decoded ";
 
@@ -49,13 +51,7 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
   }
 
   void read_tail(std::uint64_t length, const Call& call, Callback<Tail> done) override {
-    const TailRead read{std::max<std::uint64_t>(length, 1), call, std::move(done)};
-    if (server_->takes_suffixes || read.length == whole_object) {
-      return step(read, Download::of_suffix(read.length), &ObjectSource::after_suffix);
-    }
-    const std::uint64_t size = object_.size.value_or(0);
-    step(read, size == 0 ? guess_of_start(read) : Download::of_guess(tail_range(read.length, size)),
-         &ObjectSource::after_guess);
+    start({std::max<std::uint64_t>(length, 1), call, std::move(done)});
   }
 
   void read(std::vector<ByteRange> ranges, const std::string& version, const Call& call,
@@ -99,6 +95,7 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
     Call call;
     Callback<Tail> done;
     std::optional<Tail> coded_tail;  // Held while the object's start is looked at.
+    int restarts = 0;
   };
 
   /// Gives the tail, or nothing if it has started another step.
@@ -164,11 +161,27 @@ class ObjectSource final : public StoredSource, public std::enable_shared_from_t
     throw server_->explain(response);
   }
 
+  void start(const TailRead& read) {
+    if (server_->takes_suffixes || read.length == whole_object) {
+      return step(read, Download::of_suffix(read.length), &ObjectSource::after_suffix);
+    }
+    const std::uint64_t size = object_.size.value_or(0);
+    step(read, size == 0 ? guess_of_start(read) : Download::of_guess(tail_range(read.length, size)),
+         &ObjectSource::after_guess);
+  }
+
+  /// A read of a whole object wants no version in particular, so it begins again if that is
+  /// replaced between its requests, as a table's hint or an index's root may well be.
   void step(const TailRead& read, Download wanted, TailStep next) {
     fetch(std::move(wanted), {}, read.call,
           [this, read, next](Download& download, Result<HttpResponse> response) {
             auto tail = attempt_on(object_.name,
                                    [&] { return (this->*next)(read, download, response.value()); });
+            if (!tail.ok() && tail.error().kind() == ErrorKind::changed &&
+                read.length == whole_object && read.restarts < most_restarts) {
+              read.call.count(&Stats::retries);
+              return start({read.length, read.call, read.done, std::nullopt, read.restarts + 1});
+            }
             if (!tail.ok()) return read.done(tail.error());
             if (tail.value()) read.done(std::move(*tail.value()));
           });
