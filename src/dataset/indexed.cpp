@@ -1,5 +1,6 @@
 #include "dataset/indexed.hpp"
 
+#include "base/fail.hpp"
 #include "key_index/read/file_set.hpp"
 #include "read/open/handle.hpp"
 #include "remote/http/url.hpp"
@@ -13,10 +14,11 @@ namespace {
 
 using key_index::Lookup;
 
-class VersionedSource final : public StoredSource {
+class CheckedSource final : public StoredSource {
  public:
-  VersionedSource(std::shared_ptr<Source> inner, std::string version)
-      : inner_(std::move(inner)), version_(std::move(version)) {}
+  /// `check` sees the first read's outcome, and may throw.
+  CheckedSource(std::shared_ptr<Source> inner, std::function<void(Result<Tail>&)> check)
+      : inner_(std::move(inner)), check_(std::move(check)) {}
 
   std::string name() const override { return inner_->name(); }
   std::string location() const override {
@@ -28,15 +30,12 @@ class VersionedSource final : public StoredSource {
   std::uint64_t tail_bytes() const override { return inner_->tail_bytes(); }
 
   void read_tail(std::uint64_t length, const Call& call, Callback<Tail> done) override {
-    inner_->read_tail(
-        length, call, [version = version_, done = std::move(done)](Result<Tail> tail) {
-          done(attempt([&] {
-            const bool is_gone = !tail.ok() && tail.error().kind() == ErrorKind::not_found;
-            if (is_gone || !key_index::is_listed_version(tail.value().version, version))
-              fail_changed();
-            return std::move(tail).value();
-          }));
-        });
+    inner_->read_tail(length, call, [check = check_, done = std::move(done)](Result<Tail> tail) {
+      done(attempt([&] {
+        check(tail);
+        return std::move(tail).value();
+      }));
+    });
   }
 
   void read(std::vector<ByteRange> ranges, const std::string& version, const Call& call,
@@ -46,7 +45,7 @@ class VersionedSource final : public StoredSource {
 
  private:
   const std::shared_ptr<Source> inner_;
-  const std::string version_;
+  const std::function<void(Result<Tail>&)> check_;
 };
 
 std::vector<key_index::FileId> take_ids(std::vector<ListedFile>& files) {
@@ -223,7 +222,19 @@ File with_shortcut(const File& file, const Location& location, const OpenOptions
 }
 
 std::shared_ptr<Source> at_version(std::shared_ptr<Source> source, std::string version) {
-  return std::make_shared<VersionedSource>(std::move(source), std::move(version));
+  return std::make_shared<CheckedSource>(
+      std::move(source), [version = std::move(version)](Result<Tail>& tail) {
+        const bool is_gone = !tail.ok() && tail.error().kind() == ErrorKind::not_found;
+        if (is_gone || !key_index::is_listed_version(tail.value().version, version)) fail_changed();
+      });
+}
+
+std::shared_ptr<Source> at_size(std::shared_ptr<Source> source, std::uint64_t bytes) {
+  return std::make_shared<CheckedSource>(std::move(source), [bytes](Result<Tail>& tail) {
+    if (tail.value().object_bytes == bytes) return;
+    fail(ErrorKind::corrupt, "it has {} bytes and its table says {}, so it was replaced",
+         tail.value().object_bytes, bytes);
+  });
 }
 
 std::shared_ptr<TaskFinder> indexed_tasks(std::shared_ptr<key_index::Index> index,

@@ -34,6 +34,9 @@ File with_shortcut(const File& file, const Location& location, const OpenOptions
 /// A source that is refused once it no longer has the version that was listed.
 std::shared_ptr<Source> at_version(std::shared_ptr<Source> source, std::string version);
 
+/// Likewise by the size that a table has for it.
+std::shared_ptr<Source> at_size(std::shared_ptr<Source> source, std::uint64_t bytes);
+
 struct ListedFile {
   FileTask task;
   key_index::FileId id;

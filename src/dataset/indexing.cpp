@@ -10,6 +10,7 @@
 #include "key_index/write/update.hpp"
 #include "marquet/key_index.hpp"
 #include "remote/stores.hpp"
+#include "storage/local.hpp"
 
 namespace marquet {
 namespace {
@@ -27,7 +28,9 @@ struct IndexedSource {
            source.source->name());
     if (!index_location.empty()) options.index_location = index_location;
     folder = source.path;
-    if (Glob::is_pattern(source.path) && store_kind(source.path) != StoreKind::web) {
+    if (Glob::is_pattern(source.path) && store_kind(source.path) != StoreKind::web &&
+        (store_kind(source.path) != StoreKind::local ||
+         local_entry(source.path) != LocalEntry::folder)) {
       Result<SearchResult> found = attempt([&] { return list(); });
       if (!found.ok() || found.value().glob)
         folder = (found.ok() ? *found.value().glob : Glob::parse(source.path)).folder();
@@ -57,6 +60,8 @@ struct IndexedSource {
           look_for_table(store, root, options.table_version.empty(), call, done);
         },
         limits);
+    if (!table && !options.table_version.empty())
+      fail(ErrorKind::invalid_argument, "table_version is only for the root of a table");
     if (!table) return nullptr;
     if (table->format != TableRoot::Format::delta)
       fail(ErrorKind::unsupported,
@@ -77,7 +82,7 @@ struct IndexedSource {
     const key_index::Home beside = index_home({folder, location.storage}, options.index_location,
                                               iceberg::table_store({{"", location.storage}}));
     key_index::Update update({beside, {}, *columns_of(table), for_delta(options), false},
-                             {delta_owner, source}, how);
+                             {key_index::delta_owner, source}, how);
     iceberg::follow_columns(update, table->schema.columns);
     return update;
   }
@@ -226,9 +231,13 @@ IndexStatus index_status(const Location& source, const OpenOptions& open_options
 
 void drop_index(const Location& source, const OpenOptions& open_options) {
   const IndexedSource data(source, open_options, "");
-  const delta::SharedSnapshot table = data.read_table();
-  // One of a later format can be dropped too.
-  const std::optional<Error> error = failure_of([&] { data.update({}, table).check_owner(false); });
+
+  // One of a later format can be dropped too, and one from before a folder became a Delta Lake
+  // table.
+  const std::optional<Error> error = failure_of([&] {
+    const key_index::Update update = data.update({}, nullptr);
+    if (update.root().table_uuid != key_index::delta_owner) update.check_owner(false);
+  });
   if (error && error->kind() != ErrorKind::unsupported) throw Error(*error);
   key_index::drop(data.home());
 }

@@ -33,19 +33,6 @@ Objects directly_in(const std::string& folder, std::span<const ObjectVersion> ob
 
 std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-/// The kind of table that has a file at `path` among those that say which of its data files count.
-std::optional<std::string_view> table_with_file(std::string_view path) {
-  const std::string_view name = last_name(path);
-  const std::string_view folder = name == path ? "" : last_name(path.substr(0, path.rfind('/')));
-  if (folder == "_delta_log") return "a Delta Lake";
-  if (folder == ".hoodie" || name.starts_with(".hoodie_partition_metadata")) return "a Hudi";
-  if (folder == "metadata" && name.find(".metadata.json") != name.npos) return "an Iceberg";
-  if (folder == "snapshot" && name.starts_with("snapshot-") && parse_unsigned(name.substr(9))) {
-    return "a Paimon";
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<TableRoot> table_among(const std::string& folder,
@@ -82,6 +69,18 @@ void look_for_table(const std::shared_ptr<Store>& store, const std::string& fold
                          join->arrive(1,
                                       attempt([&] { return std::move(listed.value().objects); }));
                        });
+}
+
+std::optional<std::string_view> table_with_file(std::string_view path) {
+  const std::string_view name = last_name(path);
+  const std::string_view folder = name == path ? "" : last_name(path.substr(0, path.rfind('/')));
+  if (folder == "_delta_log") return "a Delta Lake";
+  if (folder == ".hoodie" || name.starts_with(".hoodie_partition_metadata")) return "a Hudi";
+  if (folder == "metadata" && name.find(".metadata.json") != name.npos) return "an Iceberg";
+  if (folder == "snapshot" && name.starts_with("snapshot-") && parse_unsigned(name.substr(9))) {
+    return "a Paimon";
+  }
+  return std::nullopt;
 }
 
 void refuse_table_file(const std::string& folder, std::string_view path) {

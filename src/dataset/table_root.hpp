@@ -34,6 +34,9 @@ void look_for_table(const std::shared_ptr<Store>& store, const std::string& fold
                     bool only_newest, const Call& call,
                     const std::function<void(std::optional<TableRoot>)>& done);
 
+/// The kind of table that has a file at `path` among those that say which of its data files count.
+std::optional<std::string_view> table_with_file(std::string_view path);
+
 /// Throws if the file at `path` below the listed `folder` shows that to hold a table, of any
 /// format.
 void refuse_table_file(const std::string& folder, std::string_view path);

@@ -43,10 +43,10 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
     const auto self = shared_from_this();
     Result<key_index::Home> home = attempt(
         [&] { return index_home({root_.folder, storage_}, options_.index_location, store_); });
-    const auto index = home.ok()
-                           ? std::make_shared<key_index::Index>(home.value(), options_, delta_owner,
-                                                                !options_.index_location.empty())
-                           : nullptr;
+    const auto index = home.ok() ? std::make_shared<key_index::Index>(
+                                       home.value(), options_, key_index::delta_owner,
+                                       !options_.index_location.empty())
+                                 : nullptr;
     const auto snapshot = std::make_shared<delta::SharedSnapshot>();
     const auto join =
         std::make_shared<Join>(index ? 2 : 1, then(call_, failing(done_), [=] {
@@ -124,7 +124,10 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
       const std::shared_ptr<Source> source =
           store_->open(snapshot->location_of(file->path), static_cast<std::uint64_t>(file->bytes));
       const auto known = kept.find(file.get());
-      table.files.push_back(known == kept.end() ? LazyFile(source, options_) : *known->second);
+      table.files.push_back(
+          known == kept.end()
+              ? LazyFile(at_size(source, static_cast<std::uint64_t>(file->bytes)), options_)
+              : *known->second);
       FileTask task = delta::task_of(*snapshot, table.files.size() - 1, table.files.back(), store_,
                                      table.vectors);
       index ? listed.push_back({std::move(task), id_of(*file), source})

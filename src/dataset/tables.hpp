@@ -25,10 +25,7 @@ void open_table(const TableRoot& root, const StorageOptions& storage,
                 const LocationOptions& options, const Call& call,
                 const Callback<OpenedFiles>& done);
 
-// For the key index of a Delta Lake table. Its files have unique names and never change, so the
-// index need not know one such table from another.
-
-inline constexpr const char* delta_owner = "delta";
+// For the key index of a Delta Lake table.
 
 key_index::FileId id_of(const delta::FileAction& file);
 std::shared_ptr<const key_index::Columns> columns_of(const delta::SharedSnapshot& snapshot);

@@ -133,8 +133,9 @@ class Replay : public std::enable_shared_from_this<Replay> {
   void normalize(std::string& path) const {
     if (!is_absolute(path)) return;
     path = iceberg::plain_location(path);
-    if (const std::string root = iceberg::plain_location(request_.root); path.starts_with(root))
-      path.erase(0, root.size());
+    const std::string canonical = iceberg::canonical_location(path);
+    if (iceberg::lies_in(canonical, canonical_root_))
+      path = canonical.substr(canonical_root_.size() + 1);
   }
 
   /// A commit that gives a file another vector both removes and adds its path.
@@ -169,6 +170,8 @@ class Replay : public std::enable_shared_from_this<Replay> {
   }
 
   const SnapshotRequest request_;
+  const std::string canonical_root_ =
+      iceberg::without_final_slash(iceberg::canonical_location(request_.root));
   Segment segment_;
   const Callback<SharedSnapshot> done_;
   std::deque<Part> parts_;  // The checkpoint's, the commits, and then the sidecars.

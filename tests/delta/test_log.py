@@ -13,7 +13,7 @@ import pytest
 from delta.logs import Log, definition, field, mapped, protocol, removal
 from delta.test_delta_rs import theirs
 from deltalake import DeltaTable
-from marquet import splits
+from marquet import _native, splits
 
 
 def numbers(root, where=None, **options):
@@ -188,7 +188,39 @@ def test_one_file_is_known_under_each_spelling_of_its_path(tmp_path):
     log.commit(own, other, {"unknown": {"x": 1}})
     assert sorted(numbers(log.root)) == [1, 2]
     log.commit({"remove": {"path": (log.root / "a %20.parquet").as_uri()}})
-    assert numbers(log.root) == [2]
+    (tmp_path / "link").symlink_to(log.root)
+    for root in log.root, f"{log.root}//", f"{log.root}/../t", tmp_path / "link":
+        assert numbers(root) == [2]
+
+
+def test_a_file_that_was_replaced_is_not_read_with_the_old_ones_vector(tmp_path):
+    log = Log(tmp_path)
+    log.commit(log.without(log.file("a.parquet", range(5)), [0]))
+    log.file("a.parquet", range(500))
+    with pytest.raises(marquet.CorruptError, match=r"a\.parquet: it has .* so it was replaced"):
+        numbers(tmp_path)
+
+
+def test_an_overwrite_of_a_folder_spares_a_table(tmp_path):
+    log = Log(tmp_path / "t")
+    log.commit(log.file("a.parquet", [1]))
+    for step in _native.check_replaceable, _native.remove_other_files:
+        for folder in log.root, tmp_path:
+            with pytest.raises(marquet.Error, match="Delta Lake table, which an overwrite would"):
+                step(f"{folder}/", None, "-new.parquet")
+    assert numbers(log.root) == [1]
+
+
+def test_a_folders_index_can_be_dropped_once_it_is_a_table(tmp_path):
+    root = tmp_path / "t[1]"
+    marquet.write({"n": [1]}, root / "a.parquet")
+    marquet.index(root, keys="n")
+    log = Log(root)
+    log.commit(log.file("a.parquet", [1]))
+    with pytest.raises(marquet.Error, match="drop that"):
+        marquet.index(root, keys="n")
+    marquet.drop_index(root)
+    assert marquet.index(root, keys="n").files == 1
 
 
 CHANGE = {"delta.typeChanges": [{"fromType": "long", "toType": "integer"}]}

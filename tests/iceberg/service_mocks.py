@@ -133,7 +133,7 @@ class Aws(RestMock):
 
 
 class Glue(Aws):
-    """Issues 785 and 1128 of duckdb/duckdb-iceberg: it chooses no location, and never purges."""
+    """As users of duckdb-iceberg report it: it chooses no location, and never purges."""
 
     service, prefix = "glue", "catalogs/123456789012"
 
@@ -151,7 +151,7 @@ class Glue(Aws):
 
 
 class S3Tables(Aws):
-    """Issue 570 of apache/iceberg-go: it only purges. The prefix is the bucket's ARN, encoded."""
+    """As users of iceberg-go report it: it only purges. The prefix is the bucket's ARN, encoded."""
 
     arn = "arn:aws:s3tables:eu-west-1:123456789012:bucket/lake"
     service, prefix = "s3tables", encoded(arn)

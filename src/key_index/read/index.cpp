@@ -145,7 +145,8 @@ void Index::load_contents(const Call& call, Done done) {
 void Index::warn(std::string_view problem, bool an_update_mends_it) {
   if (!options_.notice || has_warning_.exchange(true)) return;
   const std::string advice =
-      fmt::format(" (marquet {}index brings it up to date)", table_uuid_.empty() ? "" : "table ");
+      fmt::format(" (marquet {}index brings it up to date)",
+                  table_uuid_.empty() || table_uuid_ == delta_owner ? "" : "table ");
   warning_.store(fmt::format("the key index at {} {}{}", shown_name(home_.folder), problem,
                              an_update_mends_it ? advice : ""));
 }

@@ -17,6 +17,10 @@ namespace marquet::key_index {
 // An index as one handle knows it. Nothing here fails a read but its own cancellation: what cannot
 // be loaded is left out, and the handle's `notice` is told once.
 
+/// In place of a UUID, for every table of Delta Lake. Its files have unique names and never change,
+/// so an index need not know one such table from another.
+inline constexpr const char* delta_owner = "delta";
+
 /// Where an index lies.
 struct Home {
   std::shared_ptr<Store> store;
