@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 import workloads
-from link import Traffic
+from link import Traffic, start_link
 
 FILES, ROWS = 1000, 1000
 COLUMNS = ["request_id", "output"]
@@ -235,11 +235,12 @@ def test_a_single_file_gives_up_its_scan_for_its_index(minio, events, link):
     assert stats["bytes_fetched"] < file.metadata.file_bytes / 10
 
 
-def test_building_reads_little_but_the_keys(minio, events, link):
+def test_building_reads_little_but_the_keys(minio, events):
     few = events.slice(0, 100_000).select(["id", "output"])  # Pages too large to read through.
     put_table(minio, "lean/logs/a.parquet", few)
     chunks = marquet.open(minio.url("lean/logs/a.parquet"), storage=minio.storage).metadata
-    link.configure(latency=0.001, bytes_per_second=100e6)
-    marquet.index(minio.url("lean/logs/"), keys="id", storage=link.storage)
-    fetched = sum(each.bytes for each in link.traffic().log if "lean/logs/a.parquet" in each.target)
+    # A link of its own, since what was measured of an endpoint decides how much is read through.
+    with start_link(minio.s3, latency=0.001, bytes_per_second=100e6) as link:
+        marquet.index(minio.url("lean/logs/"), keys="id", storage=link.storage)
+        fetched = sum(each.bytes for each in link.traffic().log if "a.parquet" in each.target)
     assert fetched < chunks.file_bytes / 8

@@ -164,11 +164,13 @@ def test_with_one_request_in_five_failing_every_answer_is_right(link, url, sampl
     assert {request.fault for request in link.traffic().log} == {"", *ONE_IN_FIVE}
 
 
-def test_a_straggler_is_hedged(link, url, sample):
-    file = marquet.open(url, storage={**link.storage, "stall_timeout": 1000})
-    link.configure(script=["stall"], only="stores-sample.parquet($|.alt)")
-    scan = file.read(where="id = 7", timeout=60)
-    assert scan.to_pylist() == sample.table.slice(7, 1).to_pylist()
+def test_a_straggler_is_hedged(store, kind, url, sample):
+    # A link of its own, since other tests' faults may have spent an endpoint's hedges.
+    with start_link(store.s3 if kind == "minio" else store.way) as link:
+        file = marquet.open(url, storage={**link.storage, "stall_timeout": 1000})
+        link.configure(script=["stall"], only="stores-sample.parquet($|.alt)")
+        scan = file.read(where="id = 7", timeout=60)
+        assert scan.to_pylist() == sample.table.slice(7, 1).to_pylist()
     assert scan.stats["hedges"] >= 1
 
 
