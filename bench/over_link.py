@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import argparse
 import concurrent.futures
 import contextlib
 import dataclasses
 import http.client
 import random
 import statistics
+import tempfile
 import time
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,7 +20,7 @@ from engines import NAMES, Query
 from inputs import Inputs
 from link import Link, start_link
 from report import Comparison, Report, check_agreement, milliseconds, size, verdict
-from servers import Minio, start_minio
+from servers import Minio, isolate_environment, start_minio
 from turns import take_turns
 from whole_files import expected_result, read_jobs
 from worker import Cost, Fingerprint, Worker, fingerprint, start_workers, usable_cores
@@ -235,3 +237,21 @@ def cost_of(link: Link, work: Callable[[], object]) -> tuple[float, ...]:
 def median_cost(costs: Sequence[tuple[float, ...]]) -> tuple[float, str]:
     seconds, requests, fetched = map(statistics.median, zip(*costs, strict=True))
     return seconds, f"{milliseconds(seconds)} ms, {requests:,.0f} requests, {size(fetched)}"
+
+
+def run_suite(
+    description: str | None, turns: int, run: Callable[[Report, Minio, Link, Path, int], None]
+) -> None:
+    """The command of a suite that needs MinIO, the link, a local folder and a number of turns."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--turns", type=int, default=turns)
+    arguments = parser.parse_args()
+    isolate_environment()
+    report = Report()
+    with (
+        start_minio() as minio,
+        start_link(minio.s3, latency=_LATENCY, bytes_per_second=_BYTES_PER_SECOND) as link,
+        tempfile.TemporaryDirectory() as local,
+    ):
+        run(report, minio, link, Path(local), arguments.turns)
+    print(report.markdown())

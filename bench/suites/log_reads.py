@@ -6,13 +6,12 @@ files as a folder, which spares them its metadata. Each one's best setting count
 
 from __future__ import annotations
 
-import argparse
 import concurrent.futures
 import dataclasses
 import functools
 import io
-import tempfile
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import marquet
@@ -23,10 +22,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import workloads
 from engines import datafusion, duckdb
-from link import Link, start_link
-from over_link import cost_of, median_cost
+from link import Link
+from over_link import cost_of, median_cost, run_suite
 from report import Report, check_agreement
-from servers import S3, Minio, isolate_environment, start_minio
+from servers import S3, Minio
 
 FILES, FILE_ROWS = 300, 3000
 COLUMNS = ["id", "output"]
@@ -162,7 +161,7 @@ def _with_tags(events: pa.Table) -> pa.Table:
     return events.append_column("tags", pa.ListArray.from_arrays(np.arange(rows + 1) * 3, names))
 
 
-def run(report: Report, minio: Minio, link: Link, local: str, turns: int) -> None:
+def run(report: Report, minio: Minio, link: Link, local: Path, turns: int) -> None:
     events = workloads.events(FILES * FILE_ROWS)
     samples = events.take(np.random.default_rng(0).choice(len(events), 2 * turns, replace=False))
 
@@ -247,20 +246,5 @@ def run(report: Report, minio: Minio, link: Link, local: str, turns: int) -> Non
         )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=5)
-    arguments = parser.parse_args()
-    isolate_environment()
-    report = Report()
-    with (
-        start_minio() as minio,
-        start_link(minio.s3, latency=0.02, bytes_per_second=100e6) as link,
-        tempfile.TemporaryDirectory() as local,
-    ):
-        run(report, minio, link, local, arguments.turns)
-    print(report.markdown())
-
-
 if __name__ == "__main__":
-    main()
+    run_suite(__doc__, 5, run)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import argparse
 import concurrent.futures
 import functools
 import json
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,10 +18,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import workloads
-from link import Link, start_link
-from over_link import cost_of, median_cost
+from link import Link
+from over_link import cost_of, median_cost, run_suite
 from report import Report, check_agreement, milliseconds, size
-from servers import S3, Minio, isolate_environment, start_minio
+from servers import S3, Minio
 
 FILES, FILE_ROWS = 1000, 2000
 DATA_ROWS, DELETE_FILES = 8_000_000, 100
@@ -133,21 +131,10 @@ def _equality_deletes(report: Report, local: Path, turns: int) -> None:
         report.add(f"A cold scan of {DATA_ROWS:,} rows with equality deletes", cells)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=3)
-    arguments = parser.parse_args()
-    isolate_environment()
-    report = Report()
-    with (
-        start_minio() as minio,
-        start_link(minio.s3, latency=0.02, bytes_per_second=100e6) as link,
-        tempfile.TemporaryDirectory() as local,
-    ):
-        _lookups(report, minio, link, Path(local), arguments.turns)
-        _equality_deletes(report, Path(local), arguments.turns)
-    print(report.markdown())
+def run(report: Report, minio: Minio, link: Link, local: Path, turns: int) -> None:
+    _lookups(report, minio, link, local, turns)
+    _equality_deletes(report, local, turns)
 
 
 if __name__ == "__main__":
-    main()
+    run_suite(__doc__, 3, run)
