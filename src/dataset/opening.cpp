@@ -10,6 +10,7 @@
 #include "dataset/indexed.hpp"
 #include "dataset/schema_union.hpp"
 #include "dataset/search.hpp"
+#include "dataset/stray_file.hpp"
 #include "dataset/tables.hpp"
 #include "format/keys/footer_keys.hpp"
 #include "read/open/handle.hpp"
@@ -185,9 +186,20 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
       }
       File::open_async(found.source, options_.open, found.call.next_round(),
                        [self = shared_from_this(), &found, join](Result<File> file) {
-                         join->arrive(failure_of([&] { found.file = std::move(file).value(); }));
+                         if (!file.ok()) return join->arrive(self->explained(file.error(), found));
+                         found.file = std::move(file).value();
+                         join->arrive();
                        });
     }
+  }
+
+  Error explained(const Error& error, const Found& stray) const {
+    if (error.kind() != ErrorKind::corrupt) return error;
+    std::vector<std::string_view> paths;
+    for (const Found& found : found_) paths.push_back(found.path);
+    const std::string folder = stray.path.substr(0, stray.path.size() - stray.id.name.size());
+    return with_pattern_to_use(error, searches_.size() == 1 ? first_location_->path : folder,
+                               stray.path, paths);
   }
 
   /// What opening it cost includes the search for it, and the retries of both.

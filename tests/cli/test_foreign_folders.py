@@ -54,3 +54,24 @@ def test_a_delta_table_is_not_taken_for_a_plain_folder(cli, tmp_path, minio):
     for folder in (tmp_path / "t", minio.url("delta")):
         assert "its log has no protocol" in cli.error("read", folder, env=minio.env)
         assert cli("read", f"{folder}/**/*.parquet", "--count", env=minio.env).stdout == "1\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "advised"),
+    [
+        ("in", "in/**/*.parquet"),
+        ("in/", "in/**/*.parquet"),
+        ("in/**", "in/**/*.parquet"),
+        ("in/*", "in/*.parquet"),
+        ("in/*.*", "in/*.parquet"),
+    ],
+)
+def test_a_stray_readme_gets_the_pattern_that_leaves_it_out(cli, tmp_path, given, advised):
+    put(tmp_path / "in/a.parquet", id=[1])
+    put(tmp_path / "in/more/b.parquet", id=[2])
+    (tmp_path / "in/README.md").write_text("# Orders\n\nOne file a day.\n")
+    message = cli.error("read", given, cwd=tmp_path)
+    assert "in/README.md: not a Parquet file" in message
+    assert message.endswith(f"give '{advised}')")
+    rows = cli("read", advised, "--count", cwd=tmp_path).stdout
+    assert rows == ("2\n" if "**" in advised else "1\n")
