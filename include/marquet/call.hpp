@@ -35,10 +35,13 @@ std::shared_ptr<Executor> default_executor();
 /// it to learn that they belong to another process.
 std::uint64_t process_generation() noexcept;
 
+class Meter;
+
 /// What an embedder may supply in place of marquet's own threads and memory.
 struct Runtime {
   std::shared_ptr<Executor> executor;  ///< Null for `default_executor()`.
   MemoryResource* memory = nullptr;    ///< Null for the default. Must outlive every result.
+  std::shared_ptr<Meter> meter;        ///< Adds up what operations cost. May be null.
 };
 
 /// What an operation cost.
@@ -73,6 +76,10 @@ struct CallOptions {
 
   /// A limit on the whole operation.
   std::optional<std::chrono::milliseconds> timeout;
+
+  // Internal: not part of the interface.
+  /// Whether another call answers for what this one counts, so that the meter is not told of it.
+  bool is_part = false;
 };
 
 /// One operation in flight, as each of its steps sees it: where to run, whether to stop, and what
@@ -124,6 +131,12 @@ class Call {
   Call branch(std::optional<Clock::time_point> deadline = std::nullopt) const;
 
   Stats stats() const;
+
+  // Internal: not part of the interface.
+  /// Counts what a call that `is_part` of this one's round has cost.
+  void count_part(const Stats& part) const noexcept;
+  /// While this is on, `post` uses the caller's executor, which spares a small job the hand-overs.
+  void keep_on_caller(bool is_on) const noexcept;
 
  private:
   struct Shared;

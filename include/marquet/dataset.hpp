@@ -90,10 +90,16 @@ class Dataset {
 
   /// As `File::take`, with rows numbered through all the files in order. A deleted row is an error.
   Scan take(std::vector<std::int64_t> rows, ReadOptions options = {}) const;
+  /// As in `File`.
+  Scan take_at(std::vector<RowAddress> rows, ReadOptions options = {}) const;
+  Scan shuffled(const ShuffleOptions& shuffle, ReadOptions options = {}) const;
 
   // Internal: not part of the interface.
+  /// As `take`, with no numbers for deleted rows.
+  Scan take_live(std::vector<std::int64_t> rows, ReadOptions options = {}) const;
   struct State;
   explicit Dataset(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  const std::shared_ptr<const State>& state() const noexcept { return state_; }
 
  private:
   std::shared_ptr<const State> state_;

@@ -61,6 +61,12 @@ struct OpenOptions {
   /// For the root of a table, an earlier state of it: a version of Delta Lake, or a snapshot id,
   /// branch or tag of Iceberg.
   std::string table_version;
+  /// Has the handle follow its file, folder or table, which it checks this often. A read that meets
+  /// a replaced object before its first row checks at once, and starts again. Checks run on a
+  /// thread of marquet's own, which is then the caller that `notice` and `credentials` run on.
+  std::optional<std::chrono::milliseconds> revalidate;
+  /// The columns of a folder or glob, in place of those of its files. It may then have no files.
+  std::optional<Schema> schema;
 
   /// Sets the option called `name` from text, with sizes such as `4MiB`, `timeout` in seconds and
   /// the limits as `max_footer_bytes` and so on. Throws for a name or value that is wrong.
@@ -68,6 +74,12 @@ struct OpenOptions {
 
   /// The names that `set` takes.
   static std::vector<std::string> names();
+
+  // Internal: not part of the interface.
+  /// What is known of the one file that is being opened, so that a cache may answer unasked: the
+  /// version that a listing gave, or a text that a table gives to no other contents.
+  std::string listed_version;
+  std::string table_mark;
 };
 
 /// One version of one Parquet file. Cheap to copy, and safe from any thread.
@@ -93,6 +105,15 @@ class File {
   /// The rows with these numbers, in this order, repeats included. A number past the end is an
   /// error, and so are `where`, `rows`, `row_groups` and `limit`.
   Scan take(std::vector<std::int64_t> rows, ReadOptions options = {}) const;
+  /// Likewise, by what `_file` and `_row` gave.
+  Scan take_at(std::vector<RowAddress> rows, ReadOptions options = {}) const;
+  /// The rows in a random order, each for one rank, and in as many batches for every rank. Rows mix
+  /// within half of `read_ahead_bytes`. The options that choose or order rows are an error.
+  Scan shuffled(const ShuffleOptions& shuffle, ReadOptions options = {}) const;
+
+  /// With `revalidate`, the version that a read would now be of, which stays as it is. What the
+  /// other methods tell is of the version that was opened. Otherwise this file.
+  File current() const;
 
   /// `column` is a leaf's index. Nothing if the chunk has no offset index that can be trusted.
   /// Blocks.

@@ -15,6 +15,8 @@
 
 namespace marquet {
 
+struct CacheTiers;
+
 /// One version of one file, as the stages of a read see it.
 struct Object {
   std::shared_ptr<Source> source;
@@ -28,6 +30,12 @@ struct Object {
   Buffer tail;
   std::uint64_t size = 0;
   Limits limits;
+
+  // Internal: not part of the interface.
+  /// Those of the `Cache` that it was opened with, which then holds `tail`. May be null.
+  std::shared_ptr<const CacheTiers> tiers;
+  /// Whether `key` means these bytes in every process.
+  bool has_lasting_key = false;
 };
 
 /// A page whose bytes are at hand, decompressed only if someone asks. Cheap to copy.

@@ -38,6 +38,14 @@ struct RowRange {
   bool operator==(const RowRange&) const = default;
 };
 
+/// A row as the columns `_file` and `_row` name it.
+struct RowAddress {
+  std::string file;
+  std::int64_t row = 0;
+
+  auto operator<=>(const RowAddress&) const = default;
+};
+
 /// The Arrow type of string and binary columns.
 enum class Strings : std::uint8_t {
   stored,  ///< What the file's `ARROW:schema` says, and otherwise plain.
@@ -108,6 +116,16 @@ struct ReadOptions {
 
   /// The names that `set` takes.
   static std::vector<std::string> names();
+};
+
+/// One rank's share of one epoch. The ranks must agree on all else, and on the read's options.
+struct ShuffleOptions {
+  std::size_t batch_rows = 256;
+  std::uint64_t seed = 0;
+  std::uint64_t epoch = 0;
+  std::uint64_t rank = 0;  ///< From 0.
+  std::uint64_t ranks = 1;
+  std::uint64_t start_batch = 0;  ///< The batches before this one are left out.
 };
 
 /// One run of a scan. Rows come in file order, or by `order_by`. Dropping it cancels the work, and

@@ -22,6 +22,13 @@ struct ColumnOptions {
   std::optional<Encoding> encoding;
   std::optional<Codec> compression;
   std::optional<int> compression_level;
+  std::optional<std::uint64_t> page_bytes;
+};
+
+/// The reads that a file is laid out for.
+enum class FileLayout : std::uint8_t {
+  scan,  ///< Scans, and lookups by `keys`.
+  take,  ///< Single rows by number, each for about its own bytes.
 };
 
 struct WriteOptions {
@@ -60,6 +67,7 @@ struct WriteOptions {
   std::uint64_t memory_bytes = std::uint64_t{256} << 20;
 
   Runtime runtime;
+  FileLayout layout = FileLayout::scan;
 
   /// Sets the option called `name` from text, with sizes such as `4MiB`. `keys` and `sort_by` gain
   /// an item each time, and a column's option is `compression.COLUMN` and so on. Throws for a name
