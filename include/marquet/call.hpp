@@ -1,12 +1,15 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -67,6 +70,34 @@ struct Stats {
   static std::span<const std::pair<std::string_view, Counter>> counters();
 };
 
+/// What a `Meter` has seen so far, in the shape of Prometheus' counters and histograms.
+struct Metrics {
+  /// The upper ends of the histogram's buckets.
+  static constexpr std::array bucket_seconds = {
+      0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
+      0.25,  0.5,    1.0,   2.5,  5.0,   10.0, std::numeric_limits<double>::infinity()};
+
+  Stats totals;
+  /// For each bucket, how many requests took at most that long, retries included.
+  std::array<std::uint64_t, bucket_seconds.size()> requests_within{};
+  double request_seconds = 0;  ///< The sum of their times.
+};
+
+/// Running totals of every operation whose `Runtime` names it. Safe from any thread.
+class Meter {
+ public:
+  /// `log` gets a line for each retry and hedge, on the executor. It may be null.
+  explicit Meter(std::function<void(const std::string&)> log = nullptr) : log_(std::move(log)) {}
+
+  Metrics metrics() const;
+
+ private:
+  friend class Call;
+
+  const std::function<void(const std::string&)> log_;
+  mutable Metrics metrics_;  // Only through atomic references.
+};
+
 struct CallOptions {
   Runtime runtime;
 
@@ -114,6 +145,10 @@ class Call {
 
   /// Counts requests made in this call's round, and the bytes that they bring.
   void count_requests(std::uint64_t requests, std::uint64_t bytes) const noexcept;
+  /// For a source: tells the meter of a request that ends now.
+  void time_request(Clock::time_point began) const noexcept;
+  /// For a source: gives the meter's log a line, which must hold no secret.
+  void log(std::string line) const;
 
   /// The call to use for requests that had to wait for this one's replies. Its round is one later,
   /// unless this one made no request.
