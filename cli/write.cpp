@@ -1,5 +1,6 @@
 #include "destination.hpp"
 #include "flags.hpp"
+#include "marquet/option_values.hpp"
 #include "output.hpp"
 #include "terminal.hpp"
 
@@ -8,15 +9,41 @@ namespace {
 
 struct Write {
   ConvertOptions options;
+  std::optional<FolderOptions> folder;
   StorageOptions storage;
   std::optional<StorageOptions> input_storage;
   bool quiet = false;
   bool is_meant = false;
 
+  Flags folder_flags() {
+    const auto set = [this](const std::string& name) {
+      return [this, name](const std::string& value) {
+        (folder ? *folder : folder.emplace()).set(name, value);
+      };
+    };
+    const auto add_partitions = [add = set("partition_by")](const std::string& list) {
+      for (const std::string& column : parse_list(list)) add(column);
+    };
+    return in_group("Writing a folder (any of these makes DEST one)",
+                    {{"--partition-by", "A,B",
+                      "A level of folders NAME=VALUE for each of these columns", add_partitions},
+                     {"--file-bytes", "SIZE",
+                      "Begin another file at about this size (default 512MiB)", set("file_bytes")},
+                     {"--existing",
+                      "WHAT",
+                      "If the folder holds files: refuse (default), add or replace",
+                      set("existing"),
+                      {"refuse", "add", "replace"}}});
+  }
+
   int run(const Operands& operands) {
     const std::string& destination = operands.back();
     refuse_name_of_text(destination);
-    if (!is_meant && options.create.overwrite) {
+    if (folder && destination == "-") {
+      throw UsageError{
+          "--partition-by, --file-bytes and --existing write a folder, not standard output"};
+    }
+    if (!folder && !is_meant && options.create.overwrite) {
       refuse_forgotten_destination(operands, storage);
       refuse_earlier_output({operands.begin(), operands.end() - 1}, destination);
     }
@@ -27,7 +54,10 @@ struct Write {
       options.input.progress = [&bar](const Progress& progress) { bar.show(progress); };
       options.input.text.notice = say_note;
     }
-    if (destination == "-") {
+    if (folder) {
+      folder->notice = options.input.text.notice;
+      convert_to_folder(inputs, {destination, storage}, *folder, options);
+    } else if (destination == "-") {
       convert(inputs, binary_output(), options);
     } else {
       convert(inputs, {destination, storage}, options);
@@ -40,7 +70,7 @@ Command write_command() {
   const auto write = std::make_shared<Write>();
   Command command{
       .name = "write",
-      .summary = "Write one Parquet file from Parquet, CSV, TSV or JSON Lines (- is stdin)",
+      .summary = "Write a Parquet file or folder from Parquet, CSV, TSV or JSON Lines (- is stdin)",
       .operands = "INPUT... DEST",
       .min_operands = 2,
       .max_operands = std::nullopt,
@@ -51,8 +81,10 @@ Command write_command() {
       .examples = {"marquet write orders.csv s3://bucket/orders.parquet --key order_id",
                    "marquet write old.parquet new.parquet --key id --row-group-bytes 4MiB",
                    "marquet write events.jsonl.gz events.parquet --sort-by 'tenant, ts'",
+                   "marquet write events.csv s3://bucket/events/ --partition-by day --existing add",
                    "cat zips.csv | marquet write - zips.parquet --schema 'zip string'"},
       .run = [write](const Operands& operands) { return write->run(operands); }};
+  command.add(write->folder_flags());
   command.add(write_flags(write->options.write));
   command.add(input_flags(write->options.input));
   command.add(storage_flags(write->storage));

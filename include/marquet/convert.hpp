@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "marquet/folder.hpp"
 #include "marquet/open.hpp"
 #include "marquet/progress.hpp"
 #include "marquet/text.hpp"
@@ -83,5 +84,11 @@ Metadata convert(const std::vector<Input>& inputs, const Location& destination,
 /// Likewise to a sink, which cannot start again: the inputs are read as by `read_inputs`.
 Metadata convert(const std::vector<Input>& inputs, std::unique_ptr<Sink> destination,
                  const ConvertOptions& options = {});
+
+/// As `convert`, to the files that `write_folder` makes. The folder may be its own input if that
+/// replaces it, but not a part of one. Without `options.create.overwrite`, replacing is refused.
+std::vector<WrittenFile> convert_to_folder(const std::vector<Input>& inputs, const Location& folder,
+                                           const FolderOptions& layout,
+                                           const ConvertOptions& options = {});
 
 }  // namespace marquet

@@ -1,4 +1,4 @@
-"""A caller's file objects and sinks, as the native module writes to them."""
+"""A caller's folders, file objects and sinks, as the native module writes to them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import fcntl
 import io
 import os
 import stat
-from typing import Any
+from typing import Any, NamedTuple
 
 from marquet._errors import InvalidArgumentError, StorageError, wrong_type
 from marquet._sources import is_fsspec_file, is_unopened, name_of, path_of
@@ -128,3 +128,30 @@ def native_destination(destination: Any, overwrite: bool) -> str | SinkAdapter:
     if not overwrite:
         raise InvalidArgumentError("overwrite=False needs a path or URL as the destination")
     return SinkAdapter(destination)
+
+
+class WrittenFile(NamedTuple):
+    """One of the files that a write has put in a folder."""
+
+    location: str
+    num_rows: int
+    file_bytes: int
+
+
+def written_files(native: list[tuple[str, int, int]]) -> list[WrittenFile]:
+    return [WrittenFile(*fields) for fields in native]
+
+
+def folder_layout(partition_by: object, file_bytes: object, existing: object) -> dict[str, Any]:
+    """The options that make the destination a folder. Empty if none is given."""
+    layout = {"partition_by": partition_by, "file_bytes": file_bytes, "existing": existing}
+    return {name: value for name, value in layout.items() if value is not None}
+
+
+def native_folder(destination: Any, layout: dict[str, Any], overwrite: bool) -> str:
+    path = None if is_unopened(destination) else path_of(destination)
+    if path is None:
+        raise InvalidArgumentError(f"{next(iter(layout))} needs a folder's path or URL to write to")
+    if layout.get("existing") == "replace" and not overwrite:
+        raise InvalidArgumentError('existing="replace" cannot go with overwrite=False')
+    return path

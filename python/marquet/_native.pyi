@@ -173,6 +173,22 @@ def convert(
     options: dict[str, Any],
     /,
 ) -> Metadata: ...
+def convert_to_folder(
+    inputs: Sequence[object],
+    folder: str,
+    arguments: dict[str, Any],
+    layout: dict[str, Any],
+    options: dict[str, Any],
+    /,
+) -> list[tuple[str, int, int]]: ...
+def write_folder(
+    batches: Batches,
+    folder: str,
+    arguments: dict[str, Any],
+    layout: dict[str, Any],
+    options: dict[str, Any],
+    /,
+) -> list[tuple[str, int, int]]: ...
 def rows_for_table(
     inputs: Sequence[object], table: Schema, arguments: dict[str, Any], options: dict[str, Any], /
 ) -> Batches: ...

@@ -46,6 +46,7 @@ Row: TypeAlias = Mapping[str, Any] | Sequence[Any]
 TableData: TypeAlias = ArrowData | Iterable[Row] | Mapping[str, Any] | Path
 RowRange: TypeAlias = range | slice | tuple[int, int]
 ProgressCallback: TypeAlias = Callable[[Progress], object]
+Existing: TypeAlias = Literal["refuse", "add", "replace"]
 
 
 class BatchOptions(TypedDict, total=False):
@@ -94,7 +95,8 @@ class WriteOptions(TypedDict, total=False):
     row_group_rows: int | None
     row_group_buffer_bytes: int | str | None
     row_group_by: str | None
-    page_bytes: int | str | None
+    page_bytes: int | str | Mapping[str, int | str] | None
+    layout: str | None
     page_rows: int | None
     dictionary_bytes: int | str | None
     sort_by: str | Sequence[str]

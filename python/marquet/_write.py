@@ -5,11 +5,18 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from marquet import _native
-from marquet._destinations import SinkAdapter, native_destination
+from marquet._destinations import (
+    SinkAdapter,
+    WrittenFile,
+    folder_layout,
+    native_destination,
+    native_folder,
+    written_files,
+)
 from marquet._errors import ClosedError, log_notice
 from marquet._metadata import Metadata
 from marquet._pandas import arrow_batches
@@ -21,11 +28,13 @@ if TYPE_CHECKING:
     from marquet._types import (
         ArrowData,
         Destination,
+        Existing,
         ProgressCallback,
         Row,
         SchemaLike,
         Sources,
         Storage,
+        TableData,
         WriteOptions,
     )
 
@@ -182,27 +191,70 @@ def read_data(data: Any, target: _native.Schema | None, is_sorted: bool = False)
     return _native.pull_batches(target, batches_of(rows, target))
 
 
+@overload
 def write(
-    data: ArrowData | Iterable[Row] | Mapping[str, Any],
+    data: TableData,
     destination: Destination,
     *,
     schema: SchemaLike | None = None,
     storage: Storage | None = None,
     overwrite: bool = True,
     progress: ProgressCallback | None = None,
+    partition_by: None = None,
+    file_bytes: None = None,
+    existing: None = None,
     **options: Unpack[WriteOptions],
-) -> Metadata:
-    """Write a whole file from Arrow data, a scan, plain rows, or a dict of columns.
+) -> Metadata: ...
+@overload
+def write(
+    data: TableData,
+    destination: Destination,
+    *,
+    schema: SchemaLike | None = None,
+    storage: Storage | None = None,
+    overwrite: bool = True,
+    progress: ProgressCallback | None = None,
+    partition_by: str | Sequence[str] | None = None,
+    file_bytes: int | str | None = None,
+    existing: Existing | None = None,
+    **options: Unpack[WriteOptions],
+) -> list[WrittenFile]: ...
+def write(
+    data: TableData,
+    destination: Destination,
+    *,
+    schema: SchemaLike | None = None,
+    storage: Storage | None = None,
+    overwrite: bool = True,
+    progress: ProgressCallback | None = None,
+    partition_by: str | Sequence[str] | None = None,
+    file_bytes: int | str | None = None,
+    existing: Existing | None = None,
+    **options: Unpack[WriteOptions],
+) -> Metadata | list[WrittenFile]:
+    """Write a whole file or folder from Arrow data, a scan, plain rows, or a dict of columns.
 
     It takes the arguments of `Writer`. Without `schema`, types come from the data, or from the
     first 65,536 rows. A path is handed to `convert`.
+
+    Any of `partition_by`, `file_bytes` and `existing` makes `destination` a Hive-style folder, and
+    the result the list of its new files. A folder that holds files is refused, unless `existing` is
+    `"add"` or `"replace"`.
     """
     settings: dict[str, Any] = {"storage": storage, "overwrite": overwrite, "progress": progress}
+    layout = folder_layout(partition_by, file_bytes, existing)
     if isinstance(data, str | os.PathLike):
-        return convert(data, destination, schema=schema, **settings, **options)
+        result: Metadata | list[WrittenFile] = convert(
+            data, destination, schema=schema, **settings, **layout, **options
+        )
+        return result
     target = None if schema is None else _native.Schema(schema)
-    batches = read_data(data, target, bool(options.get("sort_by")))
+    batches = read_data(data, target, bool(layout or options.get("sort_by")))
     target = batches.schema() if target is None else target
+    if layout:
+        folder = native_folder(destination, layout, overwrite)
+        arguments = {**settings, "schema": target, "notice": log_notice}
+        return written_files(_native.write_folder(batches, folder, arguments, layout, {**options}))
     with Writer(destination, target, **settings, **options) as writer:
         return writer._write(batches).close()
 
@@ -237,6 +289,7 @@ def rows_for_table(
     return _native.rows_for_table(sources, table_schema, arguments, {**options, "evolve": evolve})
 
 
+@overload
 def convert(
     inputs: Sources,
     destination: Destination,
@@ -246,18 +299,54 @@ def convert(
     input_storage: Storage | None = None,
     overwrite: bool = True,
     progress: ProgressCallback | None = None,
+    partition_by: None = None,
+    file_bytes: None = None,
+    existing: None = None,
     **options: Any,
-) -> Metadata:
+) -> Metadata: ...
+@overload
+def convert(
+    inputs: Sources,
+    destination: Destination,
+    *,
+    schema: SchemaLike | None = None,
+    storage: Storage | None = None,
+    input_storage: Storage | None = None,
+    overwrite: bool = True,
+    progress: ProgressCallback | None = None,
+    partition_by: str | Sequence[str] | None = None,
+    file_bytes: int | str | None = None,
+    existing: Existing | None = None,
+    **options: Any,
+) -> list[WrittenFile]: ...
+def convert(
+    inputs: Sources,
+    destination: Destination,
+    *,
+    schema: SchemaLike | None = None,
+    storage: Storage | None = None,
+    input_storage: Storage | None = None,
+    overwrite: bool = True,
+    progress: ProgressCallback | None = None,
+    partition_by: str | Sequence[str] | None = None,
+    file_bytes: int | str | None = None,
+    existing: Existing | None = None,
+    **options: Any,
+) -> Metadata | list[WrittenFile]:
     """Write the rows of CSV, JSON Lines or Parquet inputs, plain or compressed, to one file.
 
     Formats and types are detected; `schema` overrides the types of the columns that it names.
     `options` are `columns`, those of `Writer`, those for text, such as `separator` and `nulls`, and
     the limits of `open`. `storage` also serves the inputs, unless there is `input_storage`. A guess
-    that you might want to overrule is a warning of the `marquet` logger.
+    that you might want to overrule is a warning of the `marquet` logger. `partition_by`,
+    `file_bytes` and `existing` write a folder, as in `write`.
     """
     reach = storage if input_storage is None else input_storage
     sources, arguments = _native_inputs(inputs, schema, reach, progress)
     arguments["storage"] = storage
+    if layout := folder_layout(partition_by, file_bytes, existing):
+        folder = native_folder(destination, layout, overwrite)
+        return written_files(_native.convert_to_folder(sources, folder, arguments, layout, options))
     target = native_destination(destination, overwrite)
     try:
         settings = {**options, "overwrite": bool(overwrite)}

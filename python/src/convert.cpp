@@ -75,8 +75,41 @@ Metadata convert_inputs(nb::handle sources, nb::handle destination, const nb::di
   return blocking([&] { return convert(inputs, std::move(sink), options); });
 }
 
+nb::list from_written_files(const std::vector<WrittenFile>& files) {
+  nb::list list;
+  for (const auto& [location, rows, bytes] : files)
+    list.append(nb::make_tuple(from_text(location), rows, bytes));
+  return list;
+}
+
+nb::list convert_inputs_to_folder(nb::handle sources, nb::handle destination,
+                                  const nb::dict& arguments, const nb::dict& layout,
+                                  const nb::dict& keywords) {
+  const std::vector<Input> inputs = to_inputs(sources, arguments);
+  const auto options = to_options(keywords, ConvertOptions{.input = to_input_options(arguments)});
+  const auto folder = to_options(layout, FolderOptions{.notice = options.input.text.notice});
+  const Location location = to_location(destination, to_storage_options(arguments["storage"]));
+  return from_written_files(
+      blocking([&] { return convert_to_folder(inputs, location, folder, options); }));
+}
+
+nb::list write_batches_to_folder(nb::handle batches, nb::handle destination,
+                                 const nb::dict& arguments, const nb::dict& layout,
+                                 const nb::dict& keywords) {
+  const InputOptions given = to_input_options(arguments);
+  const auto folder =
+      to_options(layout, FolderOptions{.schema = given.text.schema, .notice = given.text.notice});
+  const auto options = to_options<WriteOptions>(keywords);
+  const Location location = to_location(destination, to_storage_options(arguments["storage"]));
+  const auto rows = with_progress(to_reader(batches), given.progress);
+  return from_written_files(
+      blocking([&] { return write_folder(*rows, location, folder, options); }));
+}
+
 const Registration convert_registration([](nb::module_& module) {
   module.def("convert", convert_inputs);
+  module.def("convert_to_folder", convert_inputs_to_folder);
+  module.def("write_folder", write_batches_to_folder);
   module.def("rows_for_table", rows_for_table);
 });
 

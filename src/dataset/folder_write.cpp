@@ -1,3 +1,5 @@
+#include "dataset/folder_write.hpp"
+
 #include "base/fail.hpp"
 #include "dataset/glob.hpp"
 #include "dataset/table_root.hpp"
@@ -5,12 +7,7 @@
 #include "marquet/open.hpp"
 
 namespace marquet {
-namespace {
 
-constexpr std::string_view parquet_ending = ".parquet";
-
-/// The files that a read of the folder would take. With `refuses_tables`, it throws if some are a
-/// table's.
 std::vector<ObjectInfo> visible_files(Store& store, const std::string& folder,
                                       bool refuses_tables) {
   const Glob glob = Glob::everything_under(folder);
@@ -24,12 +21,25 @@ std::vector<ObjectInfo> visible_files(Store& store, const std::string& folder,
   std::erase_if(listed.objects, [&](const ObjectInfo& object) {
     const std::string_view below = std::string_view(object.location).substr(glob.folder().size());
     if (const auto table = refuses_tables ? table_with_file(below) : std::nullopt)
-      fail(ErrorKind::already_exists, "{}: it holds {} table, which an overwrite would destroy",
+      fail(ErrorKind::already_exists,
+           "{}: it holds {} table, which an overwrite would destroy and added files would not join",
            printable(folder), *table);
     return !glob.matches(below);
   });
   return std::move(listed.objects);
 }
+
+void check_replaceable(const std::vector<ObjectInfo>& files) {
+  for (const auto& [location, size] : files) {
+    if (size == 0 || location.ends_with(parquet_ending)) continue;
+    fail(ErrorKind::already_exists,
+         "{}: an overwrite removes only files named *.parquet, so this one would still be read "
+         "(remove it first)",
+         printable(location));
+  }
+}
+
+namespace {
 
 void remove_files(const FolderWrite& job, bool own) {
   if (job.ending.empty()) fail(ErrorKind::invalid_argument, "a job's files need an ending");
@@ -44,14 +54,8 @@ void remove_files(const FolderWrite& job, bool own) {
 }  // namespace
 
 void FolderWrite::check_replaceable() const {
-  for (const auto& [location, size] :
-       visible_files(*store_for(folder.path, folder.storage), folder.path, true)) {
-    if (size == 0 || location.ends_with(parquet_ending)) continue;
-    fail(ErrorKind::already_exists,
-         "{}: an overwrite removes only files named *.parquet, so this one would still be read "
-         "(remove it first)",
-         printable(location));
-  }
+  marquet::check_replaceable(
+      visible_files(*store_for(folder.path, folder.storage), folder.path, true));
 }
 
 void FolderWrite::remove_others() const { remove_files(*this, false); }

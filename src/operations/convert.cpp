@@ -25,6 +25,23 @@ Metadata write_all(BatchReader& rows, std::unique_ptr<Sink> sink, const WriteOpt
   return writer.close();
 }
 
+/// Gives `write` the rows with the types that a sample suggests, and if one does not fit, once more
+/// with types that suit all. A `write` that throws must leave nothing behind.
+template <typename Write>
+auto write_or_widen(InputSet& inputs, const Write& write) {
+  bool has_schema = false;
+  try {
+    const std::unique_ptr<BatchReader> rows = inputs.read();
+    has_schema = true;
+    return write(*rows);
+  } catch (const Error& error) {
+    const bool options_are_wrong =
+        has_schema && !inputs.has_begun() && !inputs.may_have_more_columns();
+    if (error.kind() != ErrorKind::invalid_argument || options_are_wrong || !inputs.widen()) throw;
+  }
+  return write(*inputs.read());
+}
+
 std::vector<std::string> input_option_names() {
   std::vector<std::string> names = text::option_names();
   for (std::string& name : OpenOptions::names()) names.push_back(std::move(name));
@@ -78,20 +95,24 @@ Metadata convert(const std::vector<Input>& inputs, const Location& destination,
   std::unique_ptr<Sink> sink = create(destination, options.create);
   const auto opened =
       std::make_shared<InputSet>(inputs, options.input, Extent::quick, purpose_of(options.write));
-  bool options_are_wrong = false;
-  try {
-    const std::unique_ptr<BatchReader> rows = opened->read();
-    options_are_wrong = !opened->may_have_more_columns();
-    Writer writer(std::move(sink), rows->schema(), options.write);
-    options_are_wrong = false;
-    writer.write(*rows);
-    return writer.close();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::invalid_argument || options_are_wrong) throw;
-    sink = nullptr;
-    if (!opened->widen()) throw;
+  return write_or_widen(*opened, [&](BatchReader& rows) {
+    return write_all(rows, sink ? std::move(sink) : create(destination, options.create),
+                     options.write);
+  });
+}
+
+std::vector<WrittenFile> convert_to_folder(const std::vector<Input>& inputs, const Location& folder,
+                                           const FolderOptions& layout,
+                                           const ConvertOptions& options) {
+  if (layout.existing == Existing::replace && !options.create.overwrite) {
+    fail(ErrorKind::invalid_argument, "existing is replace, but overwrite is off");
   }
-  return write_all(*opened->read(), create(destination, options.create), options.write);
+  check_folder_destination(inputs, folder, layout.existing, options.input.open);
+  const auto opened =
+      std::make_shared<InputSet>(inputs, options.input, Extent::quick, Scan::Purpose::sort);
+  return write_or_widen(*opened, [&](BatchReader& rows) {
+    return write_folder(rows, folder, layout, options.write);
+  });
 }
 
 Metadata convert(const std::vector<Input>& inputs, std::unique_ptr<Sink> destination,

@@ -8,6 +8,7 @@
 #include "dataset/search.hpp"
 #include "marquet/convert.hpp"
 #include "marquet/loop.hpp"
+#include "operations/inputs.hpp"
 #include "remote/stores.hpp"
 #include "storage/local.hpp"
 #include "storage/stored_source.hpp"
@@ -23,6 +24,13 @@ std::string object_named_by(const Source& source) {
   return std::filesystem::canonical(stored->location(), missing);
 }
 
+/// The same for every spelling of one path or URL.
+std::string place_named_by(const std::string& location) {
+  if (store_kind(location) != StoreKind::local) return without_account(usual_spelling(location));
+  std::error_code unreadable;
+  return std::filesystem::weakly_canonical(local_path(location), unreadable);
+}
+
 /// Whether it takes a listing to tell that `input` does not find `destination`.
 bool may_find(const std::string& input, const std::string& destination) {
   const std::optional<StoreKind> kind = store_kind(input);
@@ -31,9 +39,9 @@ bool may_find(const std::string& input, const std::string& destination) {
     const LocalEntry entry = local_entry(input);
     return entry == LocalEntry::folder || (entry == LocalEntry::none && Glob::is_pattern(input));
   }
-  const auto key = [](const std::string& url) { return without_account(usual_spelling(url)); };
+
   const Glob glob = Glob::is_pattern(input) ? Glob::parse(input) : Glob::everything_under(input);
-  return key(destination).starts_with(key(glob.folder()));
+  return place_named_by(destination).starts_with(place_named_by(glob.folder()));
 }
 
 /// None if the search fails, which reading the input will report.
@@ -75,6 +83,28 @@ void check_destination(const std::vector<Input>& inputs, const Location& destina
          "{}: it is also an input, as one of the files of {} (write somewhere else, or remove it "
          "first if it is an earlier output)",
          target->name(), shown_name(location->path));
+  }
+}
+
+void check_folder_destination(const std::vector<Input>& inputs, const Location& folder,
+                              Existing existing, const OpenOptions& options) {
+  if (existing == Existing::refuse || folder.source || !store_kind(folder.path)) return;
+  std::string root = place_named_by(folder.path);
+  if (!root.ends_with('/')) root += '/';
+  const auto is_inside = [&](const FoundFile& file) {
+    return place_named_by(file.path).starts_with(root);
+  };
+  for (const Input& input : inputs) {
+    const auto* location = std::get_if<Location>(&input);
+    if (location == nullptr || location->source || !may_find(location->path, folder.path + '/'))
+      continue;
+    const SearchResult found = files_found_by(*location, options);
+    if (found.named || std::ranges::none_of(found.files, is_inside)) continue;
+    if (existing == Existing::replace && std::ranges::all_of(found.files, is_inside)) continue;
+    fail(ErrorKind::invalid_argument,
+         "{}: its files are also among those of the input {}, so their rows would be doubled "
+         "(write somewhere else)",
+         shown_name(folder.path), shown_name(location->path));
   }
 }
 

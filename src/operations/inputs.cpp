@@ -54,6 +54,7 @@ class InputSet::Reader final : public BatchReader {
   const Schema& schema() const override { return schema_; }
 
   std::optional<Batch> next() override {
+    inputs_->has_begun_ = true;
     for (; index_ < inputs_->parts_.size(); ++index_, rows_ = nullptr, part_rows_ = 0) {
       const Part& part = inputs_->parts_[index_];
       if (!rows_) {

@@ -29,6 +29,8 @@ class InputSet : public std::enable_shared_from_this<InputSet> {
   /// As `TextTable::widen`.
   bool widen();
 
+  /// Whether a batch has been asked for.
+  bool has_begun() const { return has_begun_; }
   /// Whether `widen` may find columns, and not just change their types.
   bool may_have_more_columns() const { return text_ && text_->facts().may_have_more_keys; }
 
@@ -52,8 +54,13 @@ class InputSet : public std::enable_shared_from_this<InputSet> {
   std::set<std::string> told_;
   std::uint64_t total_bytes_ = 0;
   bool size_is_known_ = true;
+  bool has_begun_ = false;
   std::int64_t rows_ = 0;
   double share_ = 0;  // Of the part being read.
 };
+
+/// Throws if one of `inputs` would bring the files that `folder` has into it a second time.
+void check_folder_destination(const std::vector<Input>& inputs, const Location& folder,
+                              Existing existing, const OpenOptions& options);
 
 }  // namespace marquet

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "arrow/names.hpp"
 #include "arrow/value_text.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -18,7 +19,6 @@ namespace marquet {
 namespace {
 
 constexpr std::string_view null_text = "__HIVE_DEFAULT_PARTITION__";
-constexpr std::size_t most_columns = 256;
 
 bool is_written_as(const std::string& text, const DataType& type) {
   const std::optional<Value> like = parse_like(text, type);
@@ -67,7 +67,53 @@ bool is_about_spelling(const ColumnCondition& condition, bool may_be_names) {
                           : is_text(comparison->literal));
 }
 
+/// Spark decodes each `%XX` as one character, so what is not ASCII has to stay as it is.
+std::string escaped(std::string_view text, bool also_first) {
+  std::string out;
+  for (const char& byte : text) {
+    if (out.empty() && also_first) {
+      out = fmt::format("%{:02X}", byte);
+    } else {
+      out += is_ascii({&byte, 1}) ? percent_encode({&byte, 1}) : std::string(1, byte);
+    }
+  }
+  return out;
+}
+
 }  // namespace
+
+std::string partition_folder(const Field& column, const Value& value) {
+  constexpr std::size_t longest_name = 255;
+  const std::string text = value.is_null() ? std::string(null_text) : to_string(value, column.type);
+  if (!is_utf8(text) || (text == null_text && !value.is_null())) {
+    fail_at({.column = column.name}, ErrorKind::invalid_argument, "{} cannot name a folder: {}",
+            quote(text), text == null_text ? "that name stands for null" : "it is not UTF-8");
+  }
+  // Readers pass over names with such a start, and DuckDB takes a plain `NULL` for null.
+  const bool would_hide = column.name.starts_with('.') || column.name.starts_with('_');
+  std::string folder =
+      escaped(column.name, would_hide) + '=' + escaped(text, equal_ignoring_case(text, "null"));
+  if (folder.size() > longest_name) {
+    fail_at({.column = column.name}, ErrorKind::limit_exceeded,
+            "{} would make a folder's name of {} bytes, and the limit is {}", quote(text),
+            folder.size(), longest_name);
+  }
+  return folder;
+}
+
+std::string partition_record(const Schema& columns) { return to_hex(columns.save().text()); }
+
+Schema recorded_partitions(const KeyValues& keys) {
+  const auto entry = std::ranges::find(keys, partition_columns_key, &KeyValues::value_type::first);
+  if (entry == keys.end()) return {};
+  const Buffer saved = Buffer::from_string(from_hex(entry->second).value_or(""));
+  Result<Schema> columns = attempt([&] { return Schema::load(saved.span()); });
+  return columns.ok() ? std::move(columns).value() : Schema();
+}
+
+void forget_partition_record(KeyValues& keys) {
+  std::erase_if(keys, [](const auto& entry) { return entry.first == partition_columns_key; });
+}
 
 DataType Partitions::find_type(Column& column) {
   std::set<std::string> distinct;
@@ -106,8 +152,9 @@ Partitions::Partitions(const std::vector<std::string_view>& paths) : files_(path
       const std::string name = percent_decode(key);
       if (key.empty() || key.size() == folder.size() || !is_utf8(name)) continue;
       const auto [column, added] = columns.try_emplace(name, columns.size());
-      if (columns.size() > most_columns) {
-        fail(ErrorKind::limit_exceeded, "the folders name over {} partition columns", most_columns);
+      if (columns.size() > most_partition_columns) {
+        fail(ErrorKind::limit_exceeded, "the folders name over {} partition columns",
+             most_partition_columns);
       }
       if (added) {
         schema_.fields.push_back({.name = name});
@@ -119,6 +166,28 @@ Partitions::Partitions(const std::vector<std::string_view>& paths) : files_(path
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     schema_.fields[column].type = find_type(columns_[column]);
   }
+}
+
+std::optional<Partitions> Partitions::with_recorded_types(const KeyValues& keys) const {
+  const Schema recorded = recorded_partitions(keys);
+  if (recorded.fields.empty()) return std::nullopt;
+  Partitions typed = *this;
+  FieldFinder finder(schema_.fields);
+  for (const Field& field : recorded.fields) {
+    const std::optional<std::size_t> place = finder.position(field.name);
+    if (!place) continue;
+    Column column{.texts = columns_[*place].texts,
+                  .has_other_nulls = !field.type.is_text() && !field.type.is_floating()};
+    const std::set<std::optional<std::string>> distinct(column.texts.begin(), column.texts.end());
+    const auto fits = [&](const std::optional<std::string>& text) {
+      return !text || *text == null_text || (column.has_other_nulls && may_mean_null(*text)) ||
+             (is_utf8(*text) && attempt([&] { return parse_value(*text, field.type); }).ok());
+    };
+    if (!std::ranges::all_of(distinct, fits)) continue;
+    typed.columns_[*place] = std::move(column);
+    typed.schema_.fields[*place].type = field.type;
+  }
+  return typed;
 }
 
 Value Partitions::value(std::size_t file, std::size_t column, const DataType& type) const {

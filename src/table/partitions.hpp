@@ -11,6 +11,20 @@
 
 namespace marquet {
 
+inline constexpr std::size_t most_partition_columns = 256;
+
+/// The folder `key=value` for one value of a column. Throws if other readers would take it for
+/// another value, or if it is too long for a file system.
+std::string partition_folder(const Field& column, const Value& value);
+
+/// Folders' names have no types, so each file that marquet puts in such folders has their columns
+/// under this key of its footer.
+inline constexpr std::string_view partition_columns_key = "marquet.partition_columns";
+std::string partition_record(const Schema& columns);
+/// What `keys` have under that key. No columns if they lack it, or if it is damaged.
+Schema recorded_partitions(const KeyValues& keys);
+void forget_partition_record(KeyValues& keys);
+
 /// The columns that Hive-style `key=value` folders give to some files.
 class Partitions {
  public:
@@ -18,6 +32,10 @@ class Partitions {
 
   /// Each is an integer, a date or a boolean if every value is written exactly as one would be.
   const Schema& schema() const noexcept { return schema_; }
+
+  /// The same columns with the types that a file's footer records for them in `keys`, wherever all
+  /// the values are of those. Nothing if it records none.
+  std::optional<Partitions> with_recorded_types(const KeyValues& keys) const;
 
   bool has_folder(std::size_t file, std::size_t column) const {
     return columns_[column].texts[file].has_value();

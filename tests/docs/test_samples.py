@@ -101,7 +101,7 @@ def test_the_readmes_commands_print_what_it_shows(run):
 
 
 @pytest.mark.parametrize(
-    "page", ["lookups", "key-index", "ordering", "storage", "writing", "iceberg"]
+    "page", ["lookups", "key-index", "ordering", "storage", "writing", "folders", "iceberg"]
 )
 def test_shell_samples(run, localised, page):
     run("bash", "-e", "-c", localised("".join(samples(f"docs/{page}.md", "sh"))))
@@ -126,6 +126,7 @@ files = [("day.parquet", 10_000, os.path.getsize("day.parquet"), datetime.date(2
         "docs/ordering",
         "docs/storage",
         "docs/writing",
+        "docs/folders",
         "docs/iceberg",
         "docs/delta",
     ],

@@ -6,16 +6,13 @@
 #include "base/fail.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
+#include "iceberg/metadata/transform.hpp"
 #include "iceberg/metadata/types.hpp"
 #include "remote/http/url.hpp"
 #include "table/unique.hpp"
 
 namespace marquet::iceberg {
 namespace {
-
-/// A writer's estimate is a guess until it has compressed about this much, and leaves out the Bloom
-/// filters of its open row group. Both matter to a file that is no larger.
-constexpr std::uint64_t small_file_bytes = 8 << 20;
 
 /// The table's order, or none if it needs a transform or a column that is gone.
 std::vector<SortKey> sort_keys(const TableMetadata& table) {
@@ -72,6 +69,18 @@ std::string readable(const Value& value, const Transform& transform, const DataT
 // Only people read these, so they may be cut to what every file system takes.
 std::string folder_part(std::string_view text) { return percent_encode(text.substr(0, 40)); }
 
+PartitionSource source_of(const PartitionField& field, const Schema& schema) {
+  if (field.transform.kind == Transform::Kind::always_null) return {};
+  const auto path = find_field(schema, field.source_id);
+  if (!path || !accepts(field.transform, schema.at(*path).type)) {
+    fail(ErrorKind::unsupported, "partition field {} has an unknown transform or column",
+         quote(field.name));
+  }
+  return {*path, [transform = field.transform, type = schema.at(*path).type](const Value& value) {
+            return transformed(transform, value, type);
+          }};
+}
+
 }  // namespace
 
 DataLayout::DataLayout(const TableMetadata& metadata, const DataOptions& data, Runtime runtime)
@@ -86,7 +95,7 @@ DataLayout::DataLayout(const TableMetadata& metadata, const DataOptions& data, R
               .value_or(512 << 20))),
       append_id_(random_uuid()) {
   options.sort_by = data.sort_by.empty() ? sort_keys(metadata) : data.sort_by;
-  options.presorted = true;
+
   options.memory_bytes = data.memory_bytes;
   options.runtime = std::move(runtime);
   if (data.sort_by.empty() && !options.sort_by.empty()) sort_order_id = metadata.sort_order.id;
@@ -103,53 +112,29 @@ std::string DataLayout::new_location(const std::vector<Value>& partition) {
   return location + "/" + data_file_name(append_id_, files_++);
 }
 
-RollingDataWriter::RollingDataWriter(DataLayout& layout, std::vector<Value> partition,
-                                     WrittenFiles& written, const DataFileHandler& on_file)
-    : layout_(layout), partition_(std::move(partition)), written_(written), on_file_(on_file) {}
-
-void RollingDataWriter::write(const Batch& batch) {
-  if (batch.num_rows == 0) return;
-  if (!writer_) {
-    location_ = layout_.new_location(partition_);
-    writer_.emplace(written_.create(location_), layout_.schema, layout_.options);
-    plain_bytes_ = 0;
-    ratio_ = 1;
+void write_data_files(const TableMetadata& table, BatchReader& batches, const DataOptions& options,
+                      const Runtime& runtime, WrittenFiles& written, const DataFileHandler& on_file,
+                      const RowsHandler& inspect) {
+  DataLayout layout(table, options, runtime);
+  FilesPlan plan{.schema = layout.schema,
+                 .stored = layout.schema,
+                 .options = layout.options,
+                 .file_bytes = layout.target_bytes};
+  for (const PartitionField& field : layout.spec.fields) {
+    plan.partition.push_back(source_of(field, layout.schema));
   }
-  // Halves are written until one cannot overshoot by much, even if it does not compress.
-  const std::uint64_t target = layout_.target_bytes;
-  const std::uint64_t room = target - std::min(target, expected_bytes());
-  std::uint64_t bytes = 0;
-  for (const Array& column : batch.columns) bytes += column.byte_size();
-  if (batch.num_rows > 1 && bytes > std::max(room, target / 32)) {
-    const std::size_t half = batch.num_rows / 2;
-    write(slice(batch, layout_.schema, 0, half));
-    return write(slice(batch, layout_.schema, half, batch.num_rows - half));
-  }
-  writer_->write(batch);
-  plain_bytes_ += bytes;
-  if (expected_bytes() < target) return;
-  writer_->flush_row_group();  // Which makes the estimate all but exact.
-  const std::uint64_t measured = writer_->estimated_bytes();
-  if (measured >= target - target / 10) return close();
-  ratio_ =
-      static_cast<double>(measured) / static_cast<double>(std::max<std::uint64_t>(plain_bytes_, 1));
-}
-
-std::uint64_t RollingDataWriter::expected_bytes() const {
-  const std::uint64_t estimate = writer_->estimated_bytes();
-  if (layout_.target_bytes > small_file_bytes) return estimate;
-  return std::max(estimate, static_cast<std::uint64_t>(static_cast<double>(plain_bytes_) * ratio_));
-}
-
-void RollingDataWriter::close() {
-  if (!writer_) return;
-  const Metadata footer = writer_->close();
-  writer_.reset();
-  DataFile file =
-      layout_.describer.describe(location_, footer, layout_.describer.columns_of(footer));
-  file.partition = partition_;
-  file.sort_order_id = layout_.sort_order_id;
-  on_file_(file);
+  plan.new_location = [&](const std::vector<Value>& partition) {
+    return layout.new_location(partition);
+  };
+  plan.on_file = [&](const std::string& location, const std::vector<Value>& partition,
+                     const Metadata& footer) {
+    DataFile file =
+        layout.describer.describe(location, footer, layout.describer.columns_of(footer));
+    file.partition = partition;
+    file.sort_order_id = layout.sort_order_id;
+    on_file(file);
+  };
+  write_partitioned(batches, Fit::table, std::move(plan), written, inspect);
 }
 
 }  // namespace marquet::iceberg
