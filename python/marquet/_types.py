@@ -88,6 +88,7 @@ class OneShotOptions(ReadOptions, OpenOptions, total=False):
 
 class WriteOptions(TypedDict, total=False):
     keys: str | Sequence[str]
+    layout: Literal["scan", "take"]
     compression: str | Mapping[str, str]
     compression_level: int | Mapping[str, int] | None
     column_encoding: Mapping[str, str]
@@ -96,7 +97,6 @@ class WriteOptions(TypedDict, total=False):
     row_group_buffer_bytes: int | str | None
     row_group_by: str | None
     page_bytes: int | str | Mapping[str, int | str] | None
-    layout: str | None
     page_rows: int | None
     dictionary_bytes: int | str | None
     sort_by: str | Sequence[str]

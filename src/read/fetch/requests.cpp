@@ -43,25 +43,29 @@ std::vector<bool> gaps_to_read(std::span<const ByteRange> ranges, std::uint64_t 
   std::vector<std::size_t> order(ranges.size() - 1);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, gap);
+  const auto count_within = [&](std::uint64_t widest, std::uint64_t waste) {
+    constexpr std::uint64_t negligible = 2048;
+    std::size_t count = 0;
+    for (waste += negligible; count < order.size() && gap(order[count]) <= std::min(widest, waste);
+         ++count) {
+      waste -= gap(order[count]);
+    }
+    return count;
+  };
+  std::size_t count = count_within(bytes_worth_a_request(cost), wanted / 8);
 
-  const std::uint64_t request = bytes_worth_a_request(cost);
-  const std::size_t lanes = std::min(connections(cost), connections_that_fill_a_link);
+  // Past the connections, a request waits for another's reply, and is worth more bytes. But ranges
+  // that lie far apart would take several times their size to save a small part of that wait.
   const std::size_t at_once = std::max(connections(cost), connections_that_fill_a_link);
-  constexpr std::uint64_t negligible = 2048;
+  if (const std::size_t requests = ranges.size() - count; requests > at_once) {
+    const std::size_t lanes = std::min(connections(cost), connections_that_fill_a_link);
+    const std::size_t left =
+        ranges.size() - count_within(bytes_worth_a_parallel_request(cost), wanted / 2 * lanes);
+    if (left <= std::max(at_once, requests / 2)) count = ranges.size() - std::max(left, at_once);
+  }
 
   std::vector<bool> read(order.size());
-  std::size_t requests = ranges.size();
-  std::uint64_t waste = 0;
-  for (const std::size_t at : order) {
-    // Past the connections, a request waits for another's reply, and is worth more bytes.
-    const bool queued = requests > at_once;
-    const std::uint64_t widest = queued ? bytes_worth_a_parallel_request(cost) : request;
-    const std::uint64_t allowed = (queued ? wanted / 4 * lanes * 2 : wanted / 8) + negligible;
-    if (gap(at) > widest || waste + gap(at) > allowed) break;
-    read[at] = true;
-    waste += gap(at);
-    --requests;
-  }
+  for (const std::size_t at : std::span(order).first(count)) read[at] = true;
   return read;
 }
 

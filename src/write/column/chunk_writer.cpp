@@ -20,6 +20,10 @@ constexpr std::size_t least_unasked_page_rows = 2048;
 /// An input dictionary of this size is stored whole even where few of its entries are used.
 constexpr std::size_t small_dictionary_bytes = std::size_t{64} << 10;
 
+/// A codec that must pay saves one byte in this many, on about this many pages.
+constexpr std::uint64_t least_codec_gain = 50;
+constexpr std::size_t codec_trial_pages = 16;
+
 /// Counts the bits that the hashes leave clear in a roomy bitmap, which tells to within about 1%.
 std::size_t estimate_distinct(std::span<const std::uint64_t> hashes) {
   const std::size_t bits = std::bit_ceil(std::max<std::size_t>(hashes.size() * 4, 1 << 14));
@@ -49,9 +53,7 @@ std::uint64_t SlicePart::page_bytes() const {
 ChunkWriter::ChunkWriter(const LeafPlan& column, std::size_t index)
     : column_(&column),
       index_(index),
-      dictionary_(physical_width(column.leaf), column.spare_table_bytes) {
-  chunk_.record.codec = column.codec;
-}
+      dictionary_(physical_width(column.leaf), column.spare_table_bytes) {}
 
 /// Starts the dictionary with the entries that the values came with, in their order. Returns
 /// whether there were any.
@@ -107,6 +109,23 @@ void ChunkWriter::follow_direction(const PhysicalValues& values, Direction direc
   if (planned_.direction.is_sorted()) last = values[values.count - 1];
 }
 
+/// Compresses the dictionary, and pages from all over the slice, to see what that gains.
+bool ChunkWriter::codec_pays(const SlicePart::Input& input) const {
+  if (input.data.values.count == 0) return true;  // Nulls say nothing of what follows.
+  const auto shrinks = [](const EncodedPages& pages) {
+    return pages.bytes.size() + pages.uncompressed_bytes / least_codec_gain <
+           pages.uncompressed_bytes;
+  };
+  if (planned_.has_index_pages &&
+      shrinks(encode_dictionary_page(dictionary_.entries(), *column_, column_->codec))) {
+    return true;
+  }
+  std::vector<PageCut> sample;
+  const std::size_t stride = input.pages.size() / codec_trial_pages + 1;
+  for (std::size_t at = 0; at < input.pages.size(); at += stride) sample.push_back(input.pages[at]);
+  return shrinks(encode_data_pages(input.data, input.indices, sample, *column_, column_->codec));
+}
+
 ChunkProgress ChunkWriter::plan(SlicePart::Input& input, const SliceContext& slice,
                                 EncodingChooser& chooser) {
   const PhysicalValues& values = input.data.values;
@@ -114,7 +133,7 @@ ChunkProgress ChunkWriter::plan(SlicePart::Input& input, const SliceContext& sli
   follow_direction(values, direction);
   std::size_t most_rows = SIZE_MAX;
   if (column_->is_key || column_->is_sort_key) {
-    most_rows = slice.fine_rows;
+    most_rows = std::max(slice.fine_rows, column_->pages.least_key_rows);
   } else if (direction.ascending != direction.descending) {
     most_rows = std::max(slice.fine_rows, least_unasked_page_rows);
   }
@@ -135,6 +154,9 @@ ChunkProgress ChunkWriter::plan(SlicePart::Input& input, const SliceContext& sli
     if (!planned_.has_index_pages) dictionary_.truncate(0);
   }
   input.pages = cutter.finish();
+  if (!std::exchange(planned_.has_pages, true) && (!column_->codec_must_pay || codec_pays(input))) {
+    planned_.codec = column_->codec;
+  }
   chooser.count(values);
 
   planned_.has_values |= values.count != 0;
@@ -180,7 +202,7 @@ void ChunkWriter::rewind() {
   planned_ = accepted_;
   dictionary_.truncate(accepted_.dictionary_size);
   seeded_with_ = nullptr;
-  if (dictionary_page_plain_bytes_ > accepted_.dictionary_bytes) {
+  if (!accepted_.has_pages || dictionary_page_plain_bytes_ > accepted_.dictionary_bytes) {
     dictionary_page_ = {};
     dictionary_page_plain_bytes_ = 0;
   }
@@ -199,8 +221,8 @@ void ChunkWriter::compress_dictionary(const ChunkProgress& progress) {
   const bool is_current =
       !dictionary_page_.bytes.empty() && dictionary_page_plain_bytes_ == progress.dictionary_bytes;
   if (!progress.has_index_pages || is_current) return;
-  dictionary_page_ =
-      encode_dictionary_page(dictionary_.entries().part(0, progress.dictionary_size), *column_);
+  dictionary_page_ = encode_dictionary_page(dictionary_.entries().part(0, progress.dictionary_size),
+                                            *column_, progress.codec);
   dictionary_page_plain_bytes_ = progress.dictionary_bytes;
 }
 
@@ -215,6 +237,7 @@ Buffer ChunkWriter::build_filter() const {
 
 EncodedChunk ChunkWriter::finish(bool with_bloom_filter) {
   ChunkRecord& record = chunk_.record;
+  record.codec = accepted_.codec;
   compress_dictionary(accepted_);
   if (accepted_.has_index_pages) {
     record.dictionary_bytes = dictionary_page_.bytes.size();

@@ -24,6 +24,8 @@ namespace marquet::writing {
 struct ChunkProgress {
   bool has_values = false;
   bool has_index_pages = false;
+  Codec codec = Codec::none;  ///< Settled by the first slice.
+  bool has_pages = false;
   std::optional<Encoding> direct_encoding;  ///< Set once the chunk does without its dictionary.
 
   std::size_t dictionary_size = 0;
@@ -101,6 +103,7 @@ class ChunkWriter {
   bool seed_dictionary(std::span<const Piece> pieces, std::size_t value_count);
   std::size_t intern(SlicePart::Input& input, const SliceContext& slice, EncodingChooser& chooser);
   void follow_direction(const PhysicalValues& values, Direction direction);
+  bool codec_pays(const SlicePart::Input& input) const;
   Buffer build_filter() const;
 
   const LeafPlan* column_;

@@ -141,7 +141,7 @@ bool EncodingChooser::beats_direct_on_runs(const DictionaryTrial& trial) const {
 bool EncodingChooser::dictionary_pays(const DictionaryTrial& trial) const {
   const std::size_t count = trial.values.count;
   const std::size_t distinct = trial.entries.count;
-  if (count == 0) return false;
+  if (count == 0 || (trial.is_full && column_->dictionary_must_fit)) return false;
   if (trial.is_full || trial.is_whole_chunk) {
     const std::size_t bytes = trial.entries.plain_bytes() + count * index_bits(trial) / 8;
     if (bytes * 8 > trial.values.plain_bytes() * 7) return false;

@@ -19,12 +19,15 @@ namespace {
 /// Compresses pages, and lays them one after another.
 class PageAssembler {
  public:
-  explicit PageAssembler(const LeafPlan& column) : column_(column) {}
+  PageAssembler(const LeafPlan& column, Codec codec)
+      : column_(column),
+        codec_(codec),
+        level_(codec == column.codec ? column.compression_level : std::nullopt) {}
 
   /// Returns where the page is.
   ByteRange add(PageHeader header, ByteSpan body) {
     const std::size_t start = bodies_.size();
-    compress(column_.codec, column_.compression_level, body, bodies_);
+    compress(codec_, level_, body, bodies_);
     const ByteSpan stored = bodies_.span().subspan(start);
     if (std::max(body.size(), stored.size()) > INT32_MAX) {
       fail(ErrorKind::limit_exceeded, "column {}: a page would pass 2 GiB",
@@ -61,6 +64,8 @@ class PageAssembler {
   };
 
   const LeafPlan& column_;
+  Codec codec_;
+  std::optional<int> level_;
   BufferBuilder headers_;
   BufferBuilder bodies_;
   std::vector<Sizes> sizes_;
@@ -156,9 +161,10 @@ void append_hashes(const PhysicalValues& values, BufferBuilder& out) {
 }
 
 EncodedPages encode_data_pages(const ShreddedColumn& data, const DictionaryIndices& indices,
-                               std::span<const PageCut> pages, const LeafPlan& column) {
+                               std::span<const PageCut> pages, const LeafPlan& column,
+                               Codec codec) {
   EncodedPages result;
-  PageAssembler assembler(column);
+  PageAssembler assembler(column, codec);
   BufferBuilder body;
   BufferBuilder hashes;
   if (const auto type = geospatial_type(column.leaf.type)) result.extent.emplace(type->edges);
@@ -189,10 +195,11 @@ EncodedPages encode_data_pages(const ShreddedColumn& data, const DictionaryIndic
   return result;
 }
 
-EncodedPages encode_dictionary_page(const PhysicalValues& entries, const LeafPlan& column) {
+EncodedPages encode_dictionary_page(const PhysicalValues& entries, const LeafPlan& column,
+                                    Codec codec) {
   BufferBuilder body;
   encode_values(entries, Encoding::plain, column.leaf.physical_type, body);
-  PageAssembler assembler(column);
+  PageAssembler assembler(column, codec);
   assembler.add({.type = PageType::dictionary,
                  .encoding = Encoding::plain,
                  .value_count = static_cast<std::uint32_t>(entries.count)},

@@ -36,10 +36,12 @@ struct EncodedPages {
   std::optional<GeoExtent> extent;  ///< Of geometries or geographies.
 };
 
+/// `codec` is the chunk's: the column's, or none.
 EncodedPages encode_data_pages(const ShreddedColumn& data, const DictionaryIndices& indices,
-                               std::span<const PageCut> pages, const LeafPlan& column);
+                               std::span<const PageCut> pages, const LeafPlan& column, Codec codec);
 
-EncodedPages encode_dictionary_page(const PhysicalValues& entries, const LeafPlan& column);
+EncodedPages encode_dictionary_page(const PhysicalValues& entries, const LeafPlan& column,
+                                    Codec codec);
 
 /// Appends `values` in any encoding but the dictionary's.
 void encode_values(const PhysicalValues& values, Encoding encoding, PhysicalType type,

@@ -13,35 +13,47 @@ namespace {
 /// Less work than this is not worth a task of its own.
 constexpr std::size_t least_task_bytes = std::size_t{128} << 10;
 
-/// The weight of the heaviest of the columns under a field.
-std::uint64_t widest_weight(const DataType& type, std::span<const Piece> pieces,
-                            std::span<const Array* const> arrays) {
-  std::uint64_t weight = 0;
-  if (type.id != TypeId::structure) {
-    for (std::size_t i = 0; i < pieces.size(); ++i) {
-      weight += weigh(*arrays[i], type, pieces[i].begin, pieces[i].end);
+/// Finds the rows in the finest pages that any column of a slice will get.
+class FinestPages {
+ public:
+  FinestPages(const Rows& rows, const WritePlan& plan)
+      : slice_(rows), column_(plan.columns.begin()) {
+    std::vector<const Array*> arrays(rows.pieces.size());
+    for (std::size_t field = 0; field < plan.schema.fields.size(); ++field) {
+      for (std::size_t i = 0; i < arrays.size(); ++i)
+        arrays[i] = &rows.pieces[i].batch->columns[field];
+      visit(plan.schema.fields[field].type, arrays);
     }
-    return weight;
   }
-  std::vector<const Array*> children(arrays.size());
-  for (std::size_t child = 0; child < type.children.size(); ++child) {
-    for (std::size_t i = 0; i < arrays.size(); ++i) children[i] = &arrays[i]->children[child];
-    weight = std::max(weight, widest_weight(type.children[child].type, pieces, children));
-  }
-  return weight;
-}
 
-/// The rows in a page of the widest column.
-std::size_t fine_rows(const Rows& rows, const WritePlan& plan) {
-  std::uint64_t widest = 0;
-  std::vector<const Array*> arrays(rows.pieces.size());
-  for (std::size_t field = 0; field < plan.schema.fields.size(); ++field) {
-    for (std::size_t i = 0; i < arrays.size(); ++i)
-      arrays[i] = &rows.pieces[i].batch->columns[field];
-    widest = std::max(widest, widest_weight(plan.schema.fields[field].type, rows.pieces, arrays));
+  std::size_t rows() const { return rows_; }
+
+ private:
+  void visit(const DataType& type, std::span<const Array* const> arrays) {
+    if (type.id != TypeId::structure) {
+      std::uint64_t weight = 0;
+      for (std::size_t i = 0; i < arrays.size(); ++i) {
+        weight += weigh(*arrays[i], type, slice_.pieces[i].begin, slice_.pieces[i].end);
+      }
+      return note(type, static_cast<double>(weight) / static_cast<double>(slice_.extent.rows));
+    }
+    std::vector<const Array*> children(arrays.size());
+    for (std::size_t child = 0; child < type.children.size(); ++child) {
+      for (std::size_t i = 0; i < arrays.size(); ++i) children[i] = &arrays[i]->children[child];
+      visit(type.children[child].type, children);
+    }
   }
-  return plan.pages.rows_for(static_cast<double>(widest) / static_cast<double>(rows.extent.rows));
-}
+
+  /// The leaves of a list each count as the whole of it.
+  void note(const DataType& type, double row_bytes) {
+    if (!type.is_nested()) rows_ = std::min(rows_, (column_++)->pages.rows_for(row_bytes));
+    for (const Field& child : type.children) note(child.type, row_bytes);
+  }
+
+  const Rows& slice_;
+  std::vector<LeafPlan>::const_iterator column_;
+  std::size_t rows_ = SIZE_MAX;
+};
 
 /// Splits pages into runs that are each worth a task.
 std::vector<std::span<const PageCut>> split_into_tasks(const SlicePart::Input& input) {
@@ -91,7 +103,7 @@ SliceEncoder::~SliceEncoder() = default;
 void SliceEncoder::start(Slice& slice) {
   const std::size_t count = columns_.size();
   slice.parts.resize(count);
-  const Step step{&slice, slices_started_++, fine_rows(slice.rows, plan_)};
+  const Step step{&slice, slices_started_++, FinestPages(slice.rows, plan_).rows()};
   const std::size_t each = least_task_bytes / (slice.rows.extent.weight / count + 1024) + 1;
   for (std::size_t first = 0; first < count; first += each) {
     tasks_.post(slice.tasks, [this, step, first, end = std::min(first + each, count)]() mutable {
@@ -148,8 +160,9 @@ void SliceEncoder::encode(const Step& step) {
   results.resize(runs.size());
   for (std::size_t i = runs.size(); i-- > 0;) {
     auto task = [input = step.input, pages = runs[i], result = &results[i],
-                 column = &plan_.columns[step.column]] {
-      *result = encode_data_pages(input->data, input->indices, pages, *column);
+                 column = &plan_.columns[step.column],
+                 codec = step.slice->parts[step.column].progress.codec] {
+      *result = encode_data_pages(input->data, input->indices, pages, *column, codec);
     };
     i == 0 ? task() : tasks_.post_next(step.slice->tasks, std::move(task));
   }

@@ -31,6 +31,12 @@ constexpr double wide_lookup_page_bytes = 128 * kib;
 constexpr double wide_lookup_page_rows = 512;
 constexpr std::size_t lookup_dictionary_bytes = 128 * kib;
 
+// A take fetches a page of each column for each row, and each chunk's dictionary. A page's header
+// and its place in the index are about 70 bytes, which smaller pages would not repay.
+constexpr std::size_t take_page_bytes = 4 * kib;
+constexpr std::size_t take_dictionary_bytes = 32 * kib;
+constexpr std::size_t least_take_key_rows = 16;
+
 // A lookup by an unordered key fetches that key's whole chunk.
 constexpr std::size_t lookup_row_group_rows = 64 * kib;
 constexpr std::size_t row_groups_per_doubling = 256;
@@ -95,13 +101,17 @@ void list_leaf_paths(const std::vector<Field>& fields, FieldPath& path,
 }
 
 PageLimits page_limits(const WriteOptions& options, bool for_lookups) {
-  const bool suit_lookups = for_lookups && !options.page_bytes && !options.page_rows;
-  const std::size_t usual_bytes = suit_lookups ? 256 * kib : default_page_bytes;
+  const bool for_take = options.layout == FileLayout::take;
+  const bool suit_lookups = for_lookups && !for_take && !options.page_bytes && !options.page_rows;
+  const std::size_t usual_bytes = for_take       ? take_page_bytes
+                                  : suit_lookups ? 256 * kib
+                                                 : default_page_bytes;
   return {
       .bytes = std::min<std::uint64_t>(options.page_bytes.value_or(usual_bytes), most_page_bytes),
       .rows = static_cast<std::size_t>(
           std::min<std::int64_t>(options.page_rows.value_or(default_page_rows), 16 * mib)),
-      .suit_lookups = suit_lookups};
+      .suit_lookups = suit_lookups,
+      .least_key_rows = for_take ? least_take_key_rows : 1};
 }
 
 RowGroupLimits row_group_limits(const WriteOptions& options, std::size_t leaves,
@@ -125,7 +135,7 @@ RowGroupLimits row_group_limits(const WriteOptions& options, std::size_t leaves,
 }
 
 std::size_t dictionary_limit(const WriteOptions& options, const LeafColumn& leaf,
-                             std::uint64_t memory) {
+                             std::optional<std::uint64_t> page_bytes, std::uint64_t memory) {
   if (options.dictionary_bytes) {
     return std::min<std::uint64_t>(*options.dictionary_bytes, most_page_bytes);
   }
@@ -134,8 +144,10 @@ std::size_t dictionary_limit(const WriteOptions& options, const LeafColumn& leaf
     return std::min<std::uint64_t>(memory / 16, most_page_bytes);
   }
   const bool for_lookups = !options.keys.empty() || !options.sort_by.empty();
-  return std::min<std::uint64_t>(
-      {options.page_bytes.value_or(mib), memory / 16, for_lookups ? lookup_dictionary_bytes : mib});
+  const std::size_t usual = options.layout == FileLayout::take ? take_dictionary_bytes
+                            : for_lookups                      ? lookup_dictionary_bytes
+                                                               : mib;
+  return std::min<std::uint64_t>({page_bytes.value_or(mib), memory / 16, usual});
 }
 
 std::vector<LeafPlan> plan_columns(const Schema& schema, const WriteOptions& options,
@@ -146,29 +158,34 @@ std::vector<LeafPlan> plan_columns(const Schema& schema, const WriteOptions& opt
   FieldPath path;
   list_leaf_paths(schema.fields, path, paths);
 
-  // Dictionaries that came near a row group's target would leave it no room for rows.
-  const auto coded = std::count_if(leaves.begin(), leaves.end(), [](const LeafColumn& leaf) {
-    return leaf.type.dictionary.has_value();
-  });
-  const std::uint64_t seed_bytes = options.row_group_bytes.value_or(UINT64_MAX) / 2 /
-                                   static_cast<std::uint64_t>(std::max<std::ptrdiff_t>(coded, 1));
-
+  const bool for_take = options.layout == FileLayout::take;
   std::vector<LeafPlan> columns(leaves.size());
   for (std::size_t i = 0; i < leaves.size(); ++i) {
-    const std::size_t dictionary_bytes = dictionary_limit(options, leaves[i], memory);
     columns[i] = {
         .path = std::move(paths[i]),
         .order = sort_order(leaves[i]),
         .codec = options.compression,
         .compression_level = options.compression_level,
+        .codec_must_pay = for_take,
+        .dictionary_must_fit = for_take && !options.dictionary_bytes,
         .pages = pages,
-        .dictionary_bytes = dictionary_bytes,
-        .seed_bytes = std::min<std::uint64_t>(dictionary_bytes, seed_bytes),
+        .dictionary_bytes = dictionary_limit(options, leaves[i], options.page_bytes, memory),
         .spare_table_bytes = std::min<std::uint64_t>(128 * kib, memory / 64 / leaves.size()),
         .bound_bytes = 64};
     columns[i].leaf = std::move(leaves[i]);
   }
   return columns;
+}
+
+/// Dictionaries that came near a row group's target would leave it no room for rows.
+void limit_seeds(std::span<LeafPlan> columns, const WriteOptions& options) {
+  const auto coded = std::ranges::count_if(
+      columns, [](const LeafPlan& column) { return column.leaf.type.dictionary.has_value(); });
+  const std::uint64_t share = options.row_group_bytes.value_or(UINT64_MAX) / 2 /
+                              static_cast<std::uint64_t>(std::max<std::ptrdiff_t>(coded, 1));
+  for (LeafPlan& column : columns) {
+    column.seed_bytes = std::min<std::uint64_t>(column.dictionary_bytes, share);
+  }
 }
 
 /// The leaves under the field called `name`.
@@ -205,6 +222,12 @@ LeafPlan& leaf_of_key(WritePlan& plan, std::string_view name) try {
 }
 
 void apply_column_options(LeafPlan& column, const ColumnOptions& options) {
+  check_positive("page_bytes", options.page_bytes);
+  if (options.page_bytes) {
+    column.pages.bytes = std::min<std::uint64_t>(*options.page_bytes, most_page_bytes);
+    column.pages.suit_lookups = false;
+  }
+  if (options.compression || options.compression_level) column.codec_must_pay = false;
   if (options.compression && *options.compression != column.codec) {
     column.codec = *options.compression;
     column.compression_level.reset();
@@ -220,12 +243,15 @@ void apply_column_options(LeafPlan& column, const ColumnOptions& options) {
   }
 }
 
-void apply_named_options(WritePlan& plan, const WriteOptions& options) {
+void apply_named_options(WritePlan& plan, const WriteOptions& options, std::uint64_t memory) {
   // The map has a struct before its fields, so the more exact name wins.
   for (const auto& [name, column_options] : options.columns) {
     for (LeafPlan& column : leaves_of(plan, "column options", name)) {
       try {
         apply_column_options(column, column_options);
+        if (!column_options.page_bytes) continue;
+        column.dictionary_bytes =
+            dictionary_limit(options, column.leaf, column_options.page_bytes, memory);
       } catch (const Error& error) {
         throw error.within(fmt::format("column {}", quote(column.leaf.name)));
       }
@@ -275,11 +301,14 @@ WritePlan::WritePlan(Schema file_schema, const WriteOptions& options)
   pages = page_limits(options, !options.keys.empty() || !options.sort_by.empty());
   columns = plan_columns(schema, options, pages, memory);
   row_groups = row_group_limits(options, columns.size(), memory);
-  apply_named_options(*this, options);
+  apply_named_options(*this, options, memory);
+  limit_seeds(columns, options);
 
   // No page spans slices, so a slice holds a fair page of every column if memory allows.
   slice_rows = std::max<std::size_t>(1, 128 * kib / pages.rows) * pages.rows;
-  const std::uint64_t usual = std::min<std::uint64_t>(std::max(8 * mib, pages.bytes), memory / 32);
+  std::size_t fair = 8 * mib;
+  for (const LeafPlan& column : columns) fair = std::max(fair, column.pages.bytes);
+  const std::uint64_t usual = std::min<std::uint64_t>(fair, memory / 32);
   const std::uint64_t wide = std::min<std::uint64_t>(columns.size() * 16 * kib, memory / 12);
   slice_weight = std::min<std::uint64_t>(std::max(usual, wide), most_page_bytes);
   lag = std::clamp<std::size_t>(memory / 8 / slice_weight, 1, 16);

@@ -18,6 +18,9 @@ struct PageLimits {
   /// Whether pages are cut well inside these limits, to what one lookup should fetch.
   bool suit_lookups = false;
 
+  /// A key's pages are as fine as the widest column's, down to this many rows.
+  std::size_t least_key_rows = 1;
+
   /// The rows in a page of a column that takes `row_bytes` a row.
   std::size_t rows_for(double row_bytes) const;
 };
@@ -29,6 +32,8 @@ struct LeafPlan {
 
   Codec codec = Codec::none;
   std::optional<int> compression_level;
+  bool codec_must_pay = false;       ///< Whether a chunk that it would hardly shrink does without.
+  bool dictionary_must_fit = false;  ///< Whether a chunk whose first slice fills it does without.
   std::optional<Encoding> encoding;  ///< Absent to choose by the data.
 
   PageLimits pages;

@@ -25,11 +25,18 @@ std::int64_t parse_rows(std::string_view text) {
   return rows;
 }
 
+FileLayout parse_layout(std::string_view text) {
+  if (equal_ignoring_case(trim(text), "scan")) return FileLayout::scan;
+  if (equal_ignoring_case(trim(text), "take")) return FileLayout::take;
+  fail(ErrorKind::invalid_argument, "{} is not a layout (try scan or take)", quote(text));
+}
+
 using Text = std::string_view;
 using Setter = OptionSetter<WriteOptions>;
 
 constexpr Setter setters[] = {
     {"keys", [](WriteOptions& o, Text v) { o.keys.emplace_back(v); }},
+    {"layout", [](WriteOptions& o, Text v) { o.layout = parse_layout(v); }},
     {"compression", [](WriteOptions& o, Text v) { o.compression = parse_codec(v); }},
     {"compression_level", [](WriteOptions& o, Text v) { o.compression_level = parse_level(v); }},
     {"row_group_bytes", [](WriteOptions& o, Text v) { o.row_group_bytes = parse_size(v); }},
@@ -54,6 +61,10 @@ constexpr Setter setters[] = {
     {"compression_level.COLUMN", nullptr,
      [](WriteOptions& o, Setter::Item column, Text v) {
        o.columns[column].compression_level = parse_level(v);
+     }},
+    {"page_bytes.COLUMN", nullptr,
+     [](WriteOptions& o, Setter::Item column, Text v) {
+       o.columns[column].page_bytes = parse_size(v);
      }},
     {"metadata.KEY", nullptr,
      [](WriteOptions& o, Setter::Item key, Text v) {

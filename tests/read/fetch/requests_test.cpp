@@ -33,6 +33,15 @@ TEST(Requests, MergeFurtherWhenTheyWouldQueueForConnections) {
   EXPECT_EQ(plan_requests(pages, {}), pages);
 }
 
+TEST(Requests, LeaveTheGapsBetweenRangesThatAreFewAndFarBetween) {
+  std::mt19937_64 random(1);
+  Ranges rows;
+  for (int row = 0; row < 256; ++row) rows.push_back({random() % 20'000 * 3000, 3000});
+  std::uint64_t bytes = 0;
+  for (const ByteRange request : plan_requests(rows, {})) bytes += request.length;
+  EXPECT_LE(bytes, 256 * 3000 * 8 / 7);
+}
+
 TEST(Requests, AreDisjointAndCoverEveryRange) {
   setenv("RC_PARAMS", "seed=1", 1);
   EXPECT_TRUE(rc::check([](const std::vector<std::pair<std::uint32_t, std::uint32_t>>& drawn,
