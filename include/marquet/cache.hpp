@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "marquet/row_group_reader.hpp"
 
@@ -17,7 +19,15 @@ struct CacheOptions {
   /// other way must leave it empty.
   std::shared_ptr<RowGroupReader> reader;
 
-  /// Sets `memory_bytes` from text. Throws for a name or value that is wrong.
+  /// A folder for a second tier, which holds what was fetched from stores as they store it. Any
+  /// number of processes may share it, and it outlives them. Empty for none.
+  std::string directory;
+  /// A limit on that tier, for each user. By default the one that it has, or 1 GiB. Another limit
+  /// starts it anew.
+  std::optional<std::uint64_t> disk_bytes;
+
+  /// Sets `memory_bytes`, `directory` or `disk_bytes` from text. Throws for a name or value that is
+  /// wrong.
   void set(std::string_view name, std::string_view value);
 };
 
@@ -28,22 +38,26 @@ struct CacheStats {
   std::uint64_t evictions = 0;
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;
+  /// Of the tier on disk: what this process found there, and the size of its file.
+  std::uint64_t disk_hits = 0;
+  std::uint64_t disk_bytes = 0;
 };
 
-/// Decompressed pages, dictionaries, footers, page indexes and Bloom filters of any number of
-/// files, under one budget. Callers that miss the same page together cause one fetch, and a large
+/// Decompressed pages, dictionaries, footers, indexes and the state of tables, for any number of
+/// handles under one budget. Callers that miss the same page together cause one fetch, and a large
 /// scan does not push out what is used often. Safe from any thread, and across `fork`.
 ///
 /// Nothing larger than half the budget is kept. What a read with its own `Runtime::memory` adds
 /// comes from that resource, which must then outlive the cache.
 class Cache final : public RowGroupReader, public ArtifactCache {
  public:
+  /// Throws if the `directory` cannot be used.
   explicit Cache(CacheOptions options = {});
   ~Cache() override;
 
   CacheStats stats() const;
 
-  /// Forgets every entry. Reads keep the pages that they are using.
+  /// Forgets every entry, on disk too. Reads keep the pages that they are using.
   void clear();
 
   void read(const std::shared_ptr<const Object>& object, std::vector<ChunkRequest> requests,
@@ -55,6 +69,7 @@ class Cache final : public RowGroupReader, public ArtifactCache {
 
   // Internal: not part of the interface.
   bool admits(std::uint64_t bytes) const;
+  const std::shared_ptr<const CacheTiers>& tiers() const;
 
  private:
   struct State;

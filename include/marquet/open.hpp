@@ -30,8 +30,8 @@ struct Location {
 
 /// The files of some folders, globs and lists, read as one. Folders named `key=value` become
 /// columns, and names that start with `.` or `_` are passed over. It keeps the listing and footers
-/// until `refresh`, and copies share them. The root of a Delta Lake table, or of an Iceberg table
-/// that names its version, gives that table's rows. Safe from any thread.
+/// until `refresh` or `revalidate` moves it, and copies share them. The root of a Delta Lake table,
+/// or of an Iceberg table that names its version, gives that table's rows. Safe from any thread.
 class Listing {
  public:
   /// The files as they were last listed.
@@ -54,6 +54,8 @@ class Listing {
   struct State;
   explicit Listing(std::shared_ptr<State> state);
   std::vector<ObjectVersion> versions() const;
+  /// The files as they now are, in a listing that does not follow them.
+  Listing current() const;
   /// As `open_dataset` or `open_any` of the same locations and options, with what has not changed
   /// taken from here. This one stays as it is.
   std::variant<File, Listing> opened_again(const std::vector<Location>& locations,

@@ -4,6 +4,7 @@
 #include <list>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace marquet {
 
@@ -29,7 +30,7 @@ class CacheStore::Entries {
   void put(const TypedKey& key, Kept& value, std::uint64_t value_bytes) {
     // What an entry costs beyond its value and name: its nodes in a queue and the table, a ghost,
     // the value's reference count, and the allocator's header on each of those.
-    constexpr std::uint64_t bookkeeping_bytes = 352;
+    constexpr std::uint64_t bookkeeping_bytes = 368;
     Queue removed(1);
     const auto fresh = removed.begin();
     fresh->name = key.name;
@@ -42,6 +43,7 @@ class CacheStore::Entries {
       fresh->in_main = ghost_counts_.contains(Hash()(key));
       Queue& queue = fresh->in_main ? main_ : small_;
       queue.splice(queue.end(), removed, fresh);
+      if (key.share != nullptr) shares_[key.share].insert(&fresh->key);
     }
     Entry& entry = *place->second;
     entry.value.swap(value);
@@ -57,12 +59,21 @@ class CacheStore::Entries {
     if (found != entries_.end()) remove(found->second, removed);
   }
 
+  void erase_share(const CacheStore* share) {
+    Queue removed;
+    const std::lock_guard lock(mutex_);
+    const auto own = shares_.extract(share);
+    if (own.empty()) return;
+    for (const TypedKey* key : own.mapped()) remove(entries_.at(*key), removed);
+  }
+
   void clear() {
     Queue removed;
     const std::lock_guard lock(mutex_);
     removed.splice(removed.end(), small_);
     removed.splice(removed.end(), main_);
     entries_ = decltype(entries_)();
+    shares_.clear();
     bytes_ = small_bytes_ = 0;
     trim_ghosts();
   }
@@ -85,7 +96,7 @@ class CacheStore::Entries {
 
   struct Hash {
     std::size_t operator()(const TypedKey& key) const noexcept {
-      return std::hash<std::string_view>()(key.name) ^
+      return std::hash<std::string_view>()(key.name) ^ std::hash<const void*>()(key.share) ^
              (key.number * 8 + key.kind) * 0x9E3779B97F4A7C15;
     }
   };
@@ -99,6 +110,8 @@ class CacheStore::Entries {
   void remove(Queue::iterator entry, Queue& removed) {
     charge(*entry, 0);
     entries_.erase(entry->key);
+    if (const auto own = shares_.find(entry->key.share); own != shares_.end())
+      own->second.erase(&entry->key);
     removed.splice(removed.end(), entry->in_main ? main_ : small_, entry);
   }
 
@@ -133,6 +146,7 @@ class CacheStore::Entries {
   Queue small_;
   Queue main_;
   std::unordered_map<TypedKey, Queue::iterator, Hash> entries_;
+  std::unordered_map<const CacheStore*, std::unordered_set<const TypedKey*>> shares_;
   std::uint64_t bytes_ = 0;
   std::uint64_t small_bytes_ = 0;
   std::uint64_t evictions_ = 0;
@@ -144,19 +158,28 @@ class CacheStore::Entries {
 CacheStore::CacheStore(std::uint64_t budget, std::uint64_t largest)
     : budget_(budget), largest_(largest) {}
 
-CacheStore::~CacheStore() = default;
+CacheStore::CacheStore(std::shared_ptr<CacheStore> whole)
+    : budget_(whole->budget_), largest_(whole->largest_), whole_(std::move(whole)) {}
+
+CacheStore::~CacheStore() {
+  if (whole_) entries().erase_share(this);
+}
+
+CacheStore::Entries& CacheStore::entries() {
+  return whole_ ? whole_->entries() : entries_.get(budget_);
+}
 
 std::shared_ptr<const void> CacheStore::find_any(const TypedKey& key, bool is_use) {
-  return entries_.get(budget_).find(key, is_use);
+  return entries().find(key, is_use);
 }
 
 void CacheStore::put_any(const TypedKey& key, std::shared_ptr<const void> value,
                          std::uint64_t bytes) {
-  if (admits(bytes)) entries_.get(budget_).put(key, value, bytes);
+  if (admits(bytes)) entries().put(key, value, bytes);
 }
 
-void CacheStore::erase_any(const TypedKey& key) { entries_.get(budget_).erase(key); }
-void CacheStore::clear() { entries_.get(budget_).clear(); }
-CacheStore::Usage CacheStore::usage() { return entries_.get(budget_).usage(); }
+void CacheStore::erase_any(const TypedKey& key) { entries().erase(key); }
+void CacheStore::clear() { entries().clear(); }
+CacheStore::Usage CacheStore::usage() { return entries().usage(); }
 
 }  // namespace marquet

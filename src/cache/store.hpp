@@ -33,6 +33,8 @@ class CacheStore {
   /// Keeps no value above `largest`, which by default is half the budget.
   explicit CacheStore(std::uint64_t budget) : CacheStore(budget, budget / 2) {}
   CacheStore(std::uint64_t budget, std::uint64_t largest);
+  /// A share of `whole`: it has keys of its own under that budget, and its entries end with it.
+  explicit CacheStore(std::shared_ptr<CacheStore> whole);
   ~CacheStore();
 
   /// Whether a value of this size is worth preparing for `put`.
@@ -41,20 +43,20 @@ class CacheStore {
   /// Null if there is none. Counts as a use of the entry.
   template <typename T>
   std::shared_ptr<const T> find(const CacheKey& key) {
-    return std::static_pointer_cast<const T>(find_any({key, &tag<T>}, true));
+    return std::static_pointer_cast<const T>(find_any({key, &tag<T>, share()}, true));
   }
 
   /// Likewise, but is no use.
   template <typename T>
   std::shared_ptr<const T> peek(const CacheKey& key) {
-    return std::static_pointer_cast<const T>(find_any({key, &tag<T>}, false));
+    return std::static_pointer_cast<const T>(find_any({key, &tag<T>, share()}, false));
   }
 
   /// `bytes` is all that the value keeps alive. An entry that exists takes the new value, and keeps
   /// its standing.
   template <typename T>
   void put(const CacheKey& key, std::shared_ptr<const T> value, std::uint64_t bytes) {
-    put_any({key, &tag<T>}, std::move(value), bytes);
+    put_any({key, &tag<T>, share()}, std::move(value), bytes);
   }
 
   /// As `put`, and gives the value back whether or not it was kept.
@@ -67,9 +69,10 @@ class CacheStore {
 
   template <typename T>
   void erase(const CacheKey& key) {
-    erase_any({key, &tag<T>});
+    erase_any({key, &tag<T>, share()});
   }
 
+  // These are of the whole, for a share too.
   void clear();
   Usage usage();
 
@@ -78,10 +81,11 @@ class CacheStore {
 
   struct TypedKey : CacheKey {
     const char* type;
+    const CacheStore* share;  ///< Null for an entry of the whole.
 
     bool operator==(const TypedKey& other) const noexcept {
       return number == other.number && kind == other.kind && type == other.type &&
-             name == other.name;
+             share == other.share && name == other.name;
     }
   };
 
@@ -89,12 +93,15 @@ class CacheStore {
   template <typename T>
   static inline char tag = 0;
 
+  const CacheStore* share() const noexcept { return whole_ ? this : nullptr; }
+  Entries& entries();
   std::shared_ptr<const void> find_any(const TypedKey& key, bool is_use);
   void put_any(const TypedKey& key, std::shared_ptr<const void> value, std::uint64_t bytes);
   void erase_any(const TypedKey& key);
 
   const std::uint64_t budget_;
   const std::uint64_t largest_;
+  const std::shared_ptr<CacheStore> whole_;
   PerProcess<Entries> entries_;
 };
 

@@ -1,6 +1,7 @@
 #include "dataset/indexed.hpp"
 
 #include "base/fail.hpp"
+#include "cache/flights.hpp"
 #include "key_index/read/file_set.hpp"
 #include "read/open/handle.hpp"
 #include "remote/http/url.hpp"
@@ -109,8 +110,8 @@ class IndexedFolder final : public TaskFinder, public std::enable_shared_from_th
 
 class FileShortcut final : public Shortcut, public std::enable_shared_from_this<FileShortcut> {
  public:
-  FileShortcut(Location location, OpenOptions options)
-      : location_(std::move(location)), options_(std::move(options)) {
+  FileShortcut(std::shared_ptr<const Object> file, Location location, OpenOptions options)
+      : file_(std::move(file)), location_(std::move(location)), options_(std::move(options)) {
     // The working folder may change before the first look.
     if (!location_.path.starts_with('/')) location_.path = key_index::lasting_path(location_.path);
   }
@@ -125,16 +126,14 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
   }
 
   void look(const Call& call, Done done) override {
-    const std::shared_ptr<key_index::Index> index =
-        is_plainly_absent() ? nullptr : index_of(location_, nullptr, with_cache());
-    if (!index) {
+    if (is_plainly_absent()) {
       settle(nullptr);
       return done({});
     }
-    index->load(call, then_here(done, [self = shared_from_this(), index, call, done] {
-                  self->settle(index->edition() ? index : nullptr);
-                  index->tell(call, [done] { done({}); });
-                }));
+    const auto self = shared_from_this();
+    load_once(
+        self, call, [self](const Call& shared, const Done& ended) { self->load(shared, ended); },
+        std::move(done));
   }
 
   void find(const File& file, const TaskQuery& query, const Call& call,
@@ -155,6 +154,20 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
   }
 
  private:
+  void load(const Call& call, const Done& done) {
+    const std::shared_ptr<key_index::Index> index =
+        exists() ? nullptr : index_of(location_, nullptr, with_cache());
+    if (!index) {
+      settle(nullptr);
+      return done({});
+    }
+    if (options_.index_location.empty()) index->trust_disk_for(*file_);
+    index->load(call, then_here(done, [self = shared_from_this(), index, call, done] {
+                  self->settle(index->edition() ? index : nullptr);
+                  index->tell(call, [done] { done({}); });
+                }));
+  }
+
   /// Of reads that look at once, the first to end decides.
   void settle(std::shared_ptr<key_index::Index> index) {
     index_.store_if(std::move(index), [](const auto& known, auto& /*next*/) { return !known; });
@@ -174,6 +187,7 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
     return options;
   }
 
+  const std::shared_ptr<const Object> file_;
   Location location_;
   const OpenOptions options_;
   ForkSafe<std::optional<std::shared_ptr<key_index::Index>>> index_;
@@ -217,7 +231,7 @@ File with_shortcut(const File& file, const Location& location, const OpenOptions
       file.metadata().object_version().empty())
     return file;
   File::Handle handle = *file.handle();
-  handle.shortcut = std::make_shared<FileShortcut>(location, options);
+  handle.shortcut = std::make_shared<FileShortcut>(file.object(), location, options);
   return File(std::make_shared<const File::Handle>(std::move(handle)));
 }
 

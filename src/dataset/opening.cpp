@@ -48,6 +48,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   void start(const std::vector<Location>& locations) {
     first_location_ = locations.front();
     if (options_.earlier) options_.open.artifacts = options_.earlier->artifacts;
+    if (options_.open.schema) options_.always_dataset = true;
     if (locations.size() > 1 || options_.always_dataset) share_one_cache(options_.open);
     searches_.resize(locations.size());
     const auto self = shared_from_this();
@@ -59,11 +60,20 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
           [self, join, index](Result<SearchResult> result) {
             join->arrive(failure_of([&] { self->searches_[index] = std::move(result).value(); }));
           },
-          {.with_index = options_.with_indexes, .with_table = locations.size() == 1});
+          {.with_index = options_.with_indexes,
+           .with_table = locations.size() == 1,
+           .earlier = earlier_search(index)});
     }
   }
 
  private:
+  EarlierSearch earlier_search(std::size_t location) const {
+    if (!options_.earlier || location >= options_.earlier->searches.size()) return {};
+    EarlierSearch earlier = options_.earlier->searches[location];
+    if (!options_.keeps_stores) earlier.store = nullptr;
+    return earlier;
+  }
+
   Done going_on(void (LocationOpener::*step)()) {
     return then(call_, failing(done_), [self = shared_from_this(), step] { (*self.*step)(); });
   }
@@ -88,9 +98,11 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
            found_.size());
     }
     if (options_.earlier) keep_unchanged(*options_.earlier);
+    if (options_.keeps_stores) keep_unopened(*options_.earlier);
     std::vector<std::string_view> paths;
     for (const FoundFile& found : found_) paths.push_back(found.path);
     partitions_ = std::make_shared<const Partitions>(paths);
+    if (found_.empty()) return finish_dataset();
     std::vector<bool> wanted = partitions_->may_match(options_.where);
     // Even a read that matches nothing has a schema.
     if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) wanted.front() = true;
@@ -114,6 +126,27 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
       found.row_groups = indexed.group_rows.size();
       return;
     }
+  }
+
+  /// A file that a key index stands in for may have been opened since.
+  void keep_unopened(const OpenedFiles& earlier) {
+    std::unordered_map<std::string_view, std::size_t> places;
+    for (std::size_t at = 0; at < earlier.versions.size(); ++at)
+      places.emplace(earlier.versions[at].location, at);
+    for (Found& found : found_) {
+      const auto place = found.outline ? places.find(found.source->name()) : places.end();
+      if (place == places.end() || found.id.changed != 0) continue;
+      const ObjectVersion& known = earlier.versions[place->second];
+      if (known.size == found.id.bytes && known.version == found.id.version)
+        found.lazy = earlier.members[place->second];
+    }
+  }
+
+  OpenOptions options_for(const Found& found) const {
+    OpenOptions options = options_.open;
+    options.schema.reset();
+    options.listed_version = found.id.version;
+    return options;
   }
 
   void keep_unchanged(const OpenedFiles& earlier) {
@@ -171,6 +204,8 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   void find_columns_by_folder() {
     by_folder_.clear();
     for (std::size_t column = 0; column < partitions_->schema().fields.size(); ++column) {
+      const std::optional<Schema>& given = options_.open.schema;
+      if (given && !column_named(*given, partitions_->schema().fields[column].name)) continue;
       if (folders_count(column)) by_folder_.push_back(column);
     }
   }
@@ -184,7 +219,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
         join->arrive();
         continue;
       }
-      File::open_async(found.source, options_.open, found.call.next_round(),
+      File::open_async(found.source, options_for(found), found.call.next_round(),
                        [self = shared_from_this(), &found, join](Result<File> file) {
                          if (!file.ok()) return join->arrive(self->explained(file.error(), found));
                          found.file = std::move(file).value();
@@ -232,13 +267,18 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
         opened_files.files.push_back(*found.file);
         opened_files.change_times.push_back(found.id.changed);
       }
-      found.lazy = found.file ? LazyFile(*found.file)
-                              : LazyFile(at_version(found.source, found.id.version), options_.open);
+      if (!found.lazy) {
+        found.lazy = found.file
+                         ? LazyFile(*found.file)
+                         : LazyFile(at_version(found.source, found.id.version), options_for(found));
+      }
       opened_files.members.push_back(*found.lazy);
       opened_files.versions.push_back({found.source->name(), found.id.bytes, found.id.version});
       opened_files.stats.file_bytes += found.id.bytes;
       opened_files.stats.row_groups_total += found.row_groups;
     }
+    for (const SearchResult& each : searches_)
+      opened_files.searches.push_back({each.store, each.index});
     opened_files.pruned = opened.size() < found_.size();
 
     DatasetOptions options{.runtime = options_.open.runtime};
@@ -272,6 +312,17 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
   }
 
   Dataset dataset_of(const std::vector<std::size_t>& indexes, const DatasetOptions& options) const {
+    Dataset::State state{.options = options, .constants_win = true};
+    if (options_.open.schema) {
+      state.schema = std::make_shared<const Schema>(*options_.open.schema);
+    } else {
+      unite_schemas(indexes, state);
+    }
+    state.finder = indexes.empty() ? listed_tasks({}) : finder_of(indexes, state.schema);
+    return Dataset(std::make_shared<const Dataset::State>(std::move(state)));
+  }
+
+  void unite_schemas(const std::vector<std::size_t>& indexes, Dataset::State& state) const {
     std::deque<Schema> changed;
     std::vector<Member> members;
     std::vector<const Schema*> schemas;
@@ -287,7 +338,6 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
       members.push_back({found_[index].source.get(), &file, schemas.back()});
     }
 
-    Dataset::State state{.options = options, .constants_win = true};
     Schema schema{unite_columns(members, state.doubts)};
     std::vector<std::size_t> as_folders_have_them;
     for (const std::size_t column : by_folder_) {
@@ -306,11 +356,9 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     schema.metadata = merged_keys(schemas, schema.fields);
 
     state.schema = std::make_shared<const Schema>(std::move(schema));
-    state.finder = finder_of(indexes, state.schema);
     state.interpret = [partitions = partitions_, as_folders_have_them](const Expression& where) {
       return partitions->interpret(where, as_folders_have_them);
     };
-    return Dataset(std::make_shared<const Dataset::State>(std::move(state)));
   }
 
   /// Each key index has a finder for its own files.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "dataset/search.hpp"
 #include "marquet/open.hpp"
 
 namespace marquet {
@@ -38,6 +39,8 @@ struct OpenedFiles {
 
   /// Set for the root of a table. It then has `dataset` and `stats`, and no files.
   std::shared_ptr<const OpenedTable> table;
+  /// For each location.
+  std::vector<EarlierSearch> searches;
 };
 
 struct LocationOptions {
@@ -57,6 +60,8 @@ struct LocationOptions {
   /// The same locations as they were opened before, with the same options. A file that is listed at
   /// the same version is taken from there. May be null.
   std::shared_ptr<const OpenedFiles> earlier;
+  /// Whether to go on with the stores of `earlier`, and so with their credentials.
+  bool keeps_stores = false;
 };
 
 /// Lists `locations` side by side, then opens their files side by side.

@@ -17,7 +17,7 @@ namespace {
 enum class Meaning { file, unopened_file, folder, pattern };
 
 /// What a path may mean, in the order to try.
-std::deque<Meaning> meanings_of(const std::string& path) {
+std::deque<Meaning> meanings_of(const std::string& path, bool may_be_empty) {
   const std::optional<StoreKind> kind = store_kind(path);
   if (kind == StoreKind::web) return {Meaning::unopened_file};
   if (kind == StoreKind::bucket) {
@@ -36,7 +36,7 @@ std::deque<Meaning> meanings_of(const std::string& path) {
   const LocalEntry entry = local_entry(path);
   if (entry == LocalEntry::folder) return {Meaning::folder};
   if (entry == LocalEntry::none && Glob::is_pattern(path)) return {Meaning::pattern};
-  return {Meaning::unopened_file};
+  return {entry == LocalEntry::none && may_be_empty ? Meaning::folder : Meaning::unopened_file};
 }
 
 using Paths = std::vector<std::string>;
@@ -48,9 +48,9 @@ class Search : public std::enable_shared_from_this<Search> {
          Callback<SearchResult> done)
       : path_(location.path),
         storage_(location.storage),
-        how_(how),
-        store_(store_for(path_, location.storage)),
-        meanings_(meanings_of(path_)),
+        how_(std::move(how)),
+        store_(how_.earlier.store ? how_.earlier.store : store_for(path_, location.storage)),
+        meanings_(meanings_of(path_, options.schema.has_value())),
         options_(std::move(options)),
         done_(std::move(done)) {}
 
@@ -93,6 +93,7 @@ class Search : public std::enable_shared_from_this<Search> {
     }
     const std::shared_ptr<key_index::Index> index =
         how_.with_index ? index_of({glob.folder(), storage_}, store_, options_) : nullptr;
+    if (index && how_.earlier.index) index->go_on_from(*how_.earlier.index);
     const bool may_be_table = how_.with_table && meaning == Meaning::folder;
 
     const auto listing = std::make_shared<std::optional<Result<FoundVersions>>>();
@@ -166,7 +167,7 @@ class Search : public std::enable_shared_from_this<Search> {
   }
 
   SearchResult choose(const Glob& glob, const FoundVersions& listed, Meaning meaning) const {
-    SearchResult result{.glob = glob};
+    SearchResult result{.glob = glob, .store = store_};
     for (const ObjectVersion& object : listed.objects) {
       const bool named = object.location == path_;
       const std::string_view below = std::string_view(object.location).substr(glob.folder().size());
@@ -185,7 +186,7 @@ class Search : public std::enable_shared_from_this<Search> {
       if (named) return {{std::move(found)}, true};
       result.files.push_back(std::move(found));
     }
-    if (result.files.empty()) {
+    if (result.files.empty() && !options_.schema) {
       fail(ErrorKind::not_found, "{}: {}", printable(path_),
            meaning == Meaning::folder ? "the folder has no files" : "no file matches");
     }
@@ -238,7 +239,8 @@ Location::Location(const char* path_or_url) : path(path_or_url) {}
 void search(const Location& location, const OpenOptions& options, const Call& call,
             Callback<SearchResult> done, SearchOptions how) {
   if (location.source) return done(SearchResult{{{"", location.source, std::nullopt, call}}, true});
-  auto made = attempt([&] { return std::make_shared<Search>(location, options, how, done); });
+  auto made =
+      attempt([&] { return std::make_shared<Search>(location, options, std::move(how), done); });
   if (!made.ok()) return done(made.error());
   made.value()->try_next(call);
 }

@@ -24,8 +24,14 @@ struct FoundFile {
   key_index::FileId id;
 };
 
+/// What a later search of the same location may go on with. Either may be null.
+struct EarlierSearch {
+  std::shared_ptr<Store> store;
+  std::shared_ptr<key_index::Index> index;
+};
+
 struct SearchResult {
-  std::vector<FoundFile> files;  ///< Empty only for a table.
+  std::vector<FoundFile> files;  ///< Empty only for a table, or with a schema.
 
   /// Whether the location is the name of its one file, rather than a folder or a pattern.
   bool named = false;
@@ -35,6 +41,7 @@ struct SearchResult {
   std::shared_ptr<key_index::Index> index;
 
   std::optional<TableRoot> table;
+  std::shared_ptr<Store> store;  ///< The one that listed them.
 };
 
 struct SearchOptions {
@@ -43,6 +50,7 @@ struct SearchOptions {
 
   /// Whether the root of a table may be found. Otherwise it is refused.
   bool with_table = false;
+  EarlierSearch earlier;
 };
 
 /// Finds what `location` stands for. The one way to learn that an object exists in a store is to

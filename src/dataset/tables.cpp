@@ -14,12 +14,11 @@
 #include "read/open/handle.hpp"
 #include "remote/stores.hpp"
 #include "scan/query.hpp"
+#include "storage/source.hpp"
 
 namespace marquet {
 
 namespace {
-
-constexpr std::uint64_t vector_budget = std::uint64_t{128} << 20;
 
 class TableOpener : public std::enable_shared_from_this<TableOpener> {
  public:
@@ -27,7 +26,9 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
               Call call, Callback<OpenedFiles> done)
       : root_(std::move(root)),
         storage_(storage),
-        store_(iceberg::table_store({{"", storage}})),
+        store_(options.keeps_stores && options.earlier->table
+                   ? options.earlier->table->store
+                   : iceberg::table_store({{"", storage}})),
         options_(options.open),
         earlier_(options.earlier && options.earlier->table ? *options.earlier->table
                                                            : OpenedTable()),
@@ -35,6 +36,7 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
         done_(std::move(done)) {
     if (!options_.metadata.empty())
       fail(ErrorKind::invalid_argument, "saved metadata describes one file, and this is a table");
+    options_.schema.reset();
     share_one_cache(options_);
   }
 
@@ -47,6 +49,7 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
                                        home.value(), options_, key_index::delta_owner,
                                        !options_.index_location.empty())
                                  : nullptr;
+    if (index && earlier_.delta_index) index->go_on_from(*earlier_.delta_index);
     const auto snapshot = std::make_shared<delta::SharedSnapshot>();
     const auto join =
         std::make_shared<Join>(index ? 2 : 1, then(call_, failing(done_), [=] {
@@ -73,7 +76,13 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
     if (number(newest) != 0) {
       if (VersionFolder::is_drop(newest))
         fail(ErrorKind::not_found, "{}: the table was dropped", shown_name(root_.folder));
-      return read_iceberg(newest.location, call_);
+      listed_version_ = newest.version;
+      const std::optional<iceberg::TableVersion>& known = earlier_.iceberg_version;
+      if (!known || known->metadata_location != newest.location || !is_lasting(newest.version) ||
+          earlier_.listed_version != newest.version)
+        return read_iceberg(newest.location, call_);
+      earlier_.iceberg->forget_root();
+      return use_iceberg({newest.location, known->metadata, store_});
     }
     const std::string folder = root_.folder + "metadata/";
     read_object(store_->open(folder + std::string(iceberg::version_hint_name), std::nullopt), call_,
@@ -91,30 +100,41 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
   void read_iceberg(const std::string& location, const Call& call) {
     read_object(
         store_->open(location, std::nullopt), call,
-        then<Buffer>(
-            call, failing(done_), [self = shared_from_this(), location](const Buffer& file) {
-              iceberg::TableVersion version = iceberg::parse_version(self->store_, location, file);
-              version.stats = self->call_.stats();
-              const std::string& name = self->options_.table_version;
-              const std::optional<std::int64_t> id =
-                  name.empty() ? std::nullopt
-                               : std::optional(version.metadata->snapshot_named(name));
-              OpenedTable table{.iceberg =
-                                    self->earlier_.iceberg
-                                        ? self->earlier_.iceberg
-                                        : std::make_shared<iceberg::TableCache>(self->options_)};
-              const iceberg::SnapshotView view(std::move(version), table.iceberg, id);
-              if (view.snapshot() != nullptr) table.version = std::to_string(view.snapshot()->id);
-              self->done_(self->opened(iceberg::snapshot_dataset(view), std::move(table)));
-            }));
+        then<Buffer>(call, failing(done_),
+                     [self = shared_from_this(), location](const Buffer& file) {
+                       self->use_iceberg(iceberg::parse_version(self->store_, location, file));
+                     }));
+  }
+
+  void use_iceberg(iceberg::TableVersion version) {
+    version.stats = call_.stats();
+    const std::string& name = options_.table_version;
+    const std::optional<std::int64_t> id =
+        name.empty() ? std::nullopt : std::optional(version.metadata->snapshot_named(name));
+    const bool is_same_table =
+        earlier_.iceberg_version && iceberg::identity_of(*earlier_.iceberg_version->metadata) ==
+                                        iceberg::identity_of(*version.metadata);
+    OpenedTable table{.iceberg = is_same_table ? earlier_.iceberg
+                                               : std::make_shared<iceberg::TableCache>(options_),
+                      .iceberg_version = version,
+                      .listed_version = listed_version_};
+    const iceberg::SnapshotView view(std::move(version), table.iceberg, id);
+    if (view.snapshot() != nullptr) table.version = std::to_string(view.snapshot()->id);
+    done_(opened(iceberg::snapshot_dataset(view), std::move(table)));
+  }
+
+  LazyFile delta_file(const std::shared_ptr<Source>& source, const delta::FileAction& file) const {
+    OpenOptions options = options_;
+    options.table_mark = fmt::format("{} {}", file.modified, file.bytes);
+    return {at_size(source, static_cast<std::uint64_t>(file.bytes)), std::move(options)};
   }
 
   OpenedFiles dataset_of(const delta::SharedSnapshot& snapshot,
                          const std::shared_ptr<key_index::Index>& index) const {
     OpenedTable table{.version = std::to_string(snapshot->version),
+                      .delta_index = index,
                       .delta = snapshot,
-                      .vectors = earlier_.vectors ? earlier_.vectors
-                                                  : std::make_shared<CacheStore>(vector_budget)};
+                      .vectors = earlier_.vectors ? earlier_.vectors : store_of_table(options_)};
     std::unordered_map<const delta::FileAction*, const LazyFile*> kept;
     for (std::size_t at = 0; at < earlier_.files.size(); ++at)
       kept.emplace(earlier_.delta->files[at].get(), &earlier_.files[at]);
@@ -124,10 +144,7 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
       const std::shared_ptr<Source> source =
           store_->open(snapshot->location_of(file->path), static_cast<std::uint64_t>(file->bytes));
       const auto known = kept.find(file.get());
-      table.files.push_back(
-          known == kept.end()
-              ? LazyFile(at_size(source, static_cast<std::uint64_t>(file->bytes)), options_)
-              : *known->second);
+      table.files.push_back(known == kept.end() ? delta_file(source, *file) : *known->second);
       FileTask task = delta::task_of(*snapshot, table.files.size() - 1, table.files.back(), store_,
                                      table.vectors);
       index ? listed.push_back({std::move(task), id_of(*file), source})
@@ -155,6 +172,7 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
   }
 
   OpenedFiles opened(Dataset dataset, OpenedTable table) const {
+    table.store = store_;
     return {.artifacts = options_.artifacts,
             .dataset = std::move(dataset),
             .stats = cost(),
@@ -168,6 +186,7 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
   const OpenedTable earlier_;
   const Call call_;
   const Callback<OpenedFiles> done_;
+  std::string listed_version_;  // Of the metadata file.
 };
 
 }  // namespace

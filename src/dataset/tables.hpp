@@ -14,7 +14,11 @@ namespace marquet {
 /// What a later opening of the same table may go on from.
 struct OpenedTable {
   std::string version;  ///< As in `Listing::table_version`.
+  std::shared_ptr<Store> store;
   std::shared_ptr<iceberg::TableCache> iceberg;
+  std::optional<iceberg::TableVersion> iceberg_version;
+  std::string listed_version;  ///< Of its metadata file.
+  std::shared_ptr<key_index::Index> delta_index;
   delta::SharedSnapshot delta;
   std::vector<LazyFile> files;  ///< Those of `delta`.
   std::shared_ptr<CacheStore> vectors;

@@ -10,6 +10,7 @@
 #include "iceberg/write/commit.hpp"
 #include "iceberg/write/data_files.hpp"
 #include "marquet/option_values.hpp"
+#include "scan/follower.hpp"
 #include "table/json.hpp"
 #include "table/waiting.hpp"
 
@@ -92,7 +93,12 @@ void CommitOptions::set(std::string_view name, std::string_view value) {
   OptionTable<CommitOptions>{setters}.set(*this, name, value);
 }
 
-Table::Table(std::shared_ptr<TableState> state) : state_(std::move(state)) {}
+Table::Table(std::shared_ptr<TableState> state)
+    : state_(std::move(state)),
+      follower_(Follower::start(
+          state_->cache->options(),
+          [state = state_] { return snapshot_dataset({state->version(), state->cache}).state(); },
+          [state = state_] { state->cache->reload_root(state->refresh()); })) {}
 
 Table Table::load(std::shared_ptr<Catalog> catalog, TableName name, OpenOptions options) {
   const TimeLimit limit(options.timeout);
@@ -114,9 +120,13 @@ const TableName& Table::name() const { return state_->name; }
 
 TableVersion Table::version() const { return state_->version(); }
 
-void Table::refresh() { state_->refresh(); }
+void Table::refresh() {
+  state_->refresh();
+  state_->cache->forget_root();
+}
 
 Dataset Table::dataset(std::optional<std::int64_t> snapshot_id) const {
+  if (follower_ && !snapshot_id) return Dataset(follower_->rows());
   return snapshot_dataset({version(), state_->cache, snapshot_id});
 }
 

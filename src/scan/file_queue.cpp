@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/checked.hpp"
-#include "read/fetch/fetch.hpp"
 
 namespace marquet {
 namespace {
@@ -27,6 +26,21 @@ std::size_t files_within_budget(const Query& query) {
   if (bytes == 0) return most_files_at_once;
   return std::clamp<std::uint64_t>(query.options.read_ahead_bytes / 4 / bytes, 2,
                                    most_files_at_once);
+}
+
+/// From numbers that pass over the deleted rows to those that count them.
+RowSelection among_all(const RowSelection& live, std::span<const std::int64_t> deleted) {
+  RowSelection rows;
+  std::int64_t passed = 0;
+  for (const RowRange range : live.ranges()) {
+    for (std::int64_t row = range.begin; row < range.end; ++row) {
+      while (passed < std::ssize(deleted) &&
+             deleted[static_cast<std::size_t>(passed)] <= row + passed)
+        ++passed;
+      rows.add({row + passed, row + passed + 1});
+    }
+  }
+  return rows;
 }
 
 bool has_shortcut(const Query& query) {
@@ -124,7 +138,9 @@ std::optional<PlannedFile> FileQueue::pop() {
 
 void FileQueue::add(FoundTasks found) {
   const std::optional<RowSelection>& rows = run_.query->rows;
-  const auto is_counted = [](const FileTask& task) { return task.num_rows.has_value(); };
+  const auto is_counted = [this](const FileTask& task) {
+    return task.num_rows && !(run_.query->numbers_live_rows && task.load_deletes);
+  };
   const bool is_numbered = rows && std::ranges::all_of(found.tasks, is_counted);
   std::int64_t end = 0;
   for (FileTask& task : found.tasks) {
@@ -201,19 +217,23 @@ void FileQueue::plan(const std::shared_ptr<Entry>& entry) {
          *entry->result.task.num_rows);
   }
   const std::int64_t first_row = entry->first_row.value_or(next_row_);
-  next_row_ = checked_add(first_row, num_rows, "the number of rows");
+  const std::int64_t numbered =
+      num_rows - (run_.query->numbers_live_rows ? deleted_among(entry->deleted, num_rows) : 0);
+  next_row_ = checked_add(first_row, numbered, "the number of rows");
   const auto handle = run_.explanation ? run_.explanation->watch(*file.handle()) : file.handle();
   // Until it resumes, the entry is this job's alone.
-  entry->result.call.post([this, entry, handle, first_row, query = run_.query, probes = probes_,
-                           resume = run_.resume] {
+  entry->result.call.post([this, entry, handle, first_row, numbered, query = run_.query,
+                           probes = probes_, resume = run_.resume] {
     PlannedFile& planned = entry->result;
     std::shared_ptr<Planner> planner;
-    std::vector<ByteRange> wanted;
+    std::vector<IndexRange> wanted;
     const std::optional<Error> error = failure_of([&] {
       const StopScope stoppable(planned.call);
       planned.call.check();
       FileQuery own = query->for_file(handle, planned.task, first_row);
       own.deleted_rows = std::move(entry->deleted);
+      if (query->numbers_live_rows && own.deleted_rows)
+        own.rows = among_all(own.rows->slice({0, numbered}), *own.deleted_rows);
       planned.query = std::make_shared<const FileQuery>(std::move(own));
       if (planned.task.ready_groups) {
         planned.groups = plan_ready_groups(*planned.query, *planned.task.ready_groups);
@@ -243,7 +263,7 @@ void FileQueue::take_groups(Entry& entry, Planner& planner) {
 
 /// Takes the planner's result if it has one, and fetches what it asked for.
 void FileQueue::drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr<Planner>& planner,
-                      std::vector<ByteRange> wanted) {
+                      std::vector<IndexRange> wanted) {
   PlannedFile& planned = entry->result;
   const std::shared_ptr<const File::Handle> handle = planned.query->file;
   if (run_.on_search && planner->has_to_search()) run_.on_search();
@@ -256,7 +276,7 @@ void FileQueue::drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr
   const Call round = planned.call.next_round();
   if (!only_ahead) planned.call = round;
   const auto on_bytes = [=, this, resume = run_.resume](Result<std::vector<Buffer>> bytes) {
-    Result<std::vector<ByteRange>> more = attempt([&] {
+    Result<std::vector<IndexRange>> more = attempt([&] {
       const StopScope stoppable(round);
       planner->supply(bytes.value());
       return planner->advance();
@@ -271,7 +291,7 @@ void FileQueue::drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr
       drive(entry, planner, std::move(more).value());
     });
   };
-  fetch_all(handle->object, std::move(wanted), round, on_bytes);
+  fetch_indexes(handle, std::move(wanted), round, on_bytes);
 }
 
 }  // namespace marquet

@@ -73,7 +73,7 @@ class FileQueue final : public Stage<PlannedFile> {
   void plan_opened();
   void plan(const std::shared_ptr<Entry>& entry);
   void drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr<Planner>& planner,
-             std::vector<ByteRange> wanted);
+             std::vector<IndexRange> wanted);
 
   const RunContext run_;
   Search search_ = Search::unstarted;

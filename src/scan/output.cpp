@@ -29,9 +29,9 @@ class RowCheck final : public OutputStage {
 
   void advance() override {
     input_->advance();
-    if (!input_->finished() || rows_ == query_->rows->count()) return;
+    if (!input_->finished() || rows_ == query_->exact_rows) return;
     fail(ErrorKind::invalid_argument, "{} of the rows asked for are not in the dataset",
-         query_->rows->count() - rows_);
+         *query_->exact_rows - rows_);
   }
 
   std::optional<Batch> pop() override {

@@ -13,6 +13,8 @@ constexpr std::uint64_t first_bytes_under_a_limit = std::uint64_t{2} << 20;
 
 // What a window costs besides its pages, so that very many small ones count too.
 constexpr std::uint64_t bytes_a_chunk = 1024;
+// A scan that is refused memory with no more than this fails.
+constexpr std::uint64_t least_budget_to_halve = std::uint64_t{64} << 10;
 
 }  // namespace
 
@@ -43,9 +45,14 @@ Pipeline::Pipeline(const RunContext& run, std::optional<FoundTasks> tasks)
       resume_(run.resume),
       files_(run, std::move(tasks)),
       filter_bytes_(bytes_a_file(query_->filter)),
-      rows_wanted_(query_->options.limit.value_or(INT64_MAX)) {}
+      rows_wanted_(query_->options.limit.value_or(INT64_MAX)),
+      budget_(query_->options.read_ahead_bytes) {}
 
 void Pipeline::advance() {
+  if (is_backing_off_) {
+    if (under_way_ != 0 || (!outputs_.empty() && outputs_.front()->batches)) return;
+    go_back();
+  }
   Rounds rounds;
   const std::optional<Error> error = failure_of([&] {
     while (gather(rounds) || decode() || admit(rounds)) {
@@ -69,6 +76,11 @@ void Pipeline::give_count(std::int64_t rows) {
 
 /// Null if there is none yet.
 std::shared_ptr<Window> Pipeline::next_window() {
+  if (unadmitted_.empty() && !unread_.empty()) {
+    cut_windows(std::move(unread_.front().query), std::move(unread_.front().plan),
+                after_every_round(call_));
+    unread_.pop_front();
+  }
   while (unadmitted_.empty() && (file_ || (file_ = files_.pop()))) {
     if (next_group_ == file_->groups.size()) {
       give_count(file_->counted_rows);
@@ -77,16 +89,68 @@ std::shared_ptr<Window> Pipeline::next_window() {
       starts_file_ = true;
       continue;
     }
-    const auto group =
-        std::make_shared<OpenGroup>(file_->query, std::move(file_->groups[next_group_++]));
-    for (auto& window : Window::cut(group, file_->call)) unadmitted_.push_back(std::move(window));
+    cut_windows(file_->query, std::move(file_->groups[next_group_++]), file_->call);
   }
   return unadmitted_.empty() ? nullptr : unadmitted_.front();
 }
 
+void Pipeline::cut_windows(std::shared_ptr<const FileQuery> query, GroupPlan plan,
+                           const Call& call) {
+  if (query->memory_bytes > budget_) {
+    auto smaller = std::make_shared<FileQuery>(*query);
+    smaller->memory_bytes = budget_;
+    query = std::move(smaller);
+  }
+  const auto group = std::make_shared<OpenGroup>(std::move(query), std::move(plan));
+  for (auto& window : Window::cut(group, call)) unadmitted_.push_back(std::move(window));
+}
+
+void Pipeline::fail_or_back_off(const Error& error) {
+  const bool was_refused =
+      error.kind() == ErrorKind::out_of_memory && call_.runtime().memory != nullptr;
+  if (!was_refused || budget_ <= least_budget_to_halve) throw Error(error);
+  is_backing_off_ = true;
+}
+
+void Pipeline::go_back() {
+  std::deque<Unread> unread;
+  const OpenGroup* last = nullptr;
+  const auto note = [&](const OpenGroup& group, std::int64_t first_row) {
+    if (std::exchange(last, &group) == &group) return;
+    GroupPlan& plan = unread.emplace_back(group.query, group.plan).plan;
+    plan.rows = plan.rows.slice({first_row, plan.extent.size()});
+  };
+  for (const auto& output : outputs_) {
+    if (output->group) note(*output->group, output->first_row);
+  }
+  for (const auto& admitted : windows_) {
+    const Window& window = *admitted->window;
+    if (!admitted->pieces.empty())
+      note(window.group(), admitted->pieces.front().rows.extent().begin);
+    else if (admitted->step != Step::gathered && !window.rows().empty())
+      note(window.group(), window.rows().extent().begin);
+  }
+  for (const auto& window : unadmitted_) {
+    if (!window->rows().empty()) note(window->group(), window->rows().extent().begin);
+  }
+  unread_.insert(unread_.begin(), std::move_iterator(unread.begin()),
+                 std::move_iterator(unread.end()));
+
+  std::erase_if(outputs_, [](const auto& output) { return output->group != nullptr; });
+  rows_wanted_ = query_->options.limit.value_or(INT64_MAX) - rows_given_;
+  for (const auto& count : outputs_)
+    rows_wanted_ -= static_cast<std::int64_t>(count->batches->front().num_rows);
+  windows_.clear();
+  unadmitted_.clear();
+  budget_ = std::max(std::min(budget_ / 2, held_ + decoded_), budget_ / 8);
+  gathering_ = unstarted_ = 0;
+  held_ = decoded_ = 0;
+  is_backing_off_ = false;
+}
+
 /// Half the budget is for fetched pages, and `divisor` gives a step its share of that.
 bool Pipeline::has_room(const Window& window, std::uint64_t bytes, std::uint64_t divisor) const {
-  std::uint64_t room = query_->options.read_ahead_bytes / 2 / divisor;
+  std::uint64_t room = budget_ / 2 / divisor;
   // Reading far ahead of the decoders gains a local file nothing.
   if (is_local(window.group().file().object->source->cost())) {
     room = std::min(room, decoding_bytes_a_thread * call_.runtime().executor->concurrency());
@@ -100,16 +164,19 @@ bool Pipeline::has_room(const Window& window, std::uint64_t bytes, std::uint64_t
 }
 
 Done Pipeline::step_ends(const std::shared_ptr<Admitted>& admitted, Step step) {
-  return [weak = std::weak_ptr(admitted), step, resume = resume_](std::optional<Error> error) {
-    resume([weak, step, error = std::move(error)] {
-      const std::shared_ptr<Admitted> waiting = weak.lock();
-      if (!waiting) return;
-      if (error) throw Error(*error);
-      waiting->step = step;
-      for (Piece& piece : waiting->window->take_pieces())
-        waiting->pieces.push_back(std::move(piece));
-    });
-  };
+  ++under_way_;
+  return
+      [this, weak = std::weak_ptr(admitted), step, resume = resume_](std::optional<Error> error) {
+        resume([this, weak, step, error = std::move(error)] {
+          --under_way_;
+          const std::shared_ptr<Admitted> waiting = weak.lock();
+          if (!waiting) return;
+          if (error) return fail_or_back_off(*error);
+          waiting->step = step;
+          for (Piece& piece : waiting->window->take_pieces())
+            waiting->pieces.push_back(std::move(piece));
+        });
+      };
 }
 
 bool Pipeline::admit(Rounds& rounds) {
@@ -192,24 +259,32 @@ bool Pipeline::decode() {
     return true;
   }
   if (!outputs_.empty() && !has_room_to_decode(admitted.pieces.front())) return false;
-  start_decoding(outputs_.emplace_back(std::make_shared<Output>()),
-                 std::move(admitted.pieces.front()));
+  const std::shared_ptr<Output> output = outputs_.emplace_back(output_for(admitted.pieces.front()));
+  start_decoding(output, std::move(admitted.pieces.front()));
   admitted.pieces.pop_front();
   return true;
 }
 
 bool Pipeline::has_room_to_decode(const Piece& piece) const {
-  return decoded_ + piece.bytes <= query_->options.read_ahead_bytes / 2 &&
+  return decoded_ + piece.bytes <= budget_ / 2 &&
          outputs_.size() - unstarted_ < 4 * call_.runtime().executor->concurrency();
+}
+
+std::shared_ptr<Pipeline::Output> Pipeline::output_for(const Piece& piece) {
+  return std::make_shared<Output>(
+      Output{.group = piece.group, .first_row = piece.rows.extent().begin});
 }
 
 void Pipeline::start_decoding(const std::shared_ptr<Output>& output, Piece piece) {
   output->bytes = piece.bytes;
   decoded_ += piece.bytes;
+  ++under_way_;
   decode_piece(std::move(piece), call_,
                [this, output, resume = resume_](Result<DecodedPiece> decoded) {
                  resume([this, output, decoded = std::move(decoded)]() mutable {
-                   receive(output, std::move(decoded).value());
+                   --under_way_;
+                   decoded.ok() ? receive(output, std::move(decoded).value())
+                                : fail_or_back_off(decoded.error());
                  });
                });
 }
@@ -223,7 +298,8 @@ void Pipeline::receive(const std::shared_ptr<Output>& output, DecodedPiece decod
   }
   auto place = outputs_.erase(std::ranges::find(outputs_, output));
   for (Piece& piece : decoded.smaller) {
-    place = outputs_.insert(place, std::make_shared<Output>(std::move(piece))) + 1;
+    place = outputs_.insert(place, output_for(piece));
+    (*place++)->unstarted = std::move(piece);
     ++unstarted_;
   }
 }
@@ -233,6 +309,7 @@ std::optional<Batch> Pipeline::pop() {
   Output& output = *outputs_.front();
   Batch batch = std::move(output.batches->front());
   output.batches->pop_front();
+  rows_given_ += static_cast<std::int64_t>(batch.num_rows);
   if (output.batches->empty()) {
     decoded_ -= output.bytes;
     outputs_.pop_front();
@@ -241,7 +318,7 @@ std::optional<Batch> Pipeline::pop() {
 }
 
 bool Pipeline::finished() const {
-  const bool is_exhausted = files_.finished() && !file_ && unadmitted_.empty();
+  const bool is_exhausted = files_.finished() && !file_ && unread_.empty() && unadmitted_.empty();
   return (rows_wanted_ == 0 || is_exhausted) && !files_.busy() && windows_.empty() &&
          outputs_.empty();
 }

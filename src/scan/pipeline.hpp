@@ -10,6 +10,8 @@ namespace marquet {
 
 /// From planned files to decoded rows. Windows are filtered, gathered and decoded side by side, and
 /// enter each step in file order while the memory budget allows, so the oldest can always go on.
+/// If the caller's `MemoryResource` refuses, it lets the work under way end, throws away what it
+/// has not given, and goes on from there with half the budget.
 class Pipeline final : public Stage<Batch> {
  public:
   /// With `tasks`, it runs those in place of the finder's.
@@ -36,12 +38,22 @@ class Pipeline final : public Stage<Batch> {
     std::optional<Piece> unstarted;  // Only for a part of a piece that was too large.
     std::optional<std::deque<Batch>> batches;
     std::uint64_t bytes = 0;
+    /// Where its rows start. A count has no row group.
+    std::shared_ptr<const OpenGroup> group;
+    std::int64_t first_row = 0;
+  };
+
+  /// What is left of a row group that has to be read again.
+  struct Unread {
+    std::shared_ptr<const FileQuery> query;
+    GroupPlan plan;
   };
 
   /// The rounds that one pass of `advance` fills, one for each file and depth.
   class Rounds;
 
   std::shared_ptr<Window> next_window();
+  void cut_windows(std::shared_ptr<const FileQuery> query, GroupPlan plan, const Call& call);
   void give_count(std::int64_t rows);
   bool admit(Rounds& rounds);
   bool gather(Rounds& rounds);
@@ -52,6 +64,9 @@ class Pipeline final : public Stage<Batch> {
   bool has_room(const Window& window, std::uint64_t bytes, std::uint64_t divisor) const;
   const Call& waited_for(const Window& window) const;
   Done step_ends(const std::shared_ptr<Admitted>& admitted, Step step);
+  static std::shared_ptr<Output> output_for(const Piece& piece);
+  void fail_or_back_off(const Error& error);
+  void go_back();
 
   const std::shared_ptr<const Query> query_;
   const Call call_;
@@ -75,6 +90,12 @@ class Pipeline final : public Stage<Batch> {
   std::deque<std::shared_ptr<Output>> outputs_;
   std::size_t unstarted_ = 0;  // How many of `outputs_`.
   std::uint64_t decoded_ = 0;  // The bytes of `outputs_`.
+  std::int64_t rows_given_ = 0;
+
+  std::uint64_t budget_;
+  std::size_t under_way_ = 0;  // Steps of windows, and pieces being decoded.
+  bool is_backing_off_ = false;
+  std::deque<Unread> unread_;  // These come before the rest of `file_`.
 };
 
 }  // namespace marquet

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "arrow/names.hpp"
 #include "arrow/variant_type.hpp"
@@ -11,6 +12,7 @@
 #include "filter/node.hpp"
 #include "format/keys/footer_keys.hpp"
 #include "marquet/option_values.hpp"
+#include "scan/follower.hpp"
 #include "scan/order.hpp"
 
 namespace marquet {
@@ -92,10 +94,15 @@ void check_row_groups(std::vector<std::size_t>& ordinals, const std::optional<Fi
   }
 }
 
+RowRange only_row(std::int64_t row) {
+  if (row < 0 || row == INT64_MAX) fail(ErrorKind::invalid_argument, "no row {}", row);
+  return {row, row + 1};
+}
+
 RowChange row_change_of(const Query& query) {
   const bool takes_all = query.filter.kind() == Filter::Kind::always && !query.rows &&
                          !query.options.row_groups.items && !query.options.limit &&
-                         query.options.after.empty();
+                         query.options.after.empty() && !query.exact_rows && !query.shuffle;
   if (!takes_all) return RowChange::choice;
   return query.options.order_by.empty() ? RowChange::none : RowChange::order;
 }
@@ -161,6 +168,15 @@ std::vector<std::string> raise_doubts(const Query& query, const Expression& wher
 }
 
 }  // namespace
+
+std::shared_ptr<const Dataset::State> as_dataset(const File& file) {
+  const File::Handle& handle = *file.handle();
+  if (handle.follower) return handle.follower->rows();
+  Dataset::State state{.schema = {file.handle(), &file.schema()}, .single_file = file};
+  state.options.runtime = handle.runtime;
+  if (handle.one_shot) state.options.opening = handle.opening;
+  return std::make_shared<const Dataset::State>(std::move(state));
+}
 
 OutputColumn column_at_end_of(const Route& route) {
   return {.path = route.column(),
@@ -257,33 +273,72 @@ Query::Query(std::shared_ptr<const Dataset::State> from, ReadOptions read_option
   schema.metadata = keys_of_result(*this);
 }
 
-void Query::take(std::vector<std::int64_t> row_numbers) {
+void Query::refuse_other_choices(std::string_view operation) const {
   if (filter.kind() != Filter::Kind::always || rows || options.row_groups.items || options.limit) {
-    fail(ErrorKind::invalid_argument, "take does not go with where, rows, row_groups or limit");
+    fail(ErrorKind::invalid_argument, "{} does not go with where, rows, row_groups or limit",
+         operation);
   }
-  if (ordering) fail(ErrorKind::invalid_argument, "take does not go with order_by");
-  if (row_numbers.size() > UINT32_MAX)
-    fail(ErrorKind::limit_exceeded, "take is limited to 2^32 rows");
-  const std::optional<File>& file = dataset->single_file;
-  std::vector<std::int64_t> sorted = row_numbers;
+  if (ordering) fail(ErrorKind::invalid_argument, "{} does not go with order_by", operation);
+}
+
+/// Gives the different rows of a `take`, sorted.
+template <typename Row>
+std::vector<Row> Query::note_order(const std::vector<Row>& wanted) {
+  refuse_other_choices("take");
+  if (wanted.size() > UINT32_MAX) fail(ErrorKind::limit_exceeded, "take is limited to 2^32 rows");
+  std::vector<Row> sorted = wanted;
   std::ranges::sort(sorted);
   sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-  rows.emplace();
-  for (const std::int64_t row : sorted) {
-    if (row < 0 || row == INT64_MAX) fail(ErrorKind::invalid_argument, "no row {}", row);
+  exact_rows = std::ssize(sorted);
+  schema.metadata = keys_of_result(*this);
+  if (sorted == wanted) return sorted;
+  for (const Row& row : wanted)
+    order.push_back(
+        static_cast<std::uint32_t>(std::ranges::lower_bound(sorted, row) - sorted.begin()));
+  return sorted;
+}
+
+void Query::take(const std::vector<std::int64_t>& row_numbers) {
+  const std::optional<File>& file = dataset->single_file;
+  RowSelection chosen;
+  for (const std::int64_t row : note_order(row_numbers)) {
     if (file && row >= file->metadata().num_rows()) {
       fail(ErrorKind::invalid_argument, "{}: no row {} (it has {})", file->name(), row,
            file->metadata().num_rows());
     }
-    rows->add({row, row + 1});
+    chosen.add(only_row(row));
   }
-  exact_rows = true;
+  rows = std::move(chosen);
+}
+
+void Query::take_at(const std::vector<RowAddress>& addresses) {
+  if (const std::optional<File>& file = dataset->single_file) {
+    std::vector<std::int64_t> numbers;
+    for (const RowAddress& address : addresses) {
+      if (address.file != file->name())
+        fail(ErrorKind::invalid_argument, "{}: a row of {} is not one of this file", file->name(),
+             quote(address.file));
+      numbers.push_back(address.row);
+    }
+    return take(numbers);
+  }
+  std::map<std::string, RowSelection> by_file;
+  for (const RowAddress& address : note_order(addresses))
+    by_file[address.file].add(only_row(address.row));
+  Dataset::State chosen = *dataset;
+  chosen.finder = tasks_by_name(dataset->finder, std::move(by_file));
+  dataset = std::make_shared<const Dataset::State>(std::move(chosen));
+}
+
+void Query::shuffle_by(const ShuffleOptions& how) {
+  refuse_other_choices("shuffled");
+  if (how.batch_rows == 0 || how.batch_rows > INT32_MAX)
+    fail(ErrorKind::invalid_argument, "batch_rows must be from 1 to {}", INT32_MAX);
+  if (how.rank >= how.ranks || how.ranks > INT32_MAX)
+    fail(ErrorKind::invalid_argument, "there is no rank {} among {} (they count from 0)", how.rank,
+         how.ranks);
+  shuffle = how;
   schema.metadata = keys_of_result(*this);
-  if (sorted == row_numbers) return;
-  for (const std::int64_t row : row_numbers) {
-    order.push_back(
-        static_cast<std::uint32_t>(std::ranges::lower_bound(sorted, row) - sorted.begin()));
-  }
 }
 
 FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const FileTask& task,
@@ -359,6 +414,12 @@ std::optional<Query> Query::with_pandas_index(Scan::Purpose purpose) const {
   }
   if (query.columns.size() == columns.size()) return std::nullopt;
   query.schema.metadata = derived_keys(stored, query.schema.fields, change);
+  if (plan_again) {
+    query.plan_again = [plan = plan_again, purpose](auto files, const auto& names) {
+      const Query plain = plan(std::move(files), names);
+      return plain.with_pandas_index(purpose).value_or(plain);
+    };
+  }
   return query;
 }
 
@@ -367,6 +428,11 @@ Query Query::without_columns() const {
   query.columns.clear();
   query.schema.fields.clear();
   if (options.after.empty()) query.ordering = nullptr;
+  if (plan_again) {
+    query.plan_again = [plan = plan_again](auto files, const auto& names) {
+      return plan(std::move(files), names).without_columns();
+    };
+  }
   return query;
 }
 

@@ -12,6 +12,7 @@
 namespace marquet {
 
 class Explanation;
+class Follower;
 class Order;
 
 /// What is amiss with a column of a dataset. It concerns only the reads that name the column.
@@ -35,7 +36,12 @@ struct Dataset::State {
   /// Puts a filter in the terms of the schema, where a column means more than its type. May be
   /// null.
   std::function<Expression(const Expression&)> interpret;
+  /// Of the handle that these are the newest files of. May be null.
+  std::shared_ptr<Follower> follower;
 };
+
+/// What the reads of a file run on.
+std::shared_ptr<const Dataset::State> as_dataset(const File& file);
 
 struct OutputColumn {
   enum class Origin : std::uint8_t { field, file_name, row_number, task_number };
@@ -64,7 +70,10 @@ struct Query {
   Query(std::shared_ptr<const Dataset::State> from, ReadOptions read_options);
 
   /// Restricts it to rows by number, in the order given.
-  void take(std::vector<std::int64_t> row_numbers);
+  void take(const std::vector<std::int64_t>& row_numbers);
+  /// Likewise by their files and their numbers there.
+  void take_at(const std::vector<RowAddress>& addresses);
+  void shuffle_by(const ShuffleOptions& how);
 
   /// The same read of one file, whose first row has the number `first_row` in the dataset.
   FileQuery for_file(std::shared_ptr<const File::Handle> file, const FileTask& task,
@@ -86,10 +95,11 @@ struct Query {
   Filter filter;
   std::optional<RowSelection> rows;
 
-  /// Whether every one of `rows` must be there.
-  bool exact_rows = false;
-
-  /// For each row to give, its place among `rows`. Empty if they are wanted in file order.
+  /// Whether `rows` are counted without those that are deleted.
+  bool numbers_live_rows = false;
+  /// Of a `take`: how many different rows must be there.
+  std::optional<std::int64_t> exact_rows;
+  /// For each row to give, its place among those. Empty if they are wanted in file order.
   std::vector<std::uint32_t> order;
   /// Of `order_by`. Null for none.
   std::shared_ptr<const Order> ordering;
@@ -97,6 +107,15 @@ struct Query {
 
   /// Whether every file must have its own footer, as a split's do.
   bool needs_footers = false;
+  std::optional<ShuffleOptions> shuffle;
+  /// If the dataset has a follower: the same read of other files, perhaps of only some columns.
+  std::function<Query(std::shared_ptr<const Dataset::State>, const Choice<std::string>&)>
+      plan_again;
+
+ private:
+  void refuse_other_choices(std::string_view operation) const;
+  template <typename Row>
+  std::vector<Row> note_order(const std::vector<Row>& wanted);
 };
 
 /// What a finder is told of a query.

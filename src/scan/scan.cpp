@@ -4,9 +4,12 @@
 
 #include "base/fail.hpp"
 #include "marquet/loop.hpp"
+#include "scan/follower.hpp"
+#include "scan/following.hpp"
 #include "scan/looking.hpp"
 #include "scan/ordered_rows.hpp"
 #include "scan/output.hpp"
+#include "scan/shuffled_rows.hpp"
 
 namespace marquet {
 
@@ -16,19 +19,30 @@ class ScanReader::Run final : public Driver<Batch> {
 
 namespace {
 
-std::shared_ptr<const Dataset::State> as_dataset(const File& file) {
-  const File::Handle& handle = *file.handle();
-  Dataset::State state{.schema = {file.handle(), &file.schema()}, .single_file = file};
-  state.options.runtime = handle.runtime;
-  if (handle.one_shot) state.options.opening = handle.opening;
-  return std::make_shared<const Dataset::State>(std::move(state));
+/// `choose` says which rows it gives, if the options do not.
+Scan plan_read(
+    std::shared_ptr<const Dataset::State> dataset, ReadOptions options,
+    std::function<void(Query&)> choose = [](Query&) {}) {
+  std::optional<ReadOptions> kept;
+  if (dataset->follower) kept = options;
+  Query query(std::move(dataset), std::move(options));
+  choose(query);
+  if (kept) {
+    query.plan_again = [options = std::move(*kept), choose = std::move(choose)](
+                           auto files, const Choice<std::string>& columns) {
+      ReadOptions own = options;
+      if (columns.items) own.columns = columns;
+      Query again(std::move(files), std::move(own));
+      choose(again);
+      return again;
+    };
+  }
+  return Scan(std::make_shared<Scan::Plan>(std::move(query)));
 }
 
-Scan plan_read(std::shared_ptr<const Dataset::State> dataset, ReadOptions options,
-               std::optional<std::vector<std::int64_t>> rows_to_take = std::nullopt) {
-  Query query(std::move(dataset), std::move(options));
-  if (rows_to_take) query.take(std::move(*rows_to_take));
-  return Scan(std::make_shared<Scan::Plan>(std::move(query)));
+std::unique_ptr<Stage<Batch>> stages_for(const RunContext& run) {
+  if (run.query->shuffle) return shuffled_rows(run);
+  return with_output_stages(run.query->ordering ? ordered_rows(run) : pipeline_for(run), run);
 }
 
 std::unique_ptr<ScanReader> start_run(Scan::Plan& plan, std::shared_ptr<const Query> query,
@@ -37,8 +51,7 @@ std::unique_ptr<ScanReader> start_run(Scan::Plan& plan, std::shared_ptr<const Qu
   const auto run =
       std::make_shared<ScanReader::Run>(std::move(query), std::move(loop), std::move(caller));
   run->start(plan, [](const RunContext& context) {
-    return with_output_stages(
-        context.query->ordering ? ordered_rows(context) : pipeline_for(context), context);
+    return context.query->plan_again ? following(context, stages_for) : stages_for(context);
   });
   return std::make_unique<ScanReader>(run);
 }
@@ -50,13 +63,43 @@ Scan File::read(ReadOptions options) const {
 }
 
 Scan File::take(std::vector<std::int64_t> rows, ReadOptions options) const {
-  return plan_read(as_dataset(*this), std::move(options), std::move(rows));
+  return Dataset(as_dataset(*this)).take(std::move(rows), std::move(options));
+}
+
+Scan File::take_at(std::vector<RowAddress> rows, ReadOptions options) const {
+  return Dataset(as_dataset(*this)).take_at(std::move(rows), std::move(options));
+}
+
+Scan File::shuffled(const ShuffleOptions& shuffle, ReadOptions options) const {
+  return Dataset(as_dataset(*this)).shuffled(shuffle, std::move(options));
+}
+
+File File::current() const {
+  return handle_->follower ? handle_->follower->newest()->single_file.value() : *this;
 }
 
 Scan Dataset::read(ReadOptions options) const { return plan_read(state_, std::move(options)); }
 
 Scan Dataset::take(std::vector<std::int64_t> rows, ReadOptions options) const {
-  return plan_read(state_, std::move(options), std::move(rows));
+  return plan_read(state_, std::move(options),
+                   [rows = std::move(rows)](Query& query) { query.take(rows); });
+}
+
+Scan Dataset::take_live(std::vector<std::int64_t> rows, ReadOptions options) const {
+  return plan_read(state_, std::move(options), [rows = std::move(rows)](Query& query) {
+    query.take(rows);
+    query.numbers_live_rows = true;
+  });
+}
+
+Scan Dataset::take_at(std::vector<RowAddress> rows, ReadOptions options) const {
+  return plan_read(state_, std::move(options),
+                   [rows = std::move(rows)](Query& query) { query.take_at(rows); });
+}
+
+Scan Dataset::shuffled(const ShuffleOptions& shuffle, ReadOptions options) const {
+  return plan_read(state_, std::move(options),
+                   [shuffle](Query& query) { query.shuffle_by(shuffle); });
 }
 
 ScanReader::ScanReader(std::shared_ptr<Run> run) : run_(std::move(run)) {}

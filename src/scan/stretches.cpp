@@ -1,7 +1,7 @@
 #include "scan/stretches.hpp"
 
 #include "format/chunk_reader.hpp"
-#include "read/fetch/fetch.hpp"
+
 #include "scan/file_queue.hpp"
 
 namespace marquet {
@@ -44,19 +44,18 @@ class KeysInFile : public std::enable_shared_from_this<KeysInFile> {
     const ChunkMetadata chunk = chunk_of(
         group.row_group, telling_key(group.row_group, statistics_of(group.row_group)).value());
     std::vector<IndexRange> wanted;
-    std::vector<ByteRange> ranges;
     for (const ByteRange range : {*chunk.column_index, *chunk.offset_index}) {
       if (!store_.bytes({range, ArtifactKind::index_bytes}))
-        ranges.push_back(wanted.emplace_back(range, ArtifactKind::index_bytes).range);
+        wanted.emplace_back(range, ArtifactKind::index_bytes);
     }
-    fetch_all(query_.file->object, std::move(ranges), call,
-              then<std::vector<Buffer>>(call, failing(done),
-                                        [self = shared_from_this(), group = std::move(group),
-                                         wanted, done](const std::vector<Buffer>& bytes) {
-                                          for (std::size_t at = 0; at < bytes.size(); ++at)
-                                            self->store_.supply(wanted[at], bytes[at]);
-                                          done(self->pages_at_hand(group));
-                                        }));
+    fetch_indexes(query_.file, wanted, call,
+                  then<std::vector<Buffer>>(call, failing(done),
+                                            [self = shared_from_this(), group = std::move(group),
+                                             wanted, done](const std::vector<Buffer>& bytes) {
+                                              for (std::size_t at = 0; at < bytes.size(); ++at)
+                                                self->store_.supply(wanted[at], bytes[at]);
+                                              done(self->pages_at_hand(group));
+                                            }));
   }
 
  private:

@@ -1,8 +1,12 @@
 #include "scan/task.hpp"
 
+#include "base/fail.hpp"
 #include "base/process.hpp"
+#include "cache/flights.hpp"
 #include "filter/predicate.hpp"
 #include "scan/query.hpp"
+
+#include <unordered_map>
 
 namespace marquet {
 namespace {
@@ -54,6 +58,39 @@ class JoinedTasks final : public TaskFinder {
 
  private:
   const std::vector<std::shared_ptr<TaskFinder>> finders_;
+};
+
+class NamedTasks final : public TaskFinder, public std::enable_shared_from_this<NamedTasks> {
+ public:
+  NamedTasks(std::shared_ptr<TaskFinder> all, std::map<std::string, RowSelection> rows)
+      : all_(std::move(all)), rows_(std::move(rows)) {}
+
+  void find(const TaskQuery& query, const Call& call, Callback<FoundTasks> done) override {
+    all_->find(query, call,
+               [self = shared_from_this(), done = std::move(done)](Result<FoundTasks> found) {
+                 done(attempt([&] {
+                   found.value().tasks = self->choose(found.value().tasks);
+                   return std::move(found).value();
+                 }));
+               });
+  }
+
+ private:
+  std::vector<FileTask> choose(std::vector<FileTask>& tasks) const {
+    std::unordered_map<std::string, FileTask*> by_name;
+    for (FileTask& task : tasks) by_name.emplace(task.file.source().name(), &task);
+    std::vector<FileTask> chosen;
+    for (const auto& [name, rows] : rows_) {
+      const auto task = by_name.find(name);
+      if (task == by_name.end())
+        fail(ErrorKind::invalid_argument, "the dataset has no file {}", quote(name));
+      chosen.emplace_back(std::move(*task->second)).rows = rows;
+    }
+    return chosen;
+  }
+
+  const std::shared_ptr<TaskFinder> all_;
+  const std::map<std::string, RowSelection> rows_;
 };
 
 /// A finder of the caller's own.
@@ -109,13 +146,15 @@ LazyFile::LazyFile(File file)
 
 void LazyFile::open(const Call& call, Callback<File> done) const {
   if (const std::optional<File> file = state_->file.load()) return done(*file);
-  // Reads that find it unopened each open it, so that none depends on another's cancellation.
-  File::open_async(state_->source, state_->options, call,
-                   [state = state_, done = std::move(done)](Result<File> opened) {
-                     const auto is_first = [](const auto& kept, auto&) { return !kept; };
-                     if (opened.ok()) state->file.store_if(opened.value(), is_first);
-                     done(std::move(opened));
-                   });
+  const auto open = [state = state_](const Call& shared, const Callback<File>& land) {
+    if (const std::optional<File> file = state->file.load()) return land(*file);
+    File::open_async(state->source, state->options, shared, [state, land](Result<File> opened) {
+      const auto is_first = [](const auto& kept, auto&) { return !kept; };
+      if (opened.ok()) state->file.store_if(opened.value(), is_first);
+      land(std::move(opened));
+    });
+  };
+  load_once<File>(state_, {}, call, open, std::move(done));
 }
 
 const Source& LazyFile::source() const {
@@ -162,6 +201,11 @@ std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks) {
 
 std::shared_ptr<TaskFinder> joined_tasks(std::vector<std::shared_ptr<TaskFinder>> finders) {
   return finders.size() == 1 ? finders.front() : std::make_shared<JoinedTasks>(std::move(finders));
+}
+
+std::shared_ptr<TaskFinder> tasks_by_name(std::shared_ptr<TaskFinder> all,
+                                          std::map<std::string, RowSelection> rows) {
+  return std::make_shared<NamedTasks>(std::move(all), std::move(rows));
 }
 
 Dataset dataset_of_tasks(Schema schema, std::shared_ptr<TaskFinder> finder,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -130,6 +131,10 @@ std::shared_ptr<TaskFinder> listed_tasks(std::vector<FileTask> tasks);
 
 /// Asks them side by side, and gives their tasks one after another.
 std::shared_ptr<TaskFinder> joined_tasks(std::vector<std::shared_ptr<TaskFinder>> finders);
+
+/// Finds only these rows, of the files with these names, in the order of the names.
+std::shared_ptr<TaskFinder> tasks_by_name(std::shared_ptr<TaskFinder> all,
+                                          std::map<std::string, RowSelection> rows);
 
 Dataset dataset_of_tasks(Schema schema, std::shared_ptr<TaskFinder> finder, DatasetOptions options);
 

@@ -62,7 +62,9 @@ class AdaptedSource final : public Source, public std::enable_shared_from_this<A
   Buffer read_exactly(const ByteRange& range, const Call& call) {
     call.check();
     if (range.length == 0) return {};
+    const auto began = Call::Clock::now();
     Buffer bytes = source_->read_range(range.offset, range.length);
+    call.time_request(began);
     if (bytes.size() != range.length) {
       fail(ErrorKind::io, "read_range({}, {}) gave {} bytes", range.offset, range.length,
            bytes.size());

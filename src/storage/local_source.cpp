@@ -33,7 +33,8 @@ bool outlast_tick(const struct stat& status) {
 #endif
 }
 
-Buffer read_range(const Descriptor& file, const ByteRange& range) {
+Buffer read_range(const Descriptor& file, const ByteRange& range, const Call& call) {
+  const auto began = Call::Clock::now();
   BufferBuilder bytes(range.length);
   for (std::uint64_t filled = 0; filled < range.length;) {
     const ssize_t count = ::pread(file.get(), bytes.data() + filled, range.length - filled,
@@ -42,6 +43,7 @@ Buffer read_range(const Descriptor& file, const ByteRange& range) {
     if (count == 0) fail_changed();
     if (count > 0) filled += static_cast<std::uint64_t>(count);
   }
+  call.time_request(began);
   return bytes.finish();
 }
 
@@ -65,7 +67,7 @@ class LocalSource final : public StoredSource, public std::enable_shared_from_th
     call.post([self = shared_from_this(), length, call, done = std::move(done)] {
       done(attempt_on(self->name_, [&] {
         call.check();
-        return self->tail(length);
+        return self->tail(length, call);
       }));
     });
   }
@@ -110,12 +112,12 @@ class LocalSource final : public StoredSource, public std::enable_shared_from_th
     return static_cast<std::uint64_t>(status.st_size);
   }
 
-  Tail tail(std::uint64_t length) const {
+  Tail tail(std::uint64_t length, const Call& call) const {
     const Descriptor file = open_file(false);
     struct stat status = file.status();
     if (outlast_tick(status)) status = file.status();
     const std::uint64_t size = size_of(status);
-    Tail result{read_range(file, tail_range(length, size)), size, file_version(status)};
+    Tail result{read_range(file, tail_range(length, size), call), size, file_version(status)};
     if (file_version(file.status()) != result.version) fail_changed();
     return result;
   }
@@ -133,7 +135,7 @@ class LocalSource final : public StoredSource, public std::enable_shared_from_th
       std::vector<Buffer> result;
       for (std::size_t index = begin; index < end; ++index) {
         check_range(request.ranges[index], size);
-        result.push_back(read_range(file, request.ranges[index]));
+        result.push_back(read_range(file, request.ranges[index], request.call));
       }
       checked_size();  // A write may have begun meanwhile.
       return result;

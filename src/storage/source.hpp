@@ -23,6 +23,12 @@ ByteRange tail_range(std::uint64_t length, std::uint64_t object_bytes);
 /// Throws unless `range` lies inside the object.
 void check_range(const ByteRange& range, std::uint64_t object_bytes);
 
+/// Whether an object that still has this version surely has the same bytes, whoever asks and
+/// whenever. A server that promises less gives a version of several lines, good for one handle.
+inline bool is_lasting(std::string_view version) {
+  return !version.empty() && version.find('\n') == std::string_view::npos;
+}
+
 [[noreturn]] void fail_changed();
 
 /// As `attempt`, with `name` before the message of an error.

@@ -4,6 +4,7 @@
 
 #include "base/bits.hpp"
 #include "base/fail.hpp"
+#include "cache/flights.hpp"
 #include "compression/codec.hpp"
 
 namespace marquet {
@@ -54,6 +55,28 @@ void take_bucket(ByteSpan& bytes, Rows& rows) {
   bytes = bytes.subspan(length);
 }
 
+using RowNumbers = std::vector<std::int64_t>;
+
+void read_vector(const StoredVector& vector, const std::shared_ptr<Store>& store, const Call& call,
+                 const Callback<Sized<RowNumbers>>& done) {
+  const std::shared_ptr<Source> source = store->open(vector.location, std::nullopt);
+  if (vector.offset < 0 || vector.bytes < vector_frame_bytes || vector.bytes > INT32_MAX)
+    fail(ErrorKind::corrupt, "{}: its table gives no place for a deletion vector", source->name());
+  const Done failed = [source, done](std::optional<Error> error) {
+    done(error->within(source->name()));
+  };
+  const auto decode = then<Buffer>(call, failed, [count = vector.rows, done](const Buffer& bytes) {
+    RowNumbers rows = parse_framed_deletion_vector(bytes.span(), count);
+    const std::size_t size = 128 + sizeof(std::int64_t) * rows.size();
+    done(Sized<RowNumbers>{std::move(rows), size});
+  });
+  const ByteRange range{static_cast<std::uint64_t>(vector.offset),
+                        static_cast<std::uint64_t>(vector.bytes)};
+  call.count_requests(1, range.length);
+  source->read({range}, "", call,
+               [decode](std::size_t /*range*/, Result<Buffer> bytes) { decode(std::move(bytes)); });
+}
+
 }  // namespace
 
 std::vector<std::int64_t> parse_deletion_vector(ByteSpan bytes, std::int64_t rows) {
@@ -85,28 +108,8 @@ LoadDeletes vector_loader(StoredVector vector, std::shared_ptr<Store> store,
                           std::shared_ptr<CacheStore> cache) {
   return [vector = std::move(vector), store = std::move(store), cache = std::move(cache)](
              const Call& call, const Callback<DeletedRows>& done) {
-    then_here(failing(done), [&] {
-      const auto offset = static_cast<std::uint64_t>(vector.offset);
-      if (DeletedRows kept = cache->find<std::vector<std::int64_t>>({vector.location, offset}))
-        return done(std::move(kept));
-      const std::shared_ptr<Source> source = store->open(vector.location, std::nullopt);
-      if (vector.offset < 0 || vector.bytes < vector_frame_bytes || vector.bytes > INT32_MAX)
-        fail(ErrorKind::corrupt, "{}: its table gives no place for a deletion vector",
-             source->name());
-      const Done failed = [source, done](std::optional<Error> error) {
-        done(error->within(source->name()));
-      };
-      const auto decode = then<Buffer>(call, failed, [=](const Buffer& bytes) {
-        std::vector<std::int64_t> rows = parse_framed_deletion_vector(bytes.span(), vector.rows);
-        const std::size_t size = 128 + sizeof(std::int64_t) * rows.size();
-        done(cache->keep({vector.location, offset}, std::move(rows), size));
-      });
-      const ByteRange range{offset, static_cast<std::uint64_t>(vector.bytes)};
-      call.count_requests(1, range.length);
-      source->read({range}, "", call, [decode](std::size_t /*range*/, Result<Buffer> bytes) {
-        decode(std::move(bytes));
-      });
-    })({});
+    find_or_load<RowNumbers>(cache, {vector.location, static_cast<std::uint64_t>(vector.offset)},
+                             call, std::bind_front(read_vector, vector, store), done);
   };
 }
 

@@ -15,6 +15,10 @@
 #include "marquet/key_index.hpp"
 #include "marquet/writer.hpp"
 
+namespace marquet {
+class Follower;
+}  // namespace marquet
+
 namespace marquet::iceberg {
 
 struct CreateTableOptions {
@@ -66,8 +70,9 @@ struct CommitOptions {
 
 struct TableState;
 
-/// An Iceberg table. It stays on one version until `refresh` or a commit of its own. Copies share
-/// that version and the cached manifests. Safe from any thread; what needs a request blocks.
+/// An Iceberg table. It stays on one version until `refresh`, `revalidate` or a commit of its own.
+/// Copies share that version and the cached manifests. Safe from any thread; what needs a request
+/// blocks.
 class Table {
  public:
   /// `options` apply to the data files, and their `timeout` to each call of the catalog too.
@@ -161,6 +166,7 @@ class Table {
   explicit Table(std::shared_ptr<TableState> state);
 
   std::shared_ptr<TableState> state_;
+  std::shared_ptr<Follower> follower_;
 };
 
 }  // namespace marquet::iceberg

@@ -1,5 +1,6 @@
 #include "marquet/call.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <list>
@@ -40,11 +41,24 @@ std::span<const std::pair<std::string_view, Stats::Counter>> Stats::counters() {
   return named_counters;
 }
 
+Metrics Meter::metrics() const {
+  Metrics now{.request_seconds = std::atomic_ref(metrics_.request_seconds)};
+  for (const auto& [name, counter] : named_counters)
+    now.totals.*counter = std::atomic_ref(metrics_.totals.*counter);
+  // Here each bucket has only its own requests.
+  std::uint64_t so_far = 0;
+  for (std::size_t bucket = 0; bucket < now.requests_within.size(); ++bucket)
+    now.requests_within[bucket] = so_far += std::atomic_ref(metrics_.requests_within[bucket]);
+  return now;
+}
+
 struct Call::Shared {
   Runtime runtime;
   std::shared_ptr<Executor> caller;
   std::optional<Clock::time_point> deadline;
-  Stats stats;  // Only through `counter`.
+  Stats stats;             // Only through `counter`.
+  Meter* meter = nullptr;  // Null if it is not to be told of the counts.
+  std::atomic<bool> keeps_on_caller = false;
 
   std::atomic<bool> cancelled = false;
   std::mutex mutex;
@@ -55,7 +69,25 @@ struct Call::Shared {
   std::shared_ptr<void> follows_trunk;
 
   std::atomic_ref<std::uint64_t> counter(Stats::Counter member) {
-    return trunk ? trunk->counter(member) : std::atomic_ref(stats.*member);
+    return std::atomic_ref(root().stats.*member);
+  }
+
+  Shared& root() { return trunk ? trunk->root() : *this; }
+
+  /// Totals never go back, as a count may when work is thrown away.
+  void meter_count(Stats::Counter member, std::uint64_t amount) {
+    Meter* const told = root().meter;
+    if (told == nullptr || static_cast<std::int64_t>(amount) <= 0) return;
+    std::atomic_ref(told->metrics_.totals.*member).fetch_add(amount, std::memory_order_relaxed);
+  }
+
+  /// Gives how many rounds that adds.
+  std::uint64_t reach_round(std::uint64_t number) {
+    const auto rounds = counter(&Stats::rounds);
+    std::uint64_t seen = rounds.load();
+    while (seen < number && !rounds.compare_exchange_weak(seen, number)) {
+    }
+    return number - std::min(seen, number);
   }
 };
 
@@ -68,6 +100,7 @@ Call::Call(CallOptions options) : Call(std::make_shared<Shared>(), 1) {
   if (!options.runtime.executor) options.runtime.executor = default_executor();
   shared_->caller = options.caller ? std::move(options.caller) : options.runtime.executor;
   shared_->runtime = std::move(options.runtime);
+  if (!options.is_part) shared_->meter = shared_->runtime.meter.get();
   constexpr std::chrono::milliseconds forever = std::chrono::years(100);
   if (options.timeout) shared_->deadline = Clock::now() + std::min(*options.timeout, forever);
 }
@@ -80,12 +113,15 @@ Call::Call(std::shared_ptr<Shared> shared, std::uint64_t round)
 const Runtime& Call::runtime() const { return shared_->runtime; }
 
 void Call::post(std::function<void()> task) const {
+  if (shared_->root().keeps_on_caller) return post_to_caller(std::move(task));
   shared_->runtime.executor->post(in_scope(shared_->runtime.memory, std::move(task)));
 }
 
 void Call::post_to_caller(std::function<void()> task) const {
   shared_->caller->post(in_scope(shared_->runtime.memory, std::move(task)));
 }
+
+void Call::keep_on_caller(bool is_on) const noexcept { shared_->root().keeps_on_caller = is_on; }
 
 void Call::cancel() const {
   // A handler may drop the last other reference to this call.
@@ -129,6 +165,7 @@ std::shared_ptr<void> Call::on_cancel(std::function<void()> handler) const {
 
 void Call::count(Stats::Counter counter, std::uint64_t amount) const noexcept {
   shared_->counter(counter).fetch_add(amount, std::memory_order_relaxed);
+  shared_->meter_count(counter, amount);
 }
 
 void Call::count_requests(std::uint64_t requests, std::uint64_t bytes) const noexcept {
@@ -136,10 +173,38 @@ void Call::count_requests(std::uint64_t requests, std::uint64_t bytes) const noe
   count(&Stats::bytes_fetched, bytes);
   if (requests == 0) return;
   round_->used = true;
-  const auto rounds = shared_->counter(&Stats::rounds);
-  std::uint64_t seen = rounds.load();
-  while (seen < round_->number && !rounds.compare_exchange_weak(seen, round_->number)) {
+  shared_->meter_count(&Stats::rounds, shared_->reach_round(round_->number));
+}
+
+void Call::count_part(const Stats& part) const noexcept {
+  for (const auto& [name, counter] : named_counters) {
+    if (counter != &Stats::rounds && part.*counter != 0) count(counter, part.*counter);
   }
+  if (part.requests == 0) return;
+  round_->used = true;
+  shared_->meter_count(&Stats::rounds, shared_->reach_round(round_->number - 1 + part.rounds));
+}
+
+void Call::time_request(Clock::time_point began) const noexcept {
+  Meter* const meter = shared_->runtime.meter.get();
+  if (meter == nullptr) return;
+  const double seconds = std::chrono::duration<double>(Clock::now() - began).count();
+  const auto& ends = Metrics::bucket_seconds;
+  const auto bucket =
+      static_cast<std::size_t>(std::ranges::lower_bound(ends, seconds) - ends.begin());
+  ++std::atomic_ref(meter->metrics_.requests_within[bucket]);
+  std::atomic_ref(meter->metrics_.request_seconds) += seconds;
+}
+
+void Call::log(std::string line) const {
+  const std::shared_ptr<Meter>& meter = shared_->runtime.meter;
+  if (!meter || !meter->log_) return;
+  shared_->runtime.executor->post([meter, line = std::move(line)] {
+    attempt([&] {
+      meter->log_(line);
+      return true;
+    });
+  });
 }
 
 Call Call::next_round() const { return {shared_, round_->number + (round_->used ? 1 : 0)}; }
@@ -147,11 +212,12 @@ Call Call::next_round() const { return {shared_, round_->number + (round_->used 
 std::uint64_t Call::round() const noexcept { return round_->number; }
 
 Call Call::continuing(const Stats& earlier) const {
-  for (const Stats::Counter counter : {&Stats::cache_hits, &Stats::retries, &Stats::hedges}) {
-    count(counter, earlier.*counter);
+  // The meter was told when they were counted.
+  for (const Stats::Counter counter : {&Stats::requests, &Stats::bytes_fetched, &Stats::cache_hits,
+                                       &Stats::retries, &Stats::hedges}) {
+    shared_->counter(counter) += earlier.*counter;
   }
-  const Call last(shared_, round_->number - 1 + earlier.rounds);
-  last.count_requests(earlier.requests, earlier.bytes_fetched);
+  if (earlier.requests != 0) shared_->reach_round(round_->number - 1 + earlier.rounds);
   return {shared_, round_->number + earlier.rounds};
 }
 

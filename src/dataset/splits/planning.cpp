@@ -158,6 +158,7 @@ std::vector<Split> plan_splits(const Scan& scan, const SplitOptions& options) {
   if (query.options.limit || query.exact_rows) {
     fail(ErrorKind::invalid_argument, "a scan with a limit, or from take, cannot be split");
   }
+  if (query.shuffle) fail(ErrorKind::invalid_argument, "a shuffled scan is split by its ranks");
   if (query.ordering) fail(ErrorKind::invalid_argument, "a scan with order_by cannot be split");
   // The other columns' indexes are of use only to whoever reads them.
   Query pruning = query.without_columns();

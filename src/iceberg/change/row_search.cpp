@@ -188,7 +188,8 @@ std::unordered_set<std::string> CandidateFiles::wholly_matching() const {
         !pruners.at(manifest.partition_spec_id).may_match(manifest))
       continue;
     const auto bytes = wait_on<Buffer>(view_, [&](const Call& call, auto done) {
-      view_.cache().read(*view_.version().store, manifest.path, call, std::move(done));
+      view_.cache().read(view_.version(), manifest.path, manifest.added_snapshot_id.value_or(0),
+                         call, std::move(done));
     });
     view_.for_each_entry(manifest, bytes, [&](const ManifestFile&, const ManifestEntry& entry) {
       test(manifest.partition_spec_id, entry.file);

@@ -8,6 +8,7 @@
 #include "base/async/join.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "cache/flights.hpp"
 #include "iceberg/scan/equality_deletes.hpp"
 #include "scan/inner_scan.hpp"
 #include "table/deletion_vector.hpp"
@@ -143,6 +144,41 @@ void add_positions(const File& file, const Batch& batch, auto& positions) {
   }
 }
 
+// The whole file in one request, which saves the round that its footer would take.
+template <typename Positions>
+void read_positions(const SnapshotView& view, const LiveFile& live, const Call& call,
+                    const Callback<Sized<Positions>>& done) {
+  const Runtime unmetered{call.runtime().executor, call.runtime().memory};
+  const Call uncounted({.runtime = unmetered});
+  const auto positions = std::make_shared<Positions>();
+  const Done give = then_here(failing(done), [positions, done] {
+    std::size_t bytes = 0;
+    for (const auto& [target, rows] : *positions)
+      bytes += 128 + target.size() + 8 * rows.capacity();
+    done(Sized<Positions>{std::move(*positions), bytes});
+  });
+  const auto decode = [=](const File& file) {
+    const Scan scan =
+        file.read({.columns = {column_with(file, deleted_path_id, "file_path", TypeId::string),
+                               column_with(file, deleted_position_id, "pos", TypeId::int64)},
+                   .strings = Strings::plain});
+    scan_within(
+        scan, uncounted,
+        [=](const Batch& batch) {
+          call.check();
+          add_positions(file, batch, *positions);
+        },
+        give);
+  };
+  const std::string name = view.version().store->open(live.file.path, std::nullopt)->name();
+  const OpenOptions options{.limits = view.cache().options().limits, .runtime = unmetered};
+  view.cache().fetch(view.version(), live.file.path, live.added_by, call,
+                     then<Buffer>(call, failing(done), [=](Buffer bytes) {
+                       File::open_async(memory_source(std::move(bytes), name), options, uncounted,
+                                        then<File>(call, failing(done), decode));
+                     }));
+}
+
 }  // namespace
 
 Deletes::Deletes(SnapshotView view, std::shared_ptr<const ScanPlan> plan)
@@ -181,40 +217,17 @@ Call Deletes::next_call() const {
   return equality_ ? after_every_round(plan_->call) : plan_->call.next_round();
 }
 
-// The whole file in one request, which saves the round that its footer would take.
 void Deletes::load_positions(std::size_t index, const Done& done) {
-  const std::string& path = plan_->deletes[index].file.path;
-  contents_[index] = view_.cache().plans().find<Positions>({path});
-  if (contents_[index]) return done({});
-  const Call& call = plan_->call;
-  const Call uncounted({.runtime = call.runtime()});
-  const auto positions = std::make_shared<Positions>();
-  const Done keep = then_here(done, [self = shared_from_this(), index, path, positions, done] {
-    std::size_t bytes = 0;
-    for (const auto& [target, rows] : *positions)
-      bytes += 128 + target.size() + 8 * rows.capacity();
-    self->contents_[index] = self->view_.cache().plans().keep({path}, std::move(*positions), bytes);
-    done({});
-  });
-  const auto decode = [=](const File& file) {
-    const Scan scan =
-        file.read({.columns = {column_with(file, deleted_path_id, "file_path", TypeId::string),
-                               column_with(file, deleted_position_id, "pos", TypeId::int64)},
-                   .strings = Strings::plain});
-    scan_within(
-        scan, uncounted,
-        [=](const Batch& batch) {
-          call.check();
-          add_positions(file, batch, *positions);
-        },
-        keep);
-  };
-  const std::shared_ptr<Source> source = view_.version().store->open(path, std::nullopt);
-  const OpenOptions options{.limits = view_.cache().options().limits, .runtime = call.runtime()};
-  read_object(source, call, then<Buffer>(call, done, [=](Buffer bytes) {
-                File::open_async(memory_source(std::move(bytes), source->name()), options,
-                                 uncounted, then<File>(call, done, decode));
-              }));
+  const auto self = shared_from_this();
+  const LiveFile& live = plan_->deletes[index];
+  find_or_load<Positions>(
+      view_.cache().plans(), {live.file.path}, plan_->call,
+      [self, &live](const Call& call, const Callback<Sized<Positions>>& land) {
+        read_positions(self->view_, live, call, land);
+      },
+      [self, index, done](Result<std::shared_ptr<const Positions>> positions) {
+        done(failure_of([&] { self->contents_[index] = positions.value(); }));
+      });
 }
 
 LoadDeletes Deletes::positions_of(std::size_t file) const {
@@ -224,7 +237,7 @@ LoadDeletes Deletes::positions_of(std::size_t file) const {
     if (is_vector(deletes)) {
       return vector_loader({deletes.path, deletes.content_offset.value_or(-1),
                             deletes.content_bytes.value_or(-1), deletes.record_count},
-                           view_.version().store, {shared_from_this(), &view_.cache().plans()});
+                           view_.version().store, view_.cache().plans());
     }
     const auto found = contents_[index]->find(plan_->data[file].file.path);
     if (found != contents_[index]->end())

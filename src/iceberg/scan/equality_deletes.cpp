@@ -225,19 +225,28 @@ void EqualityDeletes::load(Group& group, const Done& done) {
   }
   for (const LiveFile* live : group.files)
     name += fmt::format(" {} {}", live->sequence_number, live->file.path);
-  group.keys = view_.cache().plans().find<Keys>({name});
-  if (group.keys) return done({});
+  const auto self = shared_from_this();
+  find_or_load<Keys>(
+      view_.cache().plans(), {name}, plan_->call,
+      [self, &group](const Call& call, const Callback<Sized<Keys>>& land) {
+        self->read_keys(group, call, land);
+      },
+      [self, &group, done](Result<std::shared_ptr<const Keys>> keys) {
+        done(failure_of([&] { group.keys = keys.value(); }));
+      });
+}
 
+void EqualityDeletes::read_keys(const Group& group, const Call& call,
+                                const Callback<Sized<Keys>>& done) {
   std::vector<FileTask> tasks;
   for (const LiveFile* live : group.files) {
     check_readable(live->file);
     // Most are small, and then come whole with their footers.
     const auto bytes = static_cast<std::uint64_t>(live->file.file_bytes);
-    tasks.push_back({.file = view_.cache().data_file(*view_.version().store, live->file.path, bytes,
+    tasks.push_back({.file = view_.cache().data_file(view_.version(), live->file, live->added_by,
                                                      bytes, 1 << 20, int96_unit_of(view_.schema())),
                      .number = live->sequence_number});
   }
-  const Call call = plan_->call;
   const auto self = shared_from_this();
   // A column that was merely missing would pass for null, and delete the rows that have none.
   const auto check_columns = [self, &group, tasks, call](std::size_t at, const Done& ended) {
@@ -253,20 +262,19 @@ void EqualityDeletes::load(Group& group, const Done& done) {
           ended({});
         }));
   };
-  for_each(call, tasks.size(), requests_at_once, check_columns, then(call, done, [=, &group] {
-             const Scan scan = self->scan_of(tasks, group.columns, true, {});
-             const auto keys = std::make_shared<Keys>();
-             const auto add =
-                 [keys, encoder = encoder_of(scan, 0, group.columns.size())](const Batch& batch) {
-                   keys->add(encoder.encode(batch), batch.columns.back().values.as<std::int64_t>());
-                 };
-             scan_within(scan, call.next_round(), add, then_here(done, [=, &group] {
-                           const std::size_t bytes = keys->memory_bytes();
-                           group.keys =
-                               self->view_.cache().plans().keep({name}, std::move(*keys), bytes);
-                           done({});
-                         }));
-           }));
+  for_each(
+      call, tasks.size(), requests_at_once, check_columns, then(call, failing(done), [=, &group] {
+        const Scan scan = self->scan_of(tasks, group.columns, true, {});
+        const auto keys = std::make_shared<Keys>();
+        const auto add = [keys,
+                          encoder = encoder_of(scan, 0, group.columns.size())](const Batch& batch) {
+          keys->add(encoder.encode(batch), batch.columns.back().values.as<std::int64_t>());
+        };
+        scan_within(scan, call.next_round(), add, then_here(failing(done), [keys, done] {
+                      const std::size_t bytes = keys->memory_bytes();
+                      done(Sized<Keys>{std::move(*keys), bytes});
+                    }));
+      }));
 }
 
 void EqualityDeletes::find_rows(const LiveFile& data, const Filter& filter,

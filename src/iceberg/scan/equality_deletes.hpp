@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cache/flights.hpp"
 #include "iceberg/scan/planning.hpp"
 
 namespace marquet::iceberg {
@@ -47,6 +48,7 @@ class EqualityDeletes : public std::enable_shared_from_this<EqualityDeletes> {
   Scan scan_of(std::vector<FileTask> tasks, std::span<const FieldPath> columns, bool of_deletes,
                const Filter& filter) const;
   void load(Group& group, const Done& done);
+  void read_keys(const Group& group, const Call& call, const Callback<Sized<Keys>>& done);
 
   const SnapshotView view_;
   const std::shared_ptr<const ScanPlan> plan_;

@@ -5,6 +5,7 @@
 #include "arrow/value_kinds.hpp"
 #include "base/async/join.hpp"
 #include "base/fail.hpp"
+#include "cache/flights.hpp"
 #include "iceberg/scan/deletes.hpp"
 #include "sort/keys.hpp"
 
@@ -92,24 +93,26 @@ class Planning : public std::enable_shared_from_this<Planning> {
     std::string key = fmt::format("{} {}", view_.schema().id, view_.metadata().current_schema_id);
     for (const std::int32_t id : pruner_for(index).column_ids()) key += fmt::format(",{}", id);
     key += " " + manifest.path;
-    if (const auto kept = view_.cache().plans().find<Candidates>({key})) {
-      select(index, *kept);
-      return done({});
-    }
-    view_.cache().read(
-        *view_.version().store, manifest.path, call_,
-        then<Buffer>(call_, done, [self = shared_from_this(), index, key, done](Buffer file) {
-          self->select(index, *self->decode(index, std::move(file), key));
-          done({});
-        }));
+    const auto self = shared_from_this();
+    const auto load = [self, index](const Call& call, const Callback<Sized<Candidates>>& land) {
+      const ManifestFile& own = (*self->all_)[index];
+      self->view_.cache().read(self->view_.version(), own.path, own.added_snapshot_id.value_or(0),
+                               call, then<Buffer>(call, failing(land), [=](Buffer file) {
+                                 land(self->decode(index, std::move(file), call));
+                               }));
+    };
+    find_or_load<Candidates>(
+        view_.cache().plans(), {key}, call_, load,
+        [self, index, done](Result<std::shared_ptr<const Candidates>> candidates) {
+          done(failure_of([&] { self->select(index, *candidates.value()); }));
+        });
   }
 
   const Pruner& pruner_for(std::size_t index) const {
     return pruners_.at((*all_)[index].partition_spec_id);
   }
 
-  std::shared_ptr<const Candidates> decode(std::size_t index, Buffer file,
-                                           const std::string& key) const {
+  Sized<Candidates> decode(std::size_t index, Buffer file, const Call& call) const {
     const ManifestFile& manifest = (*all_)[index];
     const Pruner& pruner = pruner_for(index);
     ManifestReader reader(std::move(file), manifest, pruner.partition_type());
@@ -117,11 +120,11 @@ class Planning : public std::enable_shared_from_this<Planning> {
     for (ManifestEntry entry; reader.next(entry);) {
       if (entry.status == EntryStatus::deleted) continue;
       candidates.push_back({live_file_of(entry, manifest), pruner.statistics_of(entry.file)});
-      if (candidates.size() % 4096 == 0) call_.check();
+      if (candidates.size() % 4096 == 0) call.check();
     }
     candidates.shrink_to_fit();
     const std::size_t bytes = memory_bytes(candidates);
-    return view_.cache().plans().keep({key}, std::move(candidates), bytes);
+    return {std::move(candidates), bytes};
   }
 
   void select(std::size_t index, const Candidates& candidates) {

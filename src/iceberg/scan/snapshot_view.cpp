@@ -5,6 +5,7 @@
 #include "base/async/join.hpp"
 #include "base/checked.hpp"
 #include "base/fail.hpp"
+#include "cache/flights.hpp"
 #include "iceberg/metadata/locations.hpp"
 #include "iceberg/metadata/properties.hpp"
 #include "iceberg/metadata/types.hpp"
@@ -83,17 +84,18 @@ void SnapshotView::read_manifests(const Call& call, Callback<Manifests> done) co
   const std::string& location = snapshot_->manifest_list;
   if (location.empty()) return read_unlisted_manifests(call, std::move(done));
 
-  if (Manifests kept = cache_->plans().find<List>({location})) return done(std::move(kept));
-
-  const auto decode = [cache = cache_, location, done](Buffer file) {
-    Result<List> list = attempt([&] { return read_manifest_list(std::move(file)); });
-    if (!list.ok()) throw list.error().within("manifest list " + quote(location));
-    const std::size_t bytes = memory_bytes(list.value());
-    done(cache->plans().keep({location}, std::move(list).value(), bytes));
+  const auto load = [view = *this, location](const Call& shared,
+                                             const Callback<Sized<List>>& land) {
+    const auto decode = [location, land](Buffer file) {
+      Result<List> list = attempt([&] { return read_manifest_list(std::move(file)); });
+      if (!list.ok()) throw list.error().within("manifest list " + quote(location));
+      const std::size_t bytes = memory_bytes(list.value());
+      land(Sized<List>{std::move(list).value(), bytes});
+    };
+    view.cache_->fetch(view.version_, location, view.snapshot_->id, shared,
+                       then<Buffer>(shared, failing(land), decode));
   };
-  auto source = attempt([&] { return version_.store->open(location, std::nullopt); });
-  if (!source.ok()) return done(source.error());
-  read_object(source.value(), call, then<Buffer>(call, failing(done), decode));
+  find_or_load<List>(cache_->plans(), {location}, call, load, std::move(done));
 }
 
 void SnapshotView::read_unlisted_manifests(const Call& call, Callback<Manifests> done) const {
@@ -101,7 +103,7 @@ void SnapshotView::read_unlisted_manifests(const Call& call, Callback<Manifests>
   if (!named.ok()) return done(named.error());
   const auto list = std::make_shared<std::vector<ManifestFile>>(std::move(named).value());
   const auto describe = [view = *this, list, call](std::size_t index, const Done& ended) {
-    view.cache_->read(*view.version_.store, (*list)[index].path, call,
+    view.cache_->read(view.version_, (*list)[index].path, view.snapshot_->id, call,
                       then<Buffer>(call, ended, [list, index, ended](Buffer file) {
                         complete_from_header((*list)[index], std::move(file));
                         ended({});

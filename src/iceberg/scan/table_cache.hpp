@@ -10,6 +10,7 @@
 #include "marquet/cache.hpp"
 #include "marquet/dataset.hpp"
 #include "marquet/iceberg/catalog.hpp"
+#include "marquet/iceberg/manifest.hpp"
 
 namespace marquet::iceberg {
 
@@ -27,23 +28,28 @@ struct TableIndex {
   ForkSafe<std::shared_ptr<const TableMetadata>> version;
 };
 
-/// What a table handle remembers between reads, within fixed budgets. Iceberg never changes a file,
-/// so a location is a key. Safe from any thread.
-class TableCache {
+/// What a table handle remembers between reads, in one `store_of_table`. Iceberg never changes a
+/// file, so within a handle a location is a key. Safe from any thread.
+class TableCache : public std::enable_shared_from_this<TableCache> {
  public:
   explicit TableCache(OpenOptions options);
 
   const OpenOptions& options() const noexcept { return options_; }
 
   /// What planning made of manifests and delete files.
-  CacheStore& plans() noexcept { return plans_; }
+  const std::shared_ptr<CacheStore>& plans() const noexcept { return store_; }
 
-  /// A whole file, which is fetched only if it is not there.
-  void read(Store& store, const std::string& location, const Call& call, Callback<Buffer> done);
+  /// A whole file of the table, which is fetched only if the disk lacks it. `written_by` is the id
+  /// of its snapshot, which tells it from what another table may have had under that name.
+  void fetch(const TableVersion& table, const std::string& location, std::int64_t written_by,
+             const Call& call, const Callback<Buffer>& done) const;
+  /// Likewise, and keeps it in memory.
+  void read(const TableVersion& table, const std::string& location, std::int64_t written_by,
+            const Call& call, const Callback<Buffer>& done);
 
   /// `metadata_bytes` is as in `LiveFile`. The first read takes up to `most_tail_bytes` of them.
   /// `int96_unit` applies unless the options name one.
-  LazyFile data_file(Store& store, const std::string& location, std::uint64_t size,
+  LazyFile data_file(const TableVersion& table, const DataFile& file, std::int64_t written_by,
                      std::uint64_t metadata_bytes, std::uint64_t most_tail_bytes,
                      TimeUnit int96_unit);
 
@@ -55,6 +61,8 @@ class TableCache {
 
   /// Has the next lookup read the index's root again.
   void forget_root();
+  /// Reads it again now, if lookups have used it. Blocks.
+  void reload_root(const TableVersion& version);
 
   /// What lookups last made of the index's notes, for the current snapshot or for an earlier one.
   /// It grows with the table, as the index's own list of files does, and is under no budget.
@@ -66,9 +74,7 @@ class TableCache {
   OpenOptions options_;
   ForkSafe<std::shared_ptr<TableIndex>> index_;
   std::array<ForkSafe<std::shared_ptr<const void>>, 2> noted_;
-  CacheStore plans_;
-  CacheStore handles_;
-  std::shared_ptr<CacheStore> files_;  // A fetch that is still running may outlive the rest.
+  const std::shared_ptr<CacheStore> store_;
 };
 
 }  // namespace marquet::iceberg

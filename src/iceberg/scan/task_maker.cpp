@@ -70,9 +70,8 @@ FileTask TaskMaker::task_of(const LiveFile& live) {
   std::shared_ptr<const Constants>& constants = constants_[live.spec_id];
   if (!constants)
     constants = std::make_shared<const Constants>(schema_, view_.metadata().spec(live.spec_id));
-  return {.file = view_.cache().data_file(*view_.version().store, file.path,
-                                          static_cast<std::uint64_t>(file.file_bytes),
-                                          live.metadata_bytes, most_tail_bytes_, int96_unit_),
+  return {.file = view_.cache().data_file(view_.version(), file, live.added_by, live.metadata_bytes,
+                                          most_tail_bytes_, int96_unit_),
           .constants = constants->of(file),
           .bounds = live.bounds,
           .num_rows = file.record_count < 0 ? std::nullopt : std::optional(file.record_count)};

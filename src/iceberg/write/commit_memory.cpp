@@ -65,7 +65,7 @@ CommitMemory::CommitMemory(TableState& table, TableVersion& version) {
     }
     try {
       older_ = wait_for<Buffer>([&](const Call& call, Callback<Buffer> done) {
-        table.cache->read(*version.store, file, call, std::move(done));
+        table.cache->read(version, file, 0, call, std::move(done));
       });
       return;
     } catch (const Error& error) {

@@ -20,6 +20,8 @@ TableState::TableState(std::shared_ptr<Catalog> owner, TableName table, TableVer
   if (!cache->options().table_version.empty())
     fail(ErrorKind::invalid_argument,
          "table_version is for a table's root (give a snapshot to the read)");
+  if (cache->options().schema)
+    fail(ErrorKind::invalid_argument, "schema is for a folder, and a table has its own");
 }
 
 TableVersion TableState::version() const { return position_.load().version; }
@@ -48,6 +50,9 @@ TableVersion TableState::refresh() {
     if (!known.metadata->uuid.empty() && loaded.metadata->uuid != known.metadata->uuid) {
       fail(ErrorKind::changed, "the table {} was dropped and made again", quote(to_string(name)));
     }
+    // What lookups have made of a version is kept by its address.
+    if (cache->options().revalidate && loaded.metadata->json == known.metadata->json)
+      loaded.metadata = known.metadata;
     return loaded;
   });
 }

@@ -3,15 +3,53 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/archive.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "cache/flights.hpp"
 #include "read/fetch/fetch.hpp"
+#include "read/fetch/kept_bytes.hpp"
+#include "read/open/handle.hpp"
 #include "remote/http/object_version.hpp"
 #include "remote/stores.hpp"
 #include "storage/local.hpp"
 #include "storage/source.hpp"
 
 namespace marquet::key_index {
+
+namespace {
+
+std::int64_t seconds_now() {
+  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())
+      .time_since_epoch()
+      .count();
+}
+
+/// An entry is a time, and then the root's bytes. It has none if there was no root.
+void remember_root(DiskCache& disk, const std::string& name, Result<Tail>& root) {
+  const bool is_absent = !root.ok() && (root.error().kind() == ErrorKind::not_found ||
+                                        root.error().kind() == ErrorKind::permission_denied);
+  if (!root.ok() && !is_absent) return;
+  failure_of([&] {
+    BufferBuilder entry;
+    Saver{entry}(seconds_now(), is_absent ? Buffer() : root.value().bytes);
+    disk.put(name, entry.span());
+  });
+}
+
+std::optional<Result<Tail>> recall_root(DiskCache& disk, const std::string& name) {
+  constexpr std::int64_t trusted_seconds = 600;
+  std::int64_t seen = 0;
+  Buffer root;
+  const std::optional<Buffer> entry = disk.find(name);
+  if (!entry || failure_of([&] { Loader(entry->span(), "a cache's entry")(seen, root); }))
+    return std::nullopt;
+  if (std::abs(seconds_now() - seen) > trusted_seconds) return std::nullopt;
+  if (root.empty()) return Error(ErrorKind::not_found, "it has no root");
+  return Tail{root, root.size()};
+}
+
+}  // namespace
 
 Home::Home(std::shared_ptr<Store> in_store, const std::string& location)
     : store(std::move(in_store)),
@@ -33,11 +71,15 @@ void Home::read_root(const Call& call, std::optional<Call::Clock::time_point> de
                             });
 }
 
-std::shared_ptr<const Object> Home::open(const RunEntry& run) const {
-  return std::make_shared<const Object>(
-      Object{.source = store->open(folder + run.name(), run.bytes()),
-             .key = fmt::format("{}{}", folder, run.name()),
-             .size = run.bytes()});
+std::shared_ptr<const Object> Home::open(const RunEntry& run,
+                                         std::shared_ptr<const CacheTiers> tiers) const {
+  const std::shared_ptr<Source> source = store->open(folder + run.name(), run.bytes());
+  // A run's name is random, and so is that of no other in any store.
+  return std::make_shared<const Object>(Object{.source = source,
+                                               .key = fmt::format("{}{}", folder, run.name()),
+                                               .size = run.bytes(),
+                                               .tiers = std::move(tiers),
+                                               .has_lasting_key = is_worth_remembering(*source)});
 }
 
 std::string lasting_path(const std::string& location) {
@@ -75,26 +117,70 @@ Index::Index(Home home, OpenOptions options, std::string table_uuid, bool is_exp
       table_uuid_(std::move(table_uuid)),
       is_expected_(is_expected) {}
 
+void Index::go_on_from(const Index& earlier) {
+  const std::shared_ptr<const Edition> last = earlier.edition();
+  if (earlier.home_.folder != home_.folder) return;
+  is_told_ = earlier.is_told_.load();
+  if (!last) return;
+  // With their old sources, runs would keep that opening's credentials alive.
+  Edition own{last->keys, last->landmarks};
+  for (const std::shared_ptr<Run>& run : last->runs) {
+    own.runs.push_back(std::make_shared<Run>(home_, run->entry, tiers_of(options_)));
+    own.runs.back()->contents.store(run->contents.load());
+    own.runs.back()->spent = run->spent.load();
+  }
+  edition_.store(std::make_shared<const Edition>(std::move(own)));
+}
+
 void Index::load(const Call& call, Done done) {
+  const auto self = shared_from_this();
+  load_once(
+      self, call,
+      [self](const Call& shared, const Done& ended) { self->load_alone(shared, ended); },
+      std::move(done));
+}
+
+void Index::trust_disk_for(const Object& file) {
+  if (disk_of(file) != nullptr) name_on_disk_ = fmt::format("root {} {}", file.key, home_.folder);
+}
+
+void Index::read_root(const Call& call, Callback<Tail> done) {
   // Trouble with an index that may not even exist must leave the read its time.
   const Call::Clock::time_point now = Call::Clock::now();
   constexpr auto patience = std::chrono::seconds(5);
   const auto deadline =
       now + std::min<Call::Clock::duration>(
                 patience, (call.deadline().value_or(now + 3 * patience) - now) / 3);
-  home_.read_root(call, is_expected_ ? std::nullopt : std::optional(deadline),
-                  [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
-                    then(call, done, [self, done, tail = std::move(tail)]() mutable {
-                      const std::optional<Error> error =
-                          failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
-                      self->is_in_doubt_ = error && (error->kind() == ErrorKind::io ||
-                                                     error->kind() == ErrorKind::timeout);
-                      if (error && !self->is_in_doubt_) self->edition_.store(nullptr);
-                      if (error && (tail.ok() || self->is_expected_))
-                        self->warn(fmt::format("cannot be used: {}", error->what()));
-                      done({});
-                    })({});
-                  });
+  const auto limit = is_expected_ ? std::nullopt : std::optional(deadline);
+  if (name_on_disk_.empty()) return home_.read_root(call, limit, std::move(done));
+  call.post([self = shared_from_this(), call, limit, done = std::move(done)] {
+    const std::shared_ptr<DiskCache> disk = tiers_of(self->options_)->disk;
+    if (const auto known = self->has_asked_disk_.exchange(true)
+                               ? std::nullopt
+                               : recall_root(*disk, self->name_on_disk_))
+      return done(*known);
+    self->home_.read_root(call, limit, [=](Result<Tail> root) {
+      call.post([=]() mutable {
+        remember_root(*disk, self->name_on_disk_, root);
+        done(std::move(root));
+      });
+    });
+  });
+}
+
+void Index::load_alone(const Call& call, Done done) {
+  read_root(call, [self = shared_from_this(), call, done = std::move(done)](Result<Tail> tail) {
+    then(call, done, [self, done, tail = std::move(tail)]() mutable {
+      const std::optional<Error> error =
+          failure_of([&] { self->adopt(load_root(tail.value().bytes.span())); });
+      self->is_in_doubt_ =
+          error && (error->kind() == ErrorKind::io || error->kind() == ErrorKind::timeout);
+      if (error && !self->is_in_doubt_) self->edition_.store(nullptr);
+      if (error && (tail.ok() || self->is_expected_))
+        self->warn(fmt::format("cannot be used: {}", error->what()));
+      done({});
+    })({});
+  });
 }
 
 void Index::adopt(Root root) {
@@ -112,7 +198,7 @@ void Index::adopt(Root root) {
       if (known->entry.id == entry.id) run = known;
     }
     if (run) continue;
-    run = std::make_shared<Run>(home_, entry);
+    run = std::make_shared<Run>(home_, entry, tiers_of(options_));
     if (!copy.empty()) parse_contents(*run, copy.span());
   }
   edition_.store(std::make_shared<const Edition>(std::move(next)));

@@ -33,7 +33,8 @@ struct Home {
                  Callback<Tail> done) const;
 
   /// For `fetch`. Its reads have no condition, since their checksums show any change.
-  std::shared_ptr<const Object> open(const RunEntry& run) const;
+  std::shared_ptr<const Object> open(const RunEntry& run,
+                                     std::shared_ptr<const CacheTiers> tiers = nullptr) const;
 };
 
 /// A local path from the root, so that it means the same later and elsewhere. A URL stays as it is.
@@ -47,7 +48,8 @@ std::string location_beside(const std::string& data);
 
 /// One run, with what is known of it. Safe from any thread.
 struct Run {
-  Run(const Home& home, const RunEntry& run) : entry(run), object(home.open(run)) {}
+  Run(const Home& home, const RunEntry& run, std::shared_ptr<const CacheTiers> tiers = nullptr)
+      : entry(run), object(home.open(run, std::move(tiers))) {}
 
   const RunEntry entry;
   const std::shared_ptr<const Object> object;
@@ -78,6 +80,14 @@ class Index : public std::enable_shared_from_this<Index> {
   /// Gives it the cache of its files. Only before it is shared between threads.
   void share(std::shared_ptr<ArtifactCache> cache) { options_.artifacts = std::move(cache); }
 
+  /// Lets the first `load` trust what any process has lately left on disk for this version of its
+  /// one file. A stale root only costs time. Likewise only before it is shared.
+  void trust_disk_for(const Object& file);
+
+  /// Starts from what `earlier` has loaded and told, if that lies in the same place. Likewise only
+  /// before it is shared.
+  void go_on_from(const Index& earlier);
+
   /// Reads the root. It fails only if `call` has ended. After a fault that may pass, it keeps what
   /// it had.
   void load(const Call& call, Done done);
@@ -100,12 +110,16 @@ class Index : public std::enable_shared_from_this<Index> {
   void tell(const Call& call, const std::function<void()>& next);
 
  private:
+  void load_alone(const Call& call, Done done);
+  void read_root(const Call& call, Callback<Tail> done);
   void adopt(Root root);
 
   const Home home_;
   OpenOptions options_;
   const std::string table_uuid_;
   const bool is_expected_;
+  std::string name_on_disk_;  // Of the root. Empty if it is not kept there.
+  std::atomic<bool> has_asked_disk_ = false;
   ForkSafe<std::shared_ptr<const Edition>> edition_;
   ForkSafe<std::string> warning_;
   std::atomic<bool> is_in_doubt_ = false;

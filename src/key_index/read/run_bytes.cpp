@@ -22,6 +22,12 @@ std::string cache_name(const Object& run, ByteRange range) {
   return fmt::format("{} {}", run.key, range.length);
 }
 
+std::optional<Buffer> find_bytes(ArtifactCache& cache, const Object& run, ByteRange range) {
+  const auto kept = std::dynamic_pointer_cast<const BytesArtifact>(
+      cache.find(cache_name(run, range), ArtifactKind::index_bytes, range.offset));
+  return kept && kept->bytes.size() == range.length ? std::optional(kept->bytes) : std::nullopt;
+}
+
 void keep_bytes(ArtifactCache& cache, const Object& run, ByteRange range, ByteSpan bytes) {
   cache.keep(cache_name(run, range), ArtifactKind::index_bytes, range.offset,
              std::make_shared<BytesArtifact>(bytes));
@@ -31,7 +37,10 @@ bool has_room_for(const OpenOptions& options, std::uint64_t bytes) {
   if (options.one_shot) return false;
   const auto* cache = dynamic_cast<const Cache*>(artifacts_of(options).get());
   // An entry is charged a little more than its bytes.
-  return cache != nullptr ? cache->admits(bytes + block_bytes) : bytes <= options.index_bytes / 2;
+  const bool fits_own = bytes <= options.index_bytes / 2;
+  if (cache == nullptr) return fits_own;
+  return cache->admits(bytes + block_bytes) &&
+         (fits_own || options.index_bytes == OpenOptions().index_bytes);
 }
 
 }  // namespace
@@ -41,11 +50,7 @@ RunBytes::RunBytes(const Index& index, std::shared_ptr<Run> run)
 
 std::optional<ByteSpan> RunBytes::find_exactly(ByteRange range) {
   const auto [place, is_new] = held_.try_emplace({range.offset, range.length});
-  if (is_new && cache_) {
-    const auto kept = std::dynamic_pointer_cast<const BytesArtifact>(
-        cache_->find(cache_name(*run_->object, range), ArtifactKind::index_bytes, range.offset));
-    if (kept && kept->bytes.size() == range.length) place->second = kept->bytes;
-  }
+  if (is_new && cache_) place->second = find_bytes(*cache_, *run_->object, range);
   return place->second ? std::optional(place->second->span()) : std::nullopt;
 }
 
@@ -109,19 +114,27 @@ void RunBytes::fetch(const Call& call, const Done& done) {
   if (std::exchange(wants_pieces_of_maps_, false))
     run_->spent_on_maps += bytes_worth_a_round(run_->object->source->cost());
 
-  fetch_all(run_->object, ranges, call, [=, this](Result<std::vector<Buffer>> replies) {
+  const auto hold = [=, this](Result<std::vector<Buffer>> replies) {
     done(failure_of([&] {
       std::uint64_t bytes = 0;
       for (std::size_t at = 0; at < ranges.size(); ++at) {
         const Buffer& reply = replies.value()[at];
         held_[place_of_range(ranges[at])] = reply;
         bytes += reply.size();
-        if (cache_ && ranges[at] != run_->entry.contents)
-          keep_bytes(*cache_, *run_->object, ranges[at], reply.span());
       }
       buy_if_due(bytes);
     }));
-  });
+  };
+  if (!cache_) return fetch_all(run_->object, ranges, call, hold);
+  const auto all = std::make_shared<const std::vector<ByteRange>>(ranges);
+  const auto find = [cache = cache_, run = run_, all](std::size_t at) {
+    return find_bytes(*cache, *run->object, (*all)[at]);
+  };
+  const auto keep = [cache = cache_, run = run_, all](std::size_t at, const Buffer& bytes) {
+    if ((*all)[at] != run->entry.contents)
+      keep_bytes(*cache, *run->object, (*all)[at], bytes.span());
+  };
+  fetch_once(run_->object, ranges, {cache_, find, keep}, call, hold);
 }
 
 void RunBytes::buy_if_due(std::uint64_t bytes) {
@@ -132,7 +145,8 @@ void RunBytes::buy_if_due(std::uint64_t bytes) {
   std::int64_t spent = run_->spent += static_cast<std::int64_t>(bytes_worth_a_probe + bytes);
   // The debt keeps the lookups that come meanwhile from buying it again.
   if (spent < price || !run_->spent.compare_exchange_strong(spent, -4 * price)) return;
-  fetch_all(run_->object, {whole}, Call({.runtime = {options_.runtime.executor}}),
+  fetch_all(run_->object, {whole},
+            Call({.runtime = {options_.runtime.executor, nullptr, options_.runtime.meter}}),
             [cache = cache_, run = run_, whole](Result<std::vector<Buffer>> replies) {
               failure_of(
                   [&] { keep_bytes(*cache, *run->object, whole, replies.value().front().span()); });

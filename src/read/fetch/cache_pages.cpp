@@ -1,10 +1,11 @@
 #include "read/fetch/cache_pages.hpp"
+#include "read/fetch/kept_bytes.hpp"
 
 #include <algorithm>
 
 namespace marquet {
 
-struct CachedChunk::Kept {
+struct CachedRange::Kept {
   PageHeader header;
   ByteRange range;
   Codec codec = Codec::none;
@@ -18,16 +19,20 @@ struct CachedChunk::Kept {
   }
 };
 
-CachedChunk::CachedChunk(PageShelf shelf, std::shared_ptr<const Object> object, Codec codec,
-                         Call call)
-    : shelf_(std::move(shelf)), object_(std::move(object)), codec_(codec), call_(std::move(call)) {}
+CachedRange::CachedRange(PageShelf shelf, std::shared_ptr<const Object> object, Codec codec,
+                         ByteRange range, Call call)
+    : shelf_(std::move(shelf)),
+      object_(std::move(object)),
+      codec_(codec),
+      range_(range),
+      call_(std::move(call)) {}
 
-bool CachedChunk::has_stored_bytes(const Page& page) noexcept {
+bool CachedRange::has_stored_bytes(const Page& page) noexcept {
   return page.stored.size() == page.header.compressed_bytes;
 }
 
 // A damaged footer can give one page to two chunks, and handles can differ in their limits.
-std::shared_ptr<const CachedChunk::Kept> CachedChunk::peek(std::uint64_t offset) const {
+std::shared_ptr<const CachedRange::Kept> CachedRange::peek(std::uint64_t offset) const {
   auto kept = shelf_.store->peek<Kept>(key(offset));
   if (!kept || kept->codec != codec_) return nullptr;
   const PageHeader& header = kept->header;
@@ -35,11 +40,11 @@ std::shared_ptr<const CachedChunk::Kept> CachedChunk::peek(std::uint64_t offset)
   return size <= object_->limits.max_page_bytes ? kept : nullptr;
 }
 
-std::optional<std::vector<Page>> CachedChunk::find(ByteRange range) const {
+std::optional<std::vector<Page>> CachedRange::find() const {
   std::vector<std::shared_ptr<const Kept>> found;
-  for (std::uint64_t offset = range.offset; offset < range.end();) {
+  for (std::uint64_t offset = range_.offset; offset < range_.end();) {
     std::shared_ptr<const Kept> kept = peek(offset);
-    if (!kept || !range.contains(kept->range)) return std::nullopt;
+    if (!kept || !range_.contains(kept->range)) return std::nullopt;
     offset = kept->range.end();
     found.push_back(std::move(kept));
   }
@@ -59,14 +64,14 @@ std::optional<std::vector<Page>> CachedChunk::find(ByteRange range) const {
   return pages;
 }
 
-void CachedChunk::keep(ByteRange range, std::span<const Page> pages) const {
+void CachedRange::keep(std::span<const Page> pages) const {
   for (const Page& page : pages) {
-    if (!has_stored_bytes(page) || !range.contains(page.range)) continue;
+    if (!has_stored_bytes(page) || !range_.contains(page.range)) continue;
     if (!peek(page.range.offset)) put(page, page.stored, false);
   }
 }
 
-Page CachedChunk::loading_through(Page page) const {
+Page CachedRange::loading_through(Page page) const {
   if (has_stored_bytes(page)) {
     page.load = nullptr;
   } else if (!page.load) {
@@ -76,7 +81,7 @@ Page CachedChunk::loading_through(Page page) const {
   return page;
 }
 
-Buffer CachedChunk::load(const Page& page) const {
+Buffer CachedRange::load(const Page& page) const {
   const std::shared_ptr<const Kept> kept = peek(page.range.offset);
   if (kept && kept->decompressed) return kept->bytes;
   try {
@@ -87,11 +92,12 @@ Buffer CachedChunk::load(const Page& page) const {
   } catch (...) {
     // The bytes may have been damaged on their way here, so the next read fetches them again.
     shelf_.store->erase<Kept>(key(page.range.offset));
+    forget_on_disk(*object_, range_);
     throw;
   }
 }
 
-void CachedChunk::put(const Page& page, const Buffer& bytes, bool decompressed) const {
+void CachedRange::put(const Page& page, const Buffer& bytes, bool decompressed) const {
   if (page.range.length == 0 || !shelf_.store->admits(bytes.size())) return;
   // A read that has its page need not fail for want of memory to keep a copy.
   attempt([&] {

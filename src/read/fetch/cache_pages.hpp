@@ -17,17 +17,18 @@ struct PageShelf {
   std::shared_ptr<CacheHeap> heap = std::make_shared<CacheHeap>();
 };
 
-/// The pages of one column chunk in a store, as one call sees them. A page is kept as the file has
-/// it from when it arrives, and decompressed from when someone loads it.
-class CachedChunk {
+/// The pages of one range of a column chunk in a store, as one call sees them. A page is kept as
+/// the file has it from when it arrives, and decompressed from when someone loads it.
+class CachedRange {
  public:
-  CachedChunk(PageShelf shelf, std::shared_ptr<const Object> object, Codec codec, Call call);
+  CachedRange(PageShelf shelf, std::shared_ptr<const Object> object, Codec codec, ByteRange range,
+              Call call);
 
-  /// Every page of `range`, or nothing if one is missing.
-  std::optional<std::vector<Page>> find(ByteRange range) const;
+  /// Every page, or nothing if one is missing.
+  std::optional<std::vector<Page>> find() const;
 
-  /// Keeps copies of the pages that a reader gave for `range`, as far as memory allows.
-  void keep(ByteRange range, std::span<const Page> pages) const;
+  /// Keeps copies of the pages that a reader gave, as far as memory allows.
+  void keep(std::span<const Page> pages) const;
 
   /// The same page, loading through the store.
   Page loading_through(Page page) const;
@@ -46,6 +47,7 @@ class CachedChunk {
   PageShelf shelf_;
   std::shared_ptr<const Object> object_;
   Codec codec_;
+  ByteRange range_;
   Call call_;
 };
 

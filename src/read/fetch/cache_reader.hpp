@@ -1,13 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <string>
-#include <tuple>
 #include <vector>
 
+#include "cache/flights.hpp"
 #include "read/fetch/cache_pages.hpp"
 
 namespace marquet {
@@ -27,27 +24,15 @@ class CacheReader final : public RowGroupReader, public std::enable_shared_from_
 
  private:
   class Read;
-  struct Place;
-  struct Waiter;
-  struct Flight;
-  struct Departure;
-  using FlightKey = std::tuple<std::uint64_t, std::uint64_t, Codec, std::string>;
-  using Flights = std::vector<std::shared_ptr<Flight>>;
 
-  void deliver_hit(Read& read, Place place, std::vector<Page> pages);
-  void request(const std::shared_ptr<Read>& read, const std::vector<Place>& places, bool shared);
-  void depart(const std::shared_ptr<Read>& read, Departure departure);
-  std::vector<Waiter> close(Flight& flight);
-  void arrive(const Read& leader, const Flights& flights, std::vector<Page> pages);
-  void abort(const Flights& flights, const Error& error);
+  void count_hits(const Call& call, std::size_t pages);
+  void load(const std::shared_ptr<const Read>& read, const std::vector<std::size_t>& items,
+            const Call& call, const Errand<std::vector<Page>>::Land& land);
 
   const PageShelf shelf_;
   const std::shared_ptr<RowGroupReader> reader_;
   std::atomic<std::uint64_t> pages_hit_ = 0;
   std::atomic<std::uint64_t> pages_missed_ = 0;
-
-  std::mutex mutex_;
-  std::map<FlightKey, std::shared_ptr<Flight>> flights_;
 };
 
 }  // namespace marquet

@@ -6,6 +6,7 @@
 #include "format/page_header.hpp"
 #include "marquet/row_group_reader.hpp"
 #include "read/fetch/fetch.hpp"
+#include "read/fetch/kept_bytes.hpp"
 
 namespace marquet {
 namespace {
@@ -42,12 +43,13 @@ class DefaultReader final : public RowGroupReader {
         parts->push_back({request.ranges[at].offset, request.codec, at, join});
       }
     }
-    const Limits limits = object->limits;
     fetch(object, std::move(ranges), call, [=](std::size_t at, Result<Buffer> bytes) {
       const Part part = std::move((*parts)[at]);
-      part.join->arrive(part.range, attempt([&] {
-                          return split_pages(bytes.value(), part.offset, part.codec, limits, call);
-                        }));
+      Result<std::vector<Page>> pages = attempt([&] {
+        return split_pages(bytes.value(), part.offset, part.codec, object->limits, call);
+      });
+      if (bytes.ok() && !pages.ok()) forget_on_disk(*object, {part.offset, bytes.value().size()});
+      part.join->arrive(part.range, std::move(pages));
     });
   }
 

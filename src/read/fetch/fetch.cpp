@@ -5,7 +5,9 @@
 #include <mutex>
 
 #include "base/fail.hpp"
+#include "cache/flights.hpp"
 #include "marquet/row_group_reader.hpp"
+#include "read/fetch/kept_bytes.hpp"
 #include "read/fetch/requests.hpp"
 
 namespace marquet {
@@ -14,9 +16,10 @@ namespace {
 /// One round of requests, and the ranges that wait for them.
 class Fetch {
  public:
-  Fetch(std::shared_ptr<const Object> object, std::vector<ByteRange> ranges, Call call,
+  Fetch(std::shared_ptr<const Object> object, Buffer tail, std::vector<ByteRange> ranges, Call call,
         Source::RangeCallback done)
       : object_(std::move(object)),
+        tail_(std::move(tail)),
         ranges_(std::move(ranges)),
         call_(std::move(call)),
         done_(std::move(done)),
@@ -46,7 +49,7 @@ class Fetch {
     bool arrived = false;
   };
 
-  std::uint64_t tail_offset() const { return object_->size - object_->tail.size(); }
+  std::uint64_t tail_offset() const { return object_->size - tail_.size(); }
 
   /// The part of a range that the tail read did not bring.
   ByteRange before_tail(ByteRange range) const {
@@ -141,7 +144,7 @@ class Fetch {
     for (std::size_t request = first; request < last; ++request) {
       parts.push_back(part_of(checked_reply(request), requests_[request].offset));
     }
-    if (range.end() > tail_offset()) parts.push_back(part_of(object_->tail, tail_offset()));
+    if (range.end() > tail_offset()) parts.push_back(part_of(tail_, tail_offset()));
     if (parts.size() == 1) return parts.front();
 
     BufferBuilder whole;
@@ -151,6 +154,7 @@ class Fetch {
   }
 
   const std::shared_ptr<const Object> object_;
+  const Buffer tail_;
   const std::vector<ByteRange> ranges_;
   const Call call_;
   const Source::RangeCallback done_;
@@ -161,11 +165,48 @@ class Fetch {
   std::vector<std::size_t> missing_;  // For each range, how many replies it still waits for.
 };
 
+/// Answers from the disk where it can, and leaves there what it has to fetch.
+void fetch_through_disk(const std::shared_ptr<const Object>& object,
+                        const std::vector<ByteRange>& ranges, const Call& call,
+                        const Source::RangeCallback& done) {
+  const Buffer tail = tail_of(*object);
+  const auto is_stored = [object, tail_offset = object->size - tail.size()](ByteRange range) {
+    return range.length != 0 && range.offset < tail_offset;
+  };
+  std::vector<ByteRange> missing;
+  std::vector<std::pair<std::size_t, ByteRange>> places;
+  std::vector<std::pair<std::size_t, Buffer>> found;
+  for (std::size_t at = 0; at < ranges.size(); ++at) {
+    const bool looks = is_stored(ranges[at]) && !call.cancelled();
+    if (std::optional<Buffer> kept = looks ? find_on_disk(*object, ranges[at]) : std::nullopt) {
+      found.emplace_back(at, std::move(*kept));
+    } else {
+      places.emplace_back(at, missing.emplace_back(ranges[at]));
+    }
+  }
+  const auto keep = [object, is_stored, places = std::move(places), done](std::size_t at,
+                                                                          Result<Buffer> bytes) {
+    const auto [place, range] = places[at];
+    if (bytes.ok() && is_stored(range)) keep_on_disk(*object, range, bytes.value().span());
+    done(place, std::move(bytes));
+  };
+  Fetch::start(std::make_shared<Fetch>(object, tail, std::move(missing), call, keep));
+  for (auto& [at, bytes] : found) done(at, std::move(bytes));
+}
+
 }  // namespace
 
 void fetch(const std::shared_ptr<const Object>& object, std::vector<ByteRange> ranges,
            const Call& call, Source::RangeCallback done) {
-  Fetch::start(std::make_shared<Fetch>(object, std::move(ranges), call, std::move(done)));
+  if (disk_of(*object) == nullptr) {
+    return Fetch::start(std::make_shared<Fetch>(object, tail_of(*object), std::move(ranges), call,
+                                                std::move(done)));
+  }
+  call.post([object, ranges = std::move(ranges), call, done = std::move(done)] {
+    const std::optional<Error> error =
+        failure_of([&] { fetch_through_disk(object, ranges, call, done); });
+    for (std::size_t at = 0; error && at < ranges.size(); ++at) done(at, *error);
+  });
 }
 
 void fetch_all(const std::shared_ptr<const Object>& object, std::vector<ByteRange> ranges,
@@ -174,6 +215,40 @@ void fetch_all(const std::shared_ptr<const Object>& object, std::vector<ByteRang
   const auto join = std::make_shared<JoinOf<Buffer>>(ranges.size(), std::move(done));
   fetch(object, std::move(ranges), call,
         [join](std::size_t at, Result<Buffer> bytes) { join->arrive(at, std::move(bytes)); });
+}
+
+void fetch_once(const std::shared_ptr<const Object>& object, std::vector<ByteRange> ranges,
+                RangeKeeper keeper, const Call& call, Callback<std::vector<Buffer>> done) {
+  if (ranges.empty()) return done(std::vector<Buffer>());
+  Errand<Buffer> errand{keeper.scope, object->source.get()};
+  for (const ByteRange range : ranges)
+    errand.names.push_back({object->key, range.offset, range.length});
+  errand.done = [join = std::make_shared<JoinOf<Buffer>>(ranges.size(), std::move(done))](
+                    std::size_t item, Result<Buffer> bytes, const Arrival&) {
+    join->arrive(item, std::move(bytes));
+  };
+  errand.load = [object, ranges = std::move(ranges), keeper = std::move(keeper)](
+                    const std::vector<std::size_t>& items, const Call& shared,
+                    const Errand<Buffer>::Land& land) {
+    std::vector<std::size_t> missing;
+    std::vector<ByteRange> wanted;
+    for (const std::size_t& item : items) {
+      if (std::optional<Buffer> kept = keeper.find(item)) {
+        land({&item, 1}, std::vector<Buffer>{std::move(*kept)});
+      } else {
+        wanted.push_back(ranges[missing.emplace_back(item)]);
+      }
+    }
+    fetch_all(object, std::move(wanted), shared,
+              [missing, keep = keeper.keep, land](Result<std::vector<Buffer>> bytes) {
+                land(missing, attempt([&] {
+                       for (std::size_t at = 0; at < missing.size(); ++at)
+                         keep(missing[at], bytes.value()[at]);
+                       return std::move(bytes).value();
+                     }));
+              });
+  };
+  run_errand(std::move(errand), call);
 }
 
 std::shared_ptr<PagesByRange> answer_when_whole(

@@ -12,7 +12,8 @@ namespace marquet {
 
 // Opening. One suffix read gives an object's size, its version and usually its footer and page
 // index; a longer footer takes a second round (opening.cpp). The result is a handle, which is tied
-// to that version and never changes, but for what its memory keeps.
+// to that version and never changes, but for what its memory keeps. Where a `Cache` remembers the
+// tail, it is enough to learn that the version is the same, from a listing, a table or the store.
 
 /// What one handle remembers between reads: artifacts within a budget, and which columns' indexes
 /// it has fetched for all row groups. Safe from any thread, and across `fork`.
@@ -50,6 +51,7 @@ class HandleMemory final : public StoredArtifacts {
   std::set<std::pair<ArtifactKind, std::size_t>> fetched_ahead_;
 };
 
+class Follower;
 class Shortcut;
 
 struct File::Handle {
@@ -71,13 +73,25 @@ struct File::Handle {
 
   /// Where a file that is read alone may have a key index. May be null.
   std::shared_ptr<Shortcut> shortcut;
+  /// Set if reads are to be of the newest version that it knows, and not of this one.
+  std::shared_ptr<Follower> follower;
 };
 
 /// The cache that the options name for artifacts. May be null.
 std::shared_ptr<ArtifactCache> artifacts_of(const OpenOptions& options);
 
+/// Those of the caller's `Cache`. May be null.
+std::shared_ptr<const CacheTiers> tiers_of(const OpenOptions& options);
+
+/// A store for what one table handle keeps: a share of the caller's `Cache`, or else its own.
+std::shared_ptr<CacheStore> store_of_table(const OpenOptions& options);
+
 /// Makes `index_bytes` a budget for all that is opened with these options, and not for each file.
 void share_one_cache(OpenOptions& options);
+
+/// Whether the object still has a version that `is_lasting`, by one small conditional request.
+void has_version(const std::shared_ptr<Source>& source, const std::string& version,
+                 const Call& call, Callback<bool> done);
 
 /// A handle from `outlined_file`, with no request. Unless it `is_versioned`, the metadata's version
 /// only tells its contents apart in a cache, and is no condition of its reads.

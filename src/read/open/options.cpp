@@ -34,6 +34,7 @@ constexpr OptionSetter<OpenOptions> open_setters[] = {
     {"timeout", [](auto& o, auto v) { o.timeout = parse_seconds(v); }},
     {"index_location", [](auto& o, auto v) { o.index_location = v; }},
     {"table_version", [](auto& o, auto v) { o.table_version = v; }},
+    {"revalidate", [](auto& o, auto v) { o.revalidate = parse_time_span(v); }},
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "read/plan/index_store.hpp"
 #include "format/bloom_filter.hpp"
+#include "read/fetch/fetch.hpp"
+#include "read/fetch/kept_bytes.hpp"
 
 #include <algorithm>
 
@@ -42,7 +44,41 @@ bool lie_end_to_end(std::span<const PageLocation> pages, ByteRange chunk) {
   return std::ranges::adjacent_find(pages, has_gap) == pages.end();
 }
 
+std::optional<Buffer> find_kept(const File::Handle& handle, const IndexRange& wanted) {
+  if (!wanted.kind || !handle.artifacts) return std::nullopt;
+  const ByteRange range = wanted.range;
+  const auto kept = std::dynamic_pointer_cast<const BytesArtifact>(
+      handle.artifacts->find(handle.object->key, *wanted.kind, range.offset));
+  if (!kept || (range.length != 0 && kept->bytes.size() != range.length)) return std::nullopt;
+  return kept->bytes;
+}
+
+void keep_fetched(const File::Handle& handle, const IndexRange& wanted, const Buffer& bytes) {
+  if (!wanted.kind || !handle.artifacts) return;
+  handle.artifacts->keep(handle.object->key, *wanted.kind, wanted.range.offset,
+                         std::make_shared<BytesArtifact>(bytes.span()));
+  if (wanted.kind == ArtifactKind::bloom_filter && is_all_blocks(bytes))
+    handle.memory->note_filter(wanted.range.offset);
+}
+
 }  // namespace
+
+void fetch_indexes(const std::shared_ptr<const File::Handle>& handle,
+                   std::vector<IndexRange> wanted, const Call& call,
+                   Callback<std::vector<Buffer>> done) {
+  std::vector<ByteRange> ranges;
+  for (const IndexRange& each : wanted) ranges.push_back(each.range);
+  if (!handle->artifacts)
+    return fetch_all(handle->object, std::move(ranges), call, std::move(done));
+  const auto all = std::make_shared<const std::vector<IndexRange>>(std::move(wanted));
+  fetch_once(
+      handle->object, std::move(ranges),
+      {handle->artifacts, [handle, all](std::size_t at) { return find_kept(*handle, (*all)[at]); },
+       [handle, all](std::size_t at, const Buffer& bytes) {
+         keep_fetched(*handle, (*all)[at], bytes);
+       }},
+      call, std::move(done));
+}
 
 std::size_t BytesArtifact::memory_bytes() const {
   return sizeof(*this) + bytes.size() + 6 * allocation_overhead;
@@ -64,12 +100,7 @@ std::uint64_t artifact_key(std::uint64_t offset, const LeafColumn& column) {
 }
 
 void IndexStore::supply(const IndexRange& wanted, const Buffer& bytes) {
-  const bool fresh = bytes_.try_emplace({wanted.range.offset, wanted.range.length}, bytes).second;
-  if (!fresh || !wanted.kind || !handle_->artifacts) return;
-  handle_->artifacts->keep(handle_->object->key, *wanted.kind, wanted.range.offset,
-                           std::make_shared<BytesArtifact>(bytes.span()));
-  if (wanted.kind == ArtifactKind::bloom_filter && is_all_blocks(bytes))
-    handle_->memory->note_filter(wanted.range.offset);
+  bytes_.try_emplace({wanted.range.offset, wanted.range.length}, bytes);
 }
 
 bool IndexStore::was_pushed_out(ByteRange filter) {
@@ -86,18 +117,15 @@ bool IndexStore::was_pushed_out(ByteRange filter) {
 std::optional<Buffer> IndexStore::bytes(const IndexRange& wanted) {
   const Object& object = *handle_->object;
   const ByteRange range = wanted.range;
-  const ByteRange tail{object.size - object.tail.size(), object.tail.size()};
-  if (range.length != 0 && tail.contains(range)) {
-    return object.tail.slice(range.offset - tail.offset, range.length);
-  }
+  if (!tail_) tail_ = tail_of(object);
+  const ByteRange tail{object.size - tail_->size(), tail_->size()};
+  if (range.length != 0 && tail.contains(range))
+    return tail_->slice(range.offset - tail.offset, range.length);
   const std::pair key{range.offset, range.length};
   if (const auto found = bytes_.find(key); found != bytes_.end()) return found->second;
-  if (!wanted.kind || !handle_->artifacts) return std::nullopt;
-
-  const auto kept = std::dynamic_pointer_cast<const BytesArtifact>(
-      handle_->artifacts->find(object.key, *wanted.kind, range.offset));
-  if (!kept || (range.length != 0 && kept->bytes.size() != range.length)) return std::nullopt;
-  return bytes_[key] = kept->bytes;
+  std::optional<Buffer> kept = find_kept(*handle_, wanted);
+  if (kept) bytes_[key] = *kept;
+  return kept;
 }
 
 template <typename Parsed, typename Parse>

@@ -34,6 +34,11 @@ struct IndexRange {
   std::optional<ArtifactKind> kind;
 };
 
+/// Fetches them in one round, and leaves them in the handle's cache.
+void fetch_indexes(const std::shared_ptr<const File::Handle>& handle,
+                   std::vector<IndexRange> wanted, const Call& call,
+                   Callback<std::vector<Buffer>> done);
+
 /// The indexes and Bloom filters that one read has at hand: from the tail read, the handle's cache,
 /// or its own requests. It does no I/O, and what it once had, it keeps. One thread at a time.
 class IndexStore {
@@ -62,6 +67,7 @@ class IndexStore {
                                        Parse parse);
 
   std::shared_ptr<const File::Handle> handle_;
+  std::optional<Buffer> tail_;  // Looked for at first need.
   std::map<std::pair<std::uint64_t, std::uint64_t>, Buffer> bytes_;
   std::map<std::uint64_t, bool> pushed_out_;
   std::map<std::pair<ArtifactKind, std::uint64_t>, std::shared_ptr<const Artifact>> parsed_;

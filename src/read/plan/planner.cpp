@@ -121,7 +121,7 @@ const ChunkMetadata& Planner::chunk(Candidate& candidate, std::size_t leaf) cons
   return candidate.filter_chunks[leaf] = usable_chunk(file_.metadata, candidate.row_group, leaf);
 }
 
-std::vector<ByteRange> Planner::advance() {
+std::vector<IndexRange> Planner::advance() {
   std::vector<Candidate> unsettled;
   for (Candidate& candidate : candidates_) {
     StopScope::check();
@@ -133,10 +133,9 @@ std::vector<ByteRange> Planner::advance() {
   }
   candidates_ = std::move(unsettled);
 
-  std::vector<ByteRange> ranges;
-  for (const IndexRange& wanted : wanted_) ranges.push_back(wanted.range);
-  if (ranges.empty()) supply({});
-  return ranges;
+  drop_repeats(wanted_);
+  if (wanted_.empty()) supply({});
+  return wanted_;
 }
 
 void Planner::supply(const std::vector<Buffer>& bytes) {

@@ -35,7 +35,7 @@ class Planner {
 
   /// Plans as far as the bytes at hand allow, and returns the ranges to fetch next. It may be done
   /// and still ask for some: those are for the handle's later reads.
-  std::vector<ByteRange> advance();
+  std::vector<IndexRange> advance();
   void supply(const std::vector<Buffer>& bytes);
 
   bool done() const noexcept { return candidates_.empty(); }

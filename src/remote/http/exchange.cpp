@@ -5,6 +5,7 @@
 #include <list>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "remote/http/transfer.hpp"
 #include "remote/http/url.hpp"
 
@@ -165,6 +166,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void end_try(Try& attempt, std::optional<Error> error) {
     if (const int sendings = attempt.transfer->sendings(); sendings > 1) {
       call_.count(&Stats::retries, static_cast<std::uint64_t>(sendings - 1));
+      log("retried", "a kept connection was closed");
       reached_server_ = true;
     }
     if (attempt.body.size() == refusal_bytes && !attempt.transfer->response().ok()) error.reset();
@@ -206,12 +208,12 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     } else if (!give_up_connecting_) {
       give_up_connecting_ = after(Clock::now(), patience_to_connect);
     }
-    if (gained) return retry_after(Seconds(0));
+    if (gained) return retry_after(Seconds(0), error.what());
     if (leave_shortcut()) return;
     const bool unreachable = give_up_connecting_ && Clock::now() > *give_up_connecting_;
     const bool may_repeat = options_.idempotent || !connected;
     if (++failures_ < options_.max_tries && may_repeat && !unreachable)
-      return retry_after(backoff());
+      return retry_after(backoff(), error.what());
     if (!tries_.empty()) return;
     const std::string tries = failures_ > 1 ? fmt::format(" ({} tries)", failures_) : "";
     const char* doubt =
@@ -221,18 +223,19 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   void handle_reply(HttpResponse response, const Route& route) {
     give_up_connecting_.reset();
+    const auto status = [&] { return fmt::format("HTTP {}", response.status); };
     const bool may_pass = options_.idempotent ? is_transient(response) : is_throttled(response);
     if (may_pass || (options_.retry_if && options_.retry_if(response))) {
       reached_server_ = true;
       if (++failures_ < options_.max_tries) {
         const Seconds asked = wait_asked_by(response);
-        return retry_after(std::max(backoff(), std::min(asked, longest_backoff)));
+        return retry_after(std::max(backoff(), std::min(asked, longest_backoff)), status());
       }
       if (!tries_.empty()) return;
     } else if (!response.ok() && route.trusted && options_.authorizer &&
                corrections_ < most_corrections && options_.authorizer->learn_from(response)) {
       ++corrections_;
-      return retry_after(Seconds(0));
+      return retry_after(Seconds(0), status());
     } else if (is_redirect(response) && (request_.method == "GET" || request_.method == "HEAD")) {
       return follow(response, route);
     } else if (!response.ok() && leave_shortcut()) {
@@ -261,7 +264,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   bool leave_shortcut() {
     if (std::exchange(download_.shortcut, {}).empty()) return false;
     route_ = {};
-    retry_after(Seconds(0));
+    retry_after(Seconds(0), "the place that it was redirected to failed");
     return true;
   }
 
@@ -269,11 +272,20 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     return jitter() * std::min(longest_backoff, first_backoff * std::exp2(failures_ - 1));
   }
 
-  void retry_after(Seconds delay) {
-    next_try_timer_.set(after(Clock::now(), delay), [this] {
+  void log(std::string_view action, std::string_view cause) const {
+    // A store's own URL, which its authorizer resolves, has no user.
+    const std::string name = scheme_of(request_.url).starts_with("http")
+                                 ? Url::parse(request_.url).name()
+                                 : std::string(split_once(request_.url, '?').first);
+    call_.log(fmt::format("{} {} {}: {}", action, request_.method, printable(name), cause));
+  }
+
+  void retry_after(Seconds delay, std::string cause) {
+    next_try_timer_.set(after(Clock::now(), delay), [this, cause = std::move(cause)] {
       guarded([&] {
         if (tries_.size() >= most_tries_at_once) return;
         call_.count(&Stats::retries);
+        log("retrying", cause);
         begin_try(!tries_.empty());
       });
     });
@@ -303,10 +315,12 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (!download_.meter->take_hedge()) return plan_hedge();
     ++hedges_;
     call_.count(&Stats::hedges);
+    log("hedging", fmt::format("silent for {:.3f} s", Seconds(Clock::now() - latest).count()));
     begin_try(true);
   }
 
   void finish(Result<HttpResponse> result) {
+    if (!call_.cancelled()) call_.time_request(began_);
     tries_.clear();
     for (Timer* timer : {&deadline_timer_, &next_try_timer_, &hedge_timer_}) timer->stop();
     cancel_token_ = nullptr;
@@ -322,6 +336,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   const Call call_;
   const Callback<HttpResponse> done_;
 
+  const Clock::time_point began_ = Clock::now();
   std::shared_ptr<Exchange> self_;
   std::shared_ptr<void> cancel_token_;
   Timer deadline_timer_{network_};

@@ -1,4 +1,4 @@
-#include "read/fetch/shared_call.hpp"
+#include "cache/shared_call.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -22,10 +22,11 @@ class SharedCall::Relay final : public Executor {
   std::shared_ptr<Executor> executor_;
 };
 
-std::shared_ptr<SharedCall> SharedCall::create(const Call& sponsor, const Source* source) {
-  const std::shared_ptr<SharedCall> shared(new SharedCall(sponsor, source));
+std::shared_ptr<SharedCall> SharedCall::create(const Call& sponsor, const void* means) {
+  const std::shared_ptr<SharedCall> shared(new SharedCall(sponsor, means));
   CallOptions options{.runtime = sponsor.runtime(),
-                      .caller = std::make_shared<Relay>(shared, sponsor.runtime().executor)};
+                      .caller = std::make_shared<Relay>(shared, sponsor.runtime().executor),
+                      .is_part = true};
   if (const auto deadline = sponsor.deadline()) {
     options.timeout = std::chrono::ceil<std::chrono::milliseconds>(*deadline - Call::Clock::now());
   }
@@ -33,7 +34,7 @@ std::shared_ptr<SharedCall> SharedCall::create(const Call& sponsor, const Source
   return shared;
 }
 
-std::shared_ptr<SharedCall::Seat> SharedCall::join(const Call& caller, const Source* source) {
+std::shared_ptr<SharedCall::Seat> SharedCall::join(const Call& caller, const void* means) {
   // Only the source keeps time, so a caller could not be told that an earlier limit had passed.
   constexpr auto never = Call::Clock::time_point::max();
   if (caller.deadline().value_or(never) < sponsor_.deadline().value_or(never)) return nullptr;
@@ -43,20 +44,19 @@ std::shared_ptr<SharedCall::Seat> SharedCall::join(const Call& caller, const Sou
     return nullptr;
   }
   const std::lock_guard lock(mutex_);
-  if (closed_ || (is_bound_ && source != source_)) return nullptr;
-  const auto member = members_.insert(members_.end(), {caller, source == source_});
+  if (closed_ || (is_bound_ && means != means_)) return nullptr;
+  const auto member = members_.insert(members_.end(), {caller, means == means_});
   return std::make_shared<Seat>(shared_from_this(), member);
 }
 
 void SharedCall::settle() {
   const std::lock_guard lock(mutex_);
   const Stats now = call_->stats();
-  sponsor_.count_requests(now.requests - settled_.requests,
-                          now.bytes_fetched - settled_.bytes_fetched);
-  for (const Stats::Counter counter :
-       {&Stats::pages_decompressed, &Stats::cache_hits, &Stats::retries, &Stats::hedges}) {
-    sponsor_.count(counter, now.*counter - settled_.*counter);
-  }
+  Stats fresh;
+  for (const auto& [name, counter] : Stats::counters())
+    fresh.*counter = now.*counter - settled_.*counter;
+  fresh.rounds = now.rounds;
+  sponsor_.count_part(fresh);
   settled_ = now;
 }
 
@@ -70,7 +70,7 @@ void SharedCall::post_bound(std::function<void()> task) {
   // A caller with a source of its own may not run this one, nor depend on whoever does. Then all
   // fetch for themselves.
   const bool all_can_run =
-      std::all_of(members.begin(), members.end(), [](const Member& m) { return m.same_source; });
+      std::all_of(members.begin(), members.end(), [](const Member& m) { return m.same_means; });
   if (closed || !all_can_run) return cancel();
   for (const Member& member : members) offer_task(member.call);
 }
@@ -106,7 +106,7 @@ void SharedCall::Seat::attend() {
     if (const auto seat = weak.lock()) seat->leave();
   });
   std::unique_lock lock(shared_->mutex_);
-  const std::size_t waiting = self_.same_source ? shared_->bound_tasks_.size() : 0;
+  const std::size_t waiting = self_.same_means ? shared_->bound_tasks_.size() : 0;
   lock.unlock();
   for (std::size_t i = 0; i < waiting; ++i) shared_->offer_task(self_.call);
 }

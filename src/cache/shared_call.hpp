@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "marquet/storage.hpp"
+#include "marquet/call.hpp"
 
 namespace marquet {
 
@@ -15,7 +15,7 @@ namespace marquet {
 class SharedCall final : public std::enable_shared_from_this<SharedCall> {
   struct Member {
     Call call;
-    bool same_source;
+    bool same_means;
   };
 
  public:
@@ -40,13 +40,14 @@ class SharedCall final : public std::enable_shared_from_this<SharedCall> {
     bool left_ = false;  // Under the shared call's mutex.
   };
 
-  /// Reads from `source`, within the time limit of `sponsor` and at its expense.
-  static std::shared_ptr<SharedCall> create(const Call& sponsor, const Source* source);
+  /// Runs within the time limit of `sponsor` and at its expense. `means` stands for the source or
+  /// store that it reads from, whose bound work only callers with the same one may run.
+  static std::shared_ptr<SharedCall> create(const Call& sponsor, const void* means);
 
   const Call& call() const noexcept { return *call_; }
 
   /// Null if this call cannot serve that caller. Runs nobody's code, so a lock may be held.
-  std::shared_ptr<Seat> join(const Call& caller, const Source* source);
+  std::shared_ptr<Seat> join(const Call& caller, const void* means);
 
   /// Counts on the sponsor what has been counted here since the last time.
   void settle();
@@ -54,13 +55,13 @@ class SharedCall final : public std::enable_shared_from_this<SharedCall> {
  private:
   class Relay;
 
-  SharedCall(Call sponsor, const Source* source) : sponsor_(std::move(sponsor)), source_(source) {}
+  SharedCall(Call sponsor, const void* means) : sponsor_(std::move(sponsor)), means_(means) {}
   void post_bound(std::function<void()> task);
   void offer_task(const Call& caller);
   void cancel();
 
   const Call sponsor_;
-  const Source* const source_;
+  const void* const means_;
   std::optional<Call> call_;
 
   std::mutex mutex_;
