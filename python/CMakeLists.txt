@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/marquet)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(marquet_python NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS
+nanobind_add_module(marquet_python FREE_THREADED NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS
   NB_DOMAIN marquet ${sources})
 set_target_properties(marquet_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -7,6 +7,7 @@ lookups, and `convert` does that for CSV, JSON Lines and other Parquet files.
 import importlib
 from types import ModuleType
 
+from marquet._duckdb import scan_duckdb
 from marquet._errors import (
     AlreadyExistsError,
     CancelledError,
@@ -55,8 +56,8 @@ __all__ = [
     "OutOfMemoryError", "Page", "PageIndex", "PermissionDeniedError", "Progress", "RowGroup",
     "Scan", "Schema", "SortingColumn", "Statistics", "StorageError", "UnsupportedError",
     "Verification", "Writer", "__version__", "convert", "drop_index", "index", "index_status",
-    "open", "open_async", "open_dataset", "read", "release_unused_memory", "scan_polars", "verify",
-    "write",
+    "open", "open_async", "open_dataset", "read", "release_unused_memory", "scan_duckdb",
+    "scan_polars", "verify", "write",
 ]  # fmt: skip
 
 

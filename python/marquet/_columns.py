@@ -56,6 +56,11 @@ def _column(name: Any, given: Any, target: _native.Schema | None, share: int) ->
         raise wrong_type(f'column "{name}"', "a list", given)
     schema = None if target is None else _native.only_column(target, name)
     given = as_series(given)
+    if is_instance(given, "numpy", "ndarray"):
+        from marquet._numpy import read_array
+
+        if buffers := read_array(name, given, schema, share):
+            return buffers
     if arrow := _as_arrow(name, given):
         if schema is None or schema.fields[0].type == arrow.schema().fields[0].type:
             return arrow

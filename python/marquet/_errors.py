@@ -187,6 +187,12 @@ def log_notice(text: str) -> None:
     logging.getLogger("marquet").warning("%s", text)
 
 
+def log_request(text: str) -> None:
+    import logging
+
+    logging.getLogger("marquet.requests").info("%s", text)
+
+
 def wrong_type(what: str, expected: str, given: object) -> InvalidTypeError:
     return InvalidTypeError(f"{what} must be {expected}, not {type(given).__name__}")
 

@@ -6,10 +6,11 @@ import contextlib
 import io
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from marquet import _read
 from marquet._errors import InvalidArgumentError, LimitExceededError, UnsupportedError
+from marquet._pushdown import Condition, UntranslatableError, compare, handle_for, join, quoted
 from marquet._scan import Scan, storage_in_polars
 from marquet._values import spelled
 
@@ -29,19 +30,6 @@ _TESTS = {
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 
 
-class _Condition(NamedTuple):
-    text: str
-    params: tuple[Any, ...] = ()
-
-
-class _UntranslatableError(Exception):
-    pass
-
-
-def _join(word: str, left: _Condition, right: _Condition) -> _Condition:
-    return _Condition(f"({left.text} {word} {right.text})", left.params + right.params)
-
-
 def _exact(params: tuple[Any, ...], dtype: Any) -> tuple[Any, ...]:
     return tuple(map(spelled, params)) if str(dtype) == "String" else params
 
@@ -52,7 +40,7 @@ class _Translator:
     def __init__(self, schema: pl.Schema) -> None:
         self._schema = schema
 
-    def translate(self, node: Any, negated: bool = False) -> _Condition | None:
+    def translate(self, node: Any, negated: bool = False) -> Condition | None:
         """`None` keeps every row. Negations are moved to the leaves, where they are exact."""
         match node:
             case {"Function": {"function": {"Boolean": "Not"}, "input": [operand]}}:
@@ -61,19 +49,19 @@ class _Translator:
                 left, right = (self.translate(parts[side], negated) for side in ("left", "right"))
                 is_and = op.endswith("And") != negated
                 if left and right:
-                    return _join("AND" if is_and else "OR", left, right)
+                    return join("AND" if is_and else "OR", left, right)
                 return (left or right) if is_and else None
             # A list with a null is not known to lack a value in SQL, and so is not negated.
             case {"Function": {"function": {"ListExpr": {"Contains": _}}, "input": [items, item]}}:
-                with contextlib.suppress(_UntranslatableError):
+                with contextlib.suppress(UntranslatableError):
                     return None if negated else self._contains(items, item)
         try:
             leaf = self._leaf(node)
-        except _UntranslatableError:
+        except UntranslatableError:
             return None
-        return _Condition(f"NOT ({leaf.text})", leaf.params) if negated else leaf
+        return Condition(f"NOT ({leaf.text})", leaf.params) if negated else leaf
 
-    def _leaf(self, node: Any) -> _Condition:
+    def _leaf(self, node: Any) -> Condition:
         match node:
             case {"BinaryExpr": {"op": op, "left": left, "right": right}} if op in _COMPARISONS:
                 if "Literal" in left:
@@ -85,46 +73,43 @@ class _Translator:
                 name, dtype = self._column(column)
                 (prefix,) = self._params(self._literal(start), dtype)
                 if isinstance(prefix, str) and not set(prefix) & set("%_\\"):
-                    return _Condition(f"{name} LIKE ?", (f"{prefix}%",))
-                raise _UntranslatableError
+                    return Condition(f"{name} LIKE ?", (f"{prefix}%",))
+                raise UntranslatableError
         name, dtype = self._column(node)
         if str(dtype) != "Boolean":
-            raise _UntranslatableError
-        return _Condition(f"{name} = ?", (True,))
+            raise UntranslatableError
+        return Condition(f"{name} = ?", (True,))
 
-    def _test(self, test: Any, column: Any, arguments: list[Any]) -> _Condition:
+    def _test(self, test: Any, column: Any, arguments: list[Any]) -> Condition:
         name, dtype = self._column(column)
         match test, arguments:
             case str(), [] if test in _TESTS and ("Nan" not in test or dtype.is_float()):
-                return _Condition(f"{name} {_TESTS[test]}")
+                return Condition(f"{name} {_TESTS[test]}")
             case {"IsBetween": {"closed": closed}}, [low, high] if closed in _BETWEEN:
                 above, below = _BETWEEN[closed]
-                return _join(
+                return join(
                     "AND", self._compare(column, above, low), self._compare(column, below, high)
                 )
             case {"IsIn": {"nulls_equal": False}}, [listed]:
                 values = self._literal(listed)
                 if str(values.dtype).startswith("List") and len(values) == 1:
                     params = self._params(values.explode().drop_nulls(), dtype)
-                    return _Condition(f"{name} IN (?)", (_exact(params, dtype),))
-        raise _UntranslatableError
+                    return Condition(f"{name} IN (?)", (_exact(params, dtype),))
+        raise UntranslatableError
 
-    def _contains(self, column: Any, literal: Any) -> _Condition:
+    def _contains(self, column: Any, literal: Any) -> Condition:
         name, dtype = self._column(column)
         params = self._params(self._literal(literal), dtype.inner)
         if len(params) != 1:
-            raise _UntranslatableError
-        return _Condition(f"? = ANY({name})", _exact(params, dtype.inner))
+            raise UntranslatableError
+        return Condition(f"? = ANY({name})", _exact(params, dtype.inner))
 
-    def _compare(self, column: Any, operator: str, literal: Any) -> _Condition:
+    def _compare(self, column: Any, operator: str, literal: Any) -> Condition:
         name, dtype = self._column(column)
         params = self._params(self._literal(literal), dtype)
         if len(params) != 1 or (str(dtype).startswith("Cat") and operator not in ("=", "!=")):
-            raise _UntranslatableError
-        condition = _Condition(f"{name} {operator} ?", _exact(params, dtype))
-        if dtype.is_float() and operator in (">", ">="):  # Polars ranks NaN above all else.
-            return _join("OR", condition, _Condition(f"{name} IS NAN"))
-        return condition
+            raise UntranslatableError
+        return compare(name, operator, _exact(params, dtype)[0], dtype.is_float())
 
     def _column(self, node: Any) -> tuple[str, Any]:
         match node:
@@ -136,17 +121,17 @@ class _Translator:
                 prefix, struct = self._column(parent)
                 prefix, fields = f"{prefix}.", struct.to_schema()
             case _:
-                raise _UntranslatableError
+                raise UntranslatableError
         if name not in fields:
-            raise _UntranslatableError
-        return prefix + '"' + name.replace('"', '""') + '"', fields[name]
+            raise UntranslatableError
+        return prefix + quoted(name), fields[name]
 
     @staticmethod
     def _literal(node: Any) -> pl.Series:
         import polars as pl
 
         if "Literal" not in node:
-            raise _UntranslatableError
+            raise UntranslatableError
         literal = pl.Expr.deserialize(io.StringIO(json.dumps(node)), format="json")
         return pl.select(literal).to_series()
 
@@ -158,7 +143,7 @@ class _Translator:
         given: Any = values.dtype
         is_plain = dtype.is_float() or dtype in (pl.String, pl.Binary, pl.Boolean, pl.Date)
         if values.is_empty() or values.has_nulls() or (given.is_float() and values.is_nan().any()):
-            raise _UntranslatableError
+            raise UntranslatableError
         if given == dtype and dtype == pl.Datetime:  # Text keeps nanoseconds.
             instants = values.dt.convert_time_zone("UTC") if given.time_zone else values
             return tuple(instants.dt.to_string("%Y-%m-%d %H:%M:%S%.f"))
@@ -169,10 +154,10 @@ class _Translator:
             or (given == pl.String and dtype == pl.Categorical)
         ):
             return tuple(values)
-        raise _UntranslatableError
+        raise UntranslatableError
 
 
-def _condition(predicate: pl.Expr, schema: pl.Schema) -> _Condition | None:
+def _condition(predicate: pl.Expr, schema: pl.Schema) -> Condition | None:
     import polars as pl
 
     try:
@@ -194,8 +179,7 @@ def scan_polars(
     import polars as pl
     from polars.io.plugins import register_io_source
 
-    is_open = hasattr(source, "read") and hasattr(type(source), "schema")
-    handle: Any = source if is_open else _read.open(source, storage=storage, **options)  # type: ignore[arg-type]
+    handle = handle_for(source, storage, options)
     with storage_in_polars():
         schema = pl.Schema((handle if isinstance(handle, _read.Dataset) else handle.read()).schema)
 

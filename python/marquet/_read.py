@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import operator
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence, Set, ValuesView
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, Unpack, cast, overload
 
 from marquet import _native
 from marquet._errors import (
@@ -16,12 +17,13 @@ from marquet._errors import (
     NotFoundError,
     UnsupportedError,
     refuse_unknown,
+    wrong_type,
 )
 from marquet._metadata import Metadata, PageIndex, Verification
 from marquet._origin import Origin
 from marquet._scan import Scan, noted
 from marquet._sources import is_many
-from marquet._types import BatchOptions, OneShotOptions, OpenOptions, ReadOptions
+from marquet._types import BatchOptions, DecodeOptions, OneShotOptions, OpenOptions, ReadOptions
 
 if TYPE_CHECKING:
     from marquet._types import ProgressCallback, Source, Sources, Storage
@@ -46,8 +48,25 @@ def _snapshot(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return copies
 
 
+def _row_index(index: SupportsIndex) -> int:
+    if not hasattr(index, "__index__"):
+        raise wrong_type("a row's index", "an integer", index)
+    return operator.index(index)
+
+
+def metered(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A handle keeps its meter among its options, so that it outlasts a `refresh`."""
+    return {"_meter": _native.Meter(), **options}
+
+
 class _Readable:
-    """What a file and a dataset share. Threads may share one."""
+    """What a file and a dataset share. Threads may share one.
+
+    It has a length, and gives rows by number, as PyTorch's `DataLoader` asks of a data set.
+    """
+
+    # Python would otherwise iterate by `__getitem__`, with a read for each row.
+    __iter__ = __reversed__ = None
 
     def __init__(self, native: Any, origin: Origin | None, options: Mapping[str, Any]) -> None:
         self._handle = native
@@ -73,6 +92,21 @@ class _Readable:
         """What opening cost."""
         return dict(self._live.stats())
 
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The totals of the counters of all that it has done, and a histogram `request_seconds`."""
+        self._rows()  # Raises if it is closed.
+        metrics: dict[str, Any] = self._options["_meter"].metrics()
+        return metrics
+
+    @property
+    def num_rows(self) -> int:
+        return self.read(columns=[]).count()
+
+    @property
+    def _follows(self) -> bool:
+        return self._options.get("revalidate") is not None
+
     def read(
         self,
         columns: Sequence[str] | None = None,
@@ -97,14 +131,74 @@ class _Readable:
 
     def take(
         self,
-        rows: Iterable[int],
+        rows: Iterable[int] | Iterable[tuple[str, int]],
         columns: Sequence[str] | None = None,
         **options: Unpack[BatchOptions],
     ) -> Scan:
-        """Plan a read of the rows with these numbers, in this order, repeats included."""
+        """Plan a read of these rows, in this order, repeats included.
+
+        They are numbers, which count through all the files, or pairs of `_file` and `_row`.
+        """
         rows, keywords = _copy(rows), _snapshot({"columns": columns, **options})
         recipe = functools.partial(self._twin_for_numbered_rows().take, rows, **keywords)
         return Scan(noted(self._rows().take(rows, keywords)), None, recipe, options.get("timeout"))
+
+    def shuffled(
+        self,
+        batch_rows: int = 256,
+        seed: int = 0,
+        epoch: int = 0,
+        shard: tuple[int, int] | None = None,
+        columns: Sequence[str] | None = None,
+        *,
+        start_batch: int = 0,
+        **options: Unpack[DecodeOptions],
+    ) -> Scan:
+        """Plan one epoch: the rows in a random order, which `seed` and `epoch` decide.
+
+        `shard=(rank, ranks)` gives one rank's rows, in as many batches as each other rank has. The
+        ranks must agree on the other arguments. `start_batch` leaves out the batches before it.
+        Rows mix within half of `read_ahead_bytes`.
+        """
+        if shard is not None and not (isinstance(shard, tuple | list) and len(shard) == 2):
+            raise wrong_type("shard", "a pair (rank, ranks)", shard)
+        rank, ranks = shard or (0, 1)
+        order = {"batch_rows": batch_rows, "seed": seed, "epoch": epoch, "start_batch": start_batch}
+        keywords = _snapshot({"columns": columns, **options})
+        native = self._rows().shuffled({**order, "rank": rank, "ranks": ranks}, keywords)
+        twin = self._twin_for_numbered_rows()
+        recipe = functools.partial(twin.shuffled, shard=(rank, ranks), **order, **keywords)
+        return Scan(noted(native), None, recipe, options.get("timeout"))
+
+    def __len__(self) -> int:
+        return self.num_rows
+
+    def __bool__(self) -> bool:
+        return True
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> dict[str, Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[dict[str, Any]]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Any:
+        if isinstance(index, slice):
+            return self.__getitems__(range(len(self))[index])
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indexes: Iterable[SupportsIndex]) -> list[dict[str, Any]]:
+        """The rows at these places, in one read. Unlike `take`, it does not count deleted rows."""
+        given = [_row_index(index) for index in indexes]
+        length = len(self) if min(given, default=0) < 0 else 0
+        numbers = [index + length if index < 0 else index for index in given]
+        rows = self._rows()
+        try:
+            is_file = isinstance(rows, _native.File)
+            return Scan(rows.take(numbers, {}) if is_file else rows.take_live(numbers)).to_pylist()  # type: ignore[union-attr]
+        except InvalidArgumentError:
+            length = len(self)
+            if outside := [index for index in given if not -length <= index < length]:
+                raise IndexError(f"no row {outside[0]} (there are {length})") from None
+            raise
 
     def _twin(self) -> Self:
         """The same handle, which closing this one leaves open."""
@@ -112,7 +206,10 @@ class _Readable:
 
     def _twin_for_numbered_rows(self) -> _Readable:
         """A twin whose pickle gives each row the number that it has now."""
-        return self._twin()
+        if not self._follows:
+            return self._twin()
+        pinned = {**self._options, "revalidate": None, "metadata": None}
+        return type(self)(self._live.current(), self._origin, pinned)
 
     def close(self) -> None:
         """Let go of the source and of what was kept of it. Scans that exist still work."""
@@ -133,6 +230,17 @@ class _Readable:
     def _options_to_pickle(self) -> Mapping[str, Any]:
         return self._options
 
+    def _facts(self) -> dict[str, object]:
+        """What a notebook shows above the columns."""
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        from marquet._notebook import summary_html
+
+        if self._handle is None:
+            return summary_html(f"{type(self).__name__}, closed", {}, None)
+        return summary_html(type(self).__name__, self._facts(), self.schema)
+
 
 class File(_Readable):
     """One version of one Parquet file. It keeps the indexes it uses, so later reads cost less."""
@@ -140,6 +248,14 @@ class File(_Readable):
     def _rows(self) -> _native.File:
         native: _native.File = self._live
         return native
+
+    def _version(self) -> _native.File:
+        return self._rows().current() if self._follows else self._rows()
+
+    @property
+    def schema(self) -> _native.Schema:
+        """The columns."""
+        return self._version().schema()
 
     @property
     def name(self) -> str:
@@ -151,7 +267,7 @@ class File(_Readable):
     @property
     def metadata(self) -> Metadata:
         """The footer."""
-        native, footer = self._rows(), self._footer
+        native, footer = self._version(), self._footer
         if footer is None or footer[0] is not native:
             footer = self._footer = native, Metadata(native.metadata())
         return footer[1]
@@ -179,14 +295,25 @@ class File(_Readable):
         """The pages of a leaf column in a row group, or `None` if the file does not list them."""
         if row_group not in range(len(self.metadata.row_groups)):
             raise InvalidArgumentError(f"no row group {row_group!r}")
-        return self._rows().page_index(row_group, self.metadata.column_index(column))
+        return self._version().page_index(row_group, self.metadata.column_index(column))
 
     def describe(self, *, pages: bool = False, json: bool = False) -> str:
         """What `marquet inspect` prints."""
-        return _native.describe(self._rows(), bool(pages), bool(json))
+        return _native.describe(self._version(), bool(pages), bool(json))
 
     def _options_to_pickle(self) -> Mapping[str, Any]:
+        if self._follows:
+            return {**self._options, "metadata": None}
         return {**self._options, "metadata": self._options.get("metadata") or self.metadata.save()}
+
+    def _facts(self) -> dict[str, object]:
+        footer = self.metadata
+        return {
+            "name": self.name,
+            "rows": f"{footer.num_rows:,}",
+            "row groups": f"{len(footer.row_groups):,}",
+            "bytes": f"{footer.file_bytes:,}",
+        }
 
     def __repr__(self) -> str:
         if self._handle is None:
@@ -204,17 +331,14 @@ class Dataset(_Readable):
     @property
     def files(self) -> list[File]:
         """The files as they were last listed. A table's may hold rows that it has deleted."""
-        return [File(native, None, {}) for native in self._live.files()]
+        options = {"_meter": self._options["_meter"]}
+        return [File(native, None, options) for native in self._live.files()]
 
     @property
     def table_version(self) -> int | None:
         """If it is a table, its version in Delta Lake or its snapshot's id in Iceberg."""
         version = self._live.table_version()
         return int(version) if version else None
-
-    @property
-    def num_rows(self) -> int:
-        return self.read(columns=[]).count()
 
     def refresh(self) -> None:
         """List again, and open what is new or changed. Scans made before keep their files."""
@@ -224,10 +348,22 @@ class Dataset(_Readable):
         self._handle = earlier.opened_again(origin.sources, origin.storage, dict(self._options))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._follows:
+            return _open, (self._origin, self._options, True)
         if (version := self._live.table_version()) is not None:
             return _open_table, (self._origin, self._options, version)
         listed = _listed_files(self._live, self._origin)
         return _open_listed, (self._origin, self._options, listed)
+
+    def _facts(self) -> dict[str, object]:
+        if self._live.table_version() is not None:
+            return {"table version": self.table_version}
+        files = self._live.versions()
+        return {
+            "files": f"{len(files):,}",
+            "bytes": f"{sum(size for _, size, _ in files):,}",
+            "first file": files[0][0] if files else None,
+        }
 
     def __repr__(self) -> str:
         if self._handle is None:
@@ -242,7 +378,8 @@ def _wrap(native: object, origin: Origin, options: Mapping[str, Any]) -> Any:
 
 
 def _open(origin: Origin, options: Mapping[str, Any], as_dataset: bool) -> Any:
-    native = _native.open(origin.sources, origin.storage, dict(options), as_dataset)
+    options = metered(options)
+    native = _native.open(origin.sources, origin.storage, options, as_dataset)
     return _wrap(native, origin, options)
 
 
@@ -260,6 +397,7 @@ def _listed_files(listing: _native.Listing, origin: Any) -> list[tuple[str, int,
 
 def _open_table(origin: Origin, options: Mapping[str, Any], version: str) -> Dataset:
     """The rows that another process had opened, whatever was committed since."""
+    options = metered(options)
     native: Any = _native.open(origin.sources, origin.storage, dict(options), True)
     if native.table_version() != version:
         if not version:
@@ -273,6 +411,7 @@ def _open_listed(
     origin: Origin, options: Mapping[str, Any], listed: list[tuple[str, int, str]]
 ) -> Dataset:
     """The files that another process had listed, whatever has joined them since."""
+    options = metered(options)
     if not all(isinstance(source, str) for source in origin.sources):
         return cast(Dataset, _open(origin, options, as_dataset=True))
     for sources in origin.sources, [location for location, _, _ in listed]:
@@ -291,6 +430,8 @@ def open(source: Sources, *, storage: Storage | None = None, **options: Unpack[O
 
     A source is a path, a store's or a web server's URL, bytes, a binary file object, or any object
     with `byte_length()` and `read_range(offset, length)`. `storage` says how to reach a URL.
+    With `revalidate`, the handle looks for a newer version every so many seconds. With a `schema`,
+    a folder has those columns, and may be empty.
     """
     return _open(Origin(source, storage), options, is_many(source))
 
@@ -309,13 +450,13 @@ async def open_async(
     """As `open`, without blocking the event loop. A source's methods may be coroutines."""
     from marquet import _async
 
-    origin, future = Origin(source, storage), _async.new_future()
+    origin, future, own = Origin(source, storage), _async.new_future(), metered(options)
     call = _native.open_async(
-        origin.sources, storage, dict(options), is_many(source), _async.mailbox(), future
+        origin.sources, storage, own, is_many(source), _async.mailbox(), future
     )
     try:
         deadline = _async.deadline_after(options.get("timeout"))
-        return _wrap(await _async.until(deadline, future), origin, options)
+        return _wrap(await _async.until(deadline, future), origin, own)
     finally:
         call.cancel()
 
@@ -404,4 +545,4 @@ def verify(
     file = source if isinstance(source, File) else open(source, storage=storage, **options)
     if not isinstance(file, File):
         raise InvalidArgumentError("verify takes one file: call it for each of a dataset's files")
-    return _native.verify(file._rows(), max_faults, progress)
+    return _native.verify(file._version(), max_faults, progress)

@@ -100,6 +100,16 @@ class Scan:
                 columns[name] += values
         return columns
 
+    def to_numpy(self) -> dict[str, Any]:
+        """A NumPy array for each column. A list of a fixed size adds a dimension.
+
+        Numbers and times are masked arrays if they have nulls. Other lists of them are arrays of
+        arrays, and all else arrays of objects. An array that needed no copy is read-only.
+        """
+        from marquet._numpy import arrays_of
+
+        return arrays_of(self.schema, self)
+
     def to_arrow(self) -> Any:
         """A `pyarrow.Table`."""
         import pyarrow
@@ -163,6 +173,15 @@ class Scan:
 
     def __repr__(self) -> str:
         return f"<Scan of {self.schema!r}>"
+
+    def _repr_html_(self) -> str:
+        from marquet._notebook import summary_html
+
+        stats = self.stats
+        cost = "{rows:,} rows, {requests:,} requests, {bytes_fetched:,} bytes".format_map(stats)
+        return summary_html(
+            "Scan", {"last run": cost if any(stats.values()) else None}, self.schema
+        )
 
 
 def noted(native: _native.Scan) -> _native.Scan:

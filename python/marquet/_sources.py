@@ -40,6 +40,13 @@ def path_of(target: object) -> str | None:
     return os.path.expanduser(target) if target.startswith("~/") else target
 
 
+def folder_of(target: object) -> str:
+    """A local folder, as it reads from any working folder."""
+    if not (path := path_of(target)) or "://" in path:
+        raise wrong_type("directory", "the path of a local folder", target)
+    return os.path.abspath(path)
+
+
 class SourceAdapter:
     """What every source tells of itself. The planner merges ranges by its costs."""
 

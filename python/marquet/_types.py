@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict
@@ -49,15 +50,18 @@ ProgressCallback: TypeAlias = Callable[[Progress], object]
 Existing: TypeAlias = Literal["refuse", "add", "replace"]
 
 
-class BatchOptions(TypedDict, total=False):
+class DecodeOptions(TypedDict, total=False):
     strings: Literal["stored", "plain", "view", "dictionary"]
     validate_utf8: bool
-    batch_rows: int
-    batch_multiple: int
     read_ahead_bytes: int | str
     timeout: float | None
     explain: bool
     variants: Literal["stored", "json", "values"]
+
+
+class BatchOptions(DecodeOptions, total=False):
+    batch_rows: int
+    batch_multiple: int
 
 
 class ReadOptions(BatchOptions, total=False):
@@ -79,6 +83,8 @@ class OpenOptions(TypedDict, total=False):
     max_nesting: int
     index_location: Path | None
     table_version: int | str | None
+    schema: SchemaLike | None
+    revalidate: float | str | datetime.timedelta | None
     timeout: float | None
 
 

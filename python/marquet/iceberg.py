@@ -30,7 +30,7 @@ from marquet._iceberg_values import (
 )
 from marquet._index import _Indexed
 from marquet._origin import absolute, public_catalog, public_storage
-from marquet._read import _Readable
+from marquet._read import _Readable, metered
 
 if TYPE_CHECKING:
     from marquet._types import OpenOptions, Path, SchemaLike, Storage, TableData
@@ -74,10 +74,6 @@ class TableView(_Readable):
         """What loading the table's metadata cost."""
         return dict(self._live.describe()["stats"])
 
-    @property
-    def num_rows(self) -> int:
-        return self.read(columns=[]).count()
-
     def manifests(self) -> list[ManifestFile]:
         """The snapshot's manifest list."""
         return list(self._live.manifests(self._snapshot_id))
@@ -88,13 +84,24 @@ class TableView(_Readable):
         """The data and delete files that a read with this filter would not rule out."""
         return list(self._live.files(self._snapshot_id, {"where": where, "params": params}))
 
+    def _facts(self) -> dict[str, object]:
+        table = self._live.describe()
+        current = table["current_snapshot"]
+        return {
+            "name": table["name"],
+            "location": table["location"],
+            "snapshot": self._snapshot_id or (current and current.id),
+            "partitioned by": ", ".join(table["partition_by"]),
+            "keys": table["properties"].get("marquet.keys"),
+        }
+
     def __reduce__(self) -> tuple[Any, ...]:
         name = self._live.describe()["name"]
         return _load, (self._catalog, name, self._options, self._snapshot_id)
 
 
 class Table(TableView, _Changing, _Indexed, _Upkeep):
-    """An Iceberg table. It stays on its snapshot until `refresh` or a commit of its own.
+    """An Iceberg table. It stays on its snapshot until `refresh`, `revalidate` or its own commit.
 
     A commit is retried when another writer comes first. With an `idempotency_key` that a snapshot
     already has, nothing is added and that snapshot is returned. `summary` is kept in the snapshot.
@@ -300,11 +307,13 @@ class Catalog:
             "location": as_text(location),
         }
         layout = {"sort_by": sort_by, "keys": keys, "if_not_exists": if_not_exists}
-        return Table(self._native.create(name, definition, layout, dict(options)), self, options)
+        own = metered(options)
+        return Table(self._native.create(name, definition, layout, own), self, own)
 
     def load_table(self, name: str, **options: Unpack[OpenOptions]) -> Table:
         """Load `namespace.table`. `options`, such as `cache`, are those of `marquet.open`."""
-        return Table(self._native.load(name, dict(options)), self, options)
+        own = metered(options)
+        return Table(self._native.load(name, own), self, own)
 
     def list_tables(self, namespace: str) -> list[str]:
         """The full names of a namespace's tables."""

@@ -24,13 +24,7 @@ std::atomic<Dropped*> dropped = nullptr;
 std::atomic<bool> exit_has_begun = false;
 std::atomic<int> threads_adding_calls = 0;
 
-bool is_finalizing() {
-#if PY_VERSION_HEX >= 0x030D0000
-  return Py_IsFinalizing() != 0;
-#else
-  return _Py_IsFinalizing() != 0;
-#endif
-}
+bool is_finalizing() { return Py_IsInitialized() == 0; }
 
 // Python ends a daemon thread that wants the GIL at exit by unwinding its stack, which C++ frames
 // do not survive. Nothing else unwinds out of a C function, so such a thread sleeps here instead.
@@ -45,6 +39,14 @@ auto or_sleep_at_exit(CallIntoPython&& call_into_python) {
   const auto result = call_into_python();
   guard.returned = true;
   return result;
+}
+
+// The quick check says yes to every thread once the process has had a second interpreter.
+bool holds_gil() {
+  if (PyGILState_Check() == 0) return false;
+  const PyGILState_STATE before = or_sleep_at_exit([] { return PyGILState_Ensure(); });
+  PyGILState_Release(before);
+  return before == PyGILState_LOCKED;
 }
 
 int release_dropped(void* /*unused*/ = nullptr) {
@@ -122,10 +124,9 @@ const Registration interpreter_registration([](nb::module_&) {
 Reference::Reference(nb::handle object) : object_(object.inc_ref().ptr(), drop) {}
 
 WithoutGil::WithoutGil() {
-  const PyThreadState* own = is_finalizing() ? nullptr : PyGILState_GetThisThreadState();
-  if (own == nullptr) return;
+  if (is_finalizing() || PyGILState_GetThisThreadState() == nullptr) return;
   interrupts_.emplace(check_signals);
-  if (own == _PyThreadState_UncheckedGet()) released_ = PyEval_SaveThread();
+  if (holds_gil()) released_ = PyEval_SaveThread();
 }
 
 WithoutGil::~WithoutGil() {

@@ -37,7 +37,8 @@ Call open_sources_async(nb::handle sources, nb::handle storage, const nb::dict& 
                         bool as_dataset, const Mailbox& mailbox, nb::handle future) {
   std::vector<Location> locations = to_locations(sources, storage);
   OpenOptions options = to_open_options(keywords);
-  const Call context({.caller = mailbox.caller(), .timeout = options.timeout});
+  const Call context(
+      {.runtime = options.runtime, .caller = mailbox.caller(), .timeout = options.timeout});
   if (as_dataset) {
     auto done = mailbox.settling<Listing>(future, from_opened);
     blocking([&] {
@@ -61,6 +62,41 @@ Scan read_sources(nb::handle sources, nb::handle storage, const nb::dict& read_k
       [&] { return read_many(locations, std::move(options), std::move(open_options)); });
 }
 
+std::vector<std::int64_t> to_numbers(const nb::tuple& rows) {
+  std::vector<std::int64_t> numbers;
+  for (const nb::handle row : rows) numbers.push_back(to_integer(row, "each row"));
+  return numbers;
+}
+
+bool is_pair(nb::handle row) {
+  return (PyTuple_Check(row.ptr()) || PyList_Check(row.ptr())) && nb::len(row) == 2;
+}
+
+std::vector<RowAddress> to_addresses(const nb::tuple& rows) {
+  std::vector<RowAddress> addresses;
+  for (const nb::handle row : rows) {
+    if (!is_pair(row)) refuse_type("each row", "a pair of _file and _row, as the first is", row);
+    addresses.push_back({to_text(row[0], "each _file"), to_integer(row[1], "each _row")});
+  }
+  return addresses;
+}
+
+template <typename Readable>
+Scan take_rows_of(const Readable& self, nb::handle given, const nb::dict& keywords) {
+  const nb::tuple rows = items_of(given, "rows");
+  if (rows.size() != 0 && is_pair(rows[0]) && nb::isinstance<nb::str>(rows[0][0]))
+    return self.take_at(to_addresses(rows), to_read_options(keywords));
+  return self.take(to_numbers(rows), to_read_options(keywords));
+}
+
+template <typename Readable>
+Scan shuffled_rows_of(const Readable& self, const nb::dict& order, const nb::dict& keywords) {
+  const auto count = [&](const char* name) { return to_count(order[name], name); };
+  return self.shuffled({count("batch_rows"), count("seed"), count("epoch"), count("rank"),
+                        count("ranks"), count("start_batch")},
+                       to_read_options(keywords));
+}
+
 template <typename Readable>
 nb::class_<Readable> define_readable(nb::module_& module, const char* name) {
   return nb::class_<Readable>(module, name)
@@ -70,15 +106,8 @@ nb::class_<Readable> define_readable(nb::module_& module, const char* name) {
              ReadOptions options = to_read_options(keywords);
              return blocking([&] { return self.read(std::move(options)); });
            })
-      .def(
-          "take",
-          [](const Readable& self, nb::handle rows, const nb::dict& keywords) {
-            std::vector<std::int64_t> numbers;
-            for (const nb::handle row : items_of(rows, "rows"))
-              numbers.push_back(to_integer(row, "each row"));
-            return self.take(std::move(numbers), to_read_options(keywords));
-          },
-          nb::arg("rows").none(), nb::arg("options"));
+      .def("take", take_rows_of<Readable>, nb::arg("rows").none(), nb::arg("options"))
+      .def("shuffled", shuffled_rows_of<Readable>);
 }
 
 nb::object page_index(const File& file, std::size_t row_group, std::size_t column) {
@@ -87,14 +116,19 @@ nb::object page_index(const File& file, std::size_t row_group, std::size_t colum
 }
 
 const Registration open_registration([](nb::module_& module) {
-  define_readable<Dataset>(module, "Dataset");
+  define_readable<Dataset>(module, "Dataset")
+      .def("take_live", [](const Dataset& self, nb::handle rows) {
+        return self.take_live(to_numbers(items_of(rows, "rows")));
+      });
   define_readable<File>(module, "File")
       .def("name", [](const File& file) { return from_text(file.name()); })
       .def("metadata", [](const File& file) { return file.metadata(); })
       .def("stats", [](const File& file) { return from_stats(file.stats()); })
+      .def("current", &File::current)
       .def("page_index", page_index);
   nb::class_<Listing>(module, "Listing")
       .def("dataset", &Listing::dataset)
+      .def("current", &Listing::current)
       .def("files",
            [](const Listing& listing) {
              nb::list files;

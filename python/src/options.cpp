@@ -2,6 +2,7 @@
 
 #include "marquet/cache.hpp"
 #include "marquet/option_values.hpp"
+#include "tables.hpp"
 #include "values.hpp"
 
 namespace marquet::python {
@@ -13,6 +14,8 @@ void set_value(const std::string& name, nb::handle value, const Setter& set) {
   PyObject* object = value.ptr();
   if (value.is_none()) return;
   if (PyBool_Check(object)) return set(name, object == Py_True ? "true" : "false");
+  if (!PyUnicode_Check(object) && !PyLong_Check(object) && nb::hasattr(value, "total_seconds"))
+    return set_value(name, call(value.attr("total_seconds")), set);
   if (PyBytes_Check(object)) return set(name, to_buffer(value, name).text());
   if (PyUnicode_Check(object) || PyNumber_Check(object) != 0 || nb::hasattr(value, "__fspath__")) {
     return set(name, to_text(nb::str(value), name));
@@ -113,8 +116,46 @@ std::vector<RowRange> to_row_ranges(nb::handle rows, std::string_view what) {
 
 struct NativeCache {
   std::shared_ptr<Cache> cache;
-  std::uint64_t memory_bytes;
+  CacheOptions options;
 };
+
+NativeCache make_cache(nb::handle memory_bytes, nb::handle directory, nb::handle disk_bytes) {
+  CacheOptions options;
+  const Setter set = [&](auto name, auto value) { options.set(name, value); };
+  set_value("memory_bytes", memory_bytes, set);
+  set_value("disk_bytes", disk_bytes, set);
+  if (!directory.is_none())
+    set_value("directory", call(imported("marquet._sources", "folder_of"), directory), set);
+  return {blocking([&] { return std::make_shared<Cache>(options); }), options};
+}
+
+nb::object directory_of(const NativeCache& self) {
+  return self.options.directory.empty() ? nb::none() : from_text(self.options.directory);
+}
+
+nb::object disk_bytes_of(const NativeCache& self) {
+  return self.options.disk_bytes ? nb::object(nb::int_(*self.options.disk_bytes)) : nb::none();
+}
+
+struct NativeMeter {
+  std::shared_ptr<Meter> meter = std::make_shared<Meter>([](const std::string& line) {
+    with_gil([&] { call(imported("marquet._errors", "log_request"), from_text(line)); });
+  });
+};
+
+nb::dict metrics_of(const NativeMeter& self) {
+  const Metrics now = self.meter->metrics();
+  nb::dict buckets;
+  for (std::size_t at = 0; at < now.requests_within.size(); ++at)
+    buckets[nb::float_(Metrics::bucket_seconds[at])] = now.requests_within[at];
+  nb::dict times;
+  times["buckets"] = buckets;
+  times["sum"] = now.request_seconds;
+  times["count"] = now.requests_within.back();
+  nb::dict metrics = from_stats(now.totals);
+  metrics["request_seconds"] = times;
+  return metrics;
+}
 
 nb::dict cache_stats(const NativeCache& self) {
   const CacheStats stats = blocking([&] { return self.cache->stats(); });
@@ -124,6 +165,9 @@ nb::dict cache_stats(const NativeCache& self) {
   counters["evictions"] = stats.evictions;
   counters["entries"] = stats.entries;
   counters["bytes"] = stats.bytes;
+  if (self.options.directory.empty()) return counters;
+  counters["disk_hits"] = stats.disk_hits;
+  counters["disk_bytes"] = stats.disk_bytes;
   return counters;
 }
 
@@ -140,35 +184,52 @@ const Registration options_registration([](nb::module_& module) {
     return items;
   });
 
-  nb::class_<NativeCache>(module, "Cache",
-                          "Decompressed pages, footers and indexes of any number of files, within "
-                          "`memory_bytes`. Threads may share it. It pickles as an empty one.")
+  nb::class_<NativeCache>(
+      module, "Cache",
+      "Decompressed pages, footers and indexes of any number of files, within "
+      "`memory_bytes`. With a `directory`, up to `disk_bytes` of what was fetched is kept there "
+      "too, for any process. Threads may share it. It pickles with no entries in memory.")
       .def(
           "__init__",
-          [](NativeCache* self, nb::handle memory_bytes) {
-            CacheOptions options;
-            set_value("memory_bytes", memory_bytes,
-                      [&](auto name, auto size) { options.set(name, size); });
-            new (self) NativeCache{std::make_shared<Cache>(options), options.memory_bytes};
+          [](NativeCache* self, nb::handle memory_bytes, nb::handle directory,
+             nb::handle disk_bytes) {
+            new (self) NativeCache(make_cache(memory_bytes, directory, disk_bytes));
           },
-          nb::arg("memory_bytes") = CacheOptions{}.memory_bytes)
-      .def_ro("memory_bytes", &NativeCache::memory_bytes)
+          nb::arg("memory_bytes") = CacheOptions{}.memory_bytes, nb::arg("directory") = nb::none(),
+          nb::arg("disk_bytes") = nb::none())
+      .def_prop_ro("memory_bytes",
+                   [](const NativeCache& self) { return self.options.memory_bytes; })
+      .def_prop_ro("directory", directory_of)
+      .def_prop_ro("disk_bytes", disk_bytes_of)
       .def_prop_ro("stats", cache_stats, "The hits, misses, evictions, entries and bytes.")
       .def(
           "clear", [](NativeCache& self) { blocking([&] { self.cache->clear(); }); },
           "Drop every entry.")
       .def("__reduce__",
            [](const NativeCache& self) {
-             return nb::make_tuple(nb::type<NativeCache>(), nb::make_tuple(self.memory_bytes));
+             return nb::make_tuple(nb::type<NativeCache>(),
+                                   nb::make_tuple(self.options.memory_bytes, directory_of(self),
+                                                  disk_bytes_of(self)));
            })
       .def("__repr__", [](const NativeCache& self) {
-        return nb::str("<Cache of {} bytes, {}>").format(self.memory_bytes, cache_stats(self));
+        return nb::str("<Cache of {} bytes, {}>")
+            .format(self.options.memory_bytes, cache_stats(self));
       });
+  nb::class_<NativeMeter>(module, "Meter")
+      .def(nb::init<>())
+      .def("metrics", metrics_of)
+      .def("__reduce__",
+           [](const NativeMeter&) { return nb::make_tuple(nb::type<NativeMeter>(), nb::tuple()); });
 });
 
 std::shared_ptr<Cache> to_cache(nb::handle cache, std::string_view what) {
   if (!nb::isinstance<NativeCache>(cache)) refuse_type(what, "a marquet.Cache", cache);
   return nb::cast<const NativeCache&>(cache).cache;
+}
+
+std::shared_ptr<Meter> to_meter(nb::handle meter, std::string_view what) {
+  if (!nb::isinstance<NativeMeter>(meter)) refuse_type(what, "a meter", meter);
+  return nb::cast<const NativeMeter&>(meter).meter;
 }
 
 Credentials ask_for_credentials(nb::handle callback) {
@@ -210,8 +271,12 @@ OpenOptions to_open_options(const nb::dict& keywords) {
   OptionKeywords given(keywords);
   given.read("cache", options.cache, to_cache);
   given.read("metadata", options.metadata, to_buffer);
+  given.read("schema", options.schema,
+             [](nb::handle schema, std::string_view) { return to_schema(schema); });
+  given.read("_meter", options.runtime.meter, to_meter);
   given.set(options);
   given.refuse_others();
+  if (!options.runtime.meter) options.runtime.meter = NativeMeter().meter;  // For its log.
   return options;
 }
 

@@ -131,6 +131,18 @@ Objects values_of(const Array& array, const DataType& type) {
   return each_row(array, [&](auto row) { return make(value_at(array, type, row)); });
 }
 
+/// Null if there is none, or with an error set. Without a GIL, a borrowed one could be freed at
+/// once.
+nb::object item_of(const nb::dict& items, nb::handle key) {
+#if PY_VERSION_HEX >= 0x030D0000
+  PyObject* item = nullptr;
+  PyDict_GetItemRef(items.ptr(), key.ptr(), &item);
+  return nb::steal(item);
+#else
+  return nb::borrow(PyDict_GetItemWithError(items.ptr(), key.ptr()));
+#endif
+}
+
 /// Appends Python values to a builder.
 class Appender {
  public:
@@ -207,7 +219,7 @@ class Appender {
   void append_by_name(const nb::dict& fields) {
     std::size_t found = 0;
     for (std::size_t i = 0; i < children_.size(); ++i) {
-      const nb::object value = nb::borrow(PyDict_GetItemWithError(fields.ptr(), names_[i].ptr()));
+      const nb::object value = item_of(fields, names_[i]);
       if (!value.is_valid() && PyErr_Occurred() != nullptr) throw nb::python_error();
       found += value.is_valid() ? 1 : 0;
       append_field(i, value.is_valid() ? value.ptr() : Py_None);

@@ -166,6 +166,8 @@ void define_schema(nb::module_& module) {
              return nb::str("Schema({!r})")
                  .format(from_text(text.substr(start, text.size() - start - 1)));
            })
+      .def("_repr_html_",
+           [](nb::handle self) { return call(imported("marquet._notebook", "schema_html"), self); })
       .def("__arrow_c_schema__", schema_capsule)
       .def("__getstate__",
            [](const Schema& self) { return nb::make_tuple(from_bytes(self.save().text())); })
@@ -207,6 +209,12 @@ void define_batch(nb::module_& module) {
           "to_pydict",
           [](const NativeBatch& self) { return columns_from_batch(self.batch, *self.schema); },
           "A list for each column.")
+      .def(
+          "to_numpy",
+          [](nb::handle self) { return call(imported("marquet._numpy", "arrays_of_batch"), self); },
+          "A NumPy array for each column, as `Scan.to_numpy` gives.")
+      .def("_repr_html_",
+           [](nb::handle self) { return call(imported("marquet._notebook", "batch_html"), self); })
       .def("__repr__",
            [](const NativeBatch& self) {
              return nb::str("<Batch of {} rows, {!r}>")
@@ -228,6 +236,10 @@ void define_batch(nb::module_& module) {
         from_batch(std::move(built.batch), std::make_shared<const Schema>(schema)),
         built.used_up_values);
   });
+  module.def("first_rows", [](const NativeBatch& rows, std::size_t most) {
+    return from_batch(slice(rows.batch, *rows.schema, 0, std::min(most, rows.batch.num_rows)),
+                      rows.schema);
+  });
   module.def("pull_batches", [](const Schema& schema, nb::handle iterator) {
     return Batches{std::make_unique<IteratorReader>(schema, iterator)};
   });
@@ -235,6 +247,13 @@ void define_batch(nb::module_& module) {
 
 const Registration tables_registration([](nb::module_& module) {
   define_schema(module);
+  // Unlike a dict, it keeps a key that comes more than once.
+  module.def("metadata_pairs", [](nb::handle schema) {
+    nb::list pairs;
+    for (const auto& [key, value] : to_schema(schema).metadata)
+      pairs.append(nb::make_tuple(from_text(key), from_text(value)));
+    return pairs;
+  });
   define_batch(module);
 });
 
