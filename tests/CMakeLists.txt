@@ -7,6 +7,8 @@ add_library(marquet_test_settings INTERFACE)
 target_include_directories(marquet_test_settings INTERFACE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(marquet_test_settings INTERFACE
   marquet::marquet GTest::gmock rapidcheck ${MARQUET_CORE_DEPENDENCIES} ${MARQUET_DEPENDENCIES})
+target_compile_definitions(marquet_test_settings INTERFACE
+  MARQUET_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 # Optimising test code takes longer than it saves.
 target_compile_options(marquet_test_settings INTERFACE -O0)
 

@@ -129,6 +129,8 @@ files = [("day.parquet", 10_000, os.path.getsize("day.parquet"), datetime.date(2
         "docs/folders",
         "docs/iceberg",
         "docs/delta",
+        "docs/serving",
+        "docs/loading",
     ],
 )
 def test_python_samples(run, localised, page):

@@ -23,7 +23,7 @@ from .gauges import Gauges
 from .judge import Judge
 from .ledger import Ledger
 from .processes import Worker
-from .scene import FIXED, REPLACED, Scene
+from .scene import CACHE_DISK_BYTES, FIXED, REPLACED, Scene
 from .worker import OPERATIONS
 
 _RESIDENTS = 2
@@ -79,6 +79,8 @@ class _Soak:
             while self._scene.elapsed < min(calm_until, seconds):
                 self._wait(1)
                 self._judge.retire_files(_FILE_SECONDS)
+                if draw.random() < 0.3:
+                    faults.damage_the_cache(self._scene.cache_directory, self._ledger, draw)
             if calm_until >= seconds:
                 return
             if turn % 2 == 0:
@@ -92,6 +94,8 @@ class _Soak:
     def _wait(self, seconds):
         time.sleep(seconds)
         self._check_workers()
+        held = faults.cache_bytes(self._scene.cache_directory)
+        rows.expect(held <= CACHE_DISK_BYTES, f"the cache on disk has {held} bytes")
         for gauges in self._gauges:
             gauges.sample()
         for request in self._link.traffic().log:

@@ -11,7 +11,7 @@ import marquet
 from iceberg import keyed_writes
 
 from . import rows
-from .scene import FIXED, STORES, WAREHOUSE
+from .scene import CACHE_DISK_BYTES, FIXED, REPLACED, STORES, WAREHOUSE
 
 # What the faults of a run may cause. Any other error, such as `CorruptError`, is wrong.
 EXCUSED = (marquet.StorageError, marquet.DeadlineError, marquet.ConflictError)
@@ -22,7 +22,8 @@ class Client:
         self.scene = scene
         # Every other process gives up early, so that the link's faults also reach past the retries.
         self.storage = scene.storage | ({} if number % 2 else {"max_tries": 2})
-        self.cache = marquet.Cache(memory_bytes=4 << 20)  # Less than the files, so that it evicts.
+        # Less than the files, so that it evicts.
+        self.cache = marquet.Cache(4 << 20, scene.cache_directory, CACHE_DISK_BYTES)
         self.catalog = marquet.iceberg.Catalog(scene.catalog, storage=self.storage)
         self._serials = itertools.count(number << 24)
         self._entries = itertools.count()
@@ -47,6 +48,15 @@ class Client:
                 cache=self.cache if cached else None,
             )
         return self._files[key], rows.ids_of(FIXED[name])
+
+    def followed_file(self, store):
+        """A handle of the file that is replaced, kept for the life of the process."""
+        if store not in self._files:
+            place = self.scene.location(store, REPLACED)
+            self._files[store] = marquet.open(
+                place, storage=self.storage, cache=self.cache, revalidate=2, tail_bytes=4096
+            )
+        return self._files[store]
 
     def table(self, store, name):
         """A handle that threads share, and the set of batches that it has acknowledged."""

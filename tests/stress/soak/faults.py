@@ -1,15 +1,17 @@
 """Brings the faults about, while the residents work."""
 
+import contextlib
 import itertools
 import random
 import threading
 import time
+from pathlib import Path
 
 from .processes import Worker
 
 LINK_FAULTS = {"503": 0.02, "reset": 0.01, "lost": 0.01, "cut": 0.01, "stall": 0.002, "delay": 0.01}
 
-_KINDS_OF_WRITE = ["local file", "s3 file", "local commit", "s3 commit"]
+_KINDS_OF_WRITE = ["local file", "s3 file", "local commit", "s3 commit", "s3 disk_lookup"]
 _OF_A_FULL_DISK = ["local file failed", "local commit failed", "spill failed"]
 
 # What the ledger must have seen, for a run to have shown anything.
@@ -19,6 +21,8 @@ REQUIRED = [
     *_OF_A_FULL_DISK,
     "failure while MinIO was down",
     "second part sent",
+    "cache damaged",
+    "hit on disk acknowledged",
 ]
 
 
@@ -61,6 +65,28 @@ class Visitors:
     def stop(self):
         self._stopped.set()
         self._thread.join()
+
+
+def damage_the_cache(directory, ledger, draw):
+    """Writes over some of its bytes, cuts it short or removes it."""
+    for path in Path(directory).glob("*"):
+        with contextlib.suppress(OSError), path.open("r+b", buffering=0) as file:
+            size, harm = path.stat().st_size, draw.random()
+            if harm < 0.05:
+                path.unlink()
+            elif harm < 0.15:
+                file.truncate(draw.randint(0, size))
+            for _ in range(0 if harm < 0.15 else 4):
+                # The header and the slots lie at the start.
+                file.seek(int(draw.random() ** 3 * max(size - 64, 0)))
+                file.write(draw.randbytes(draw.randint(1, min(max(size, 1), 64))))
+            ledger.count("cache damaged")
+
+
+def cache_bytes(directory):
+    with contextlib.suppress(FileNotFoundError):
+        return sum(path.stat().st_size for path in Path(directory).glob("*"))
+    return 0
 
 
 def fill_the_disk(disk, pids, ledger, draw, wait):

@@ -24,7 +24,10 @@ class Entry:
 
     @property
     def kind(self):
-        return f"{self.store} {'file' if self.file else 'change' if self.keys else 'commit'}"
+        return (
+            self.operation
+            or f"{self.store} {'file' if self.file else 'change' if self.keys else 'commit'}"
+        )
 
 
 class Ledger:
@@ -60,7 +63,7 @@ class Ledger:
         entry.outcome = outcome
         if not entry.operation:
             self._writes.append(entry)
-        self.count(f"{entry.operation or entry.kind} {outcome}")
+        self.count(f"{entry.kind} {outcome}")
         if entry.operation and "a temporary file" in entry.error:
             self.count("spill failed")
 

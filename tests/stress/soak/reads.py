@@ -132,6 +132,30 @@ def read_replaced(client, draw, store):
         rows.expect(len(batches) == 1, f"one file has the batches {batches}")
 
 
+def read_followed(client, draw, store):
+    with contextlib.suppress(marquet.ChangedError):  # It may be replaced after the first row.
+        batches = rows.batches_in(client.followed_file(store).read().to_arrow())
+        rows.expect(len(batches) == 1, f"one file has the batches {batches}")
+
+
+def disk_lookup(client, draw, store):
+    """With nothing in memory, so that it reads the shared disk or fills it."""
+    name, cache = draw.choice(list(FIXED)), marquet.Cache(0, client.scene.cache_directory)
+    file = marquet.open(client.scene.location(store, name), storage=client.storage, cache=cache)
+    scan, wanted = _look_up(file, draw, rows.ids_of(FIXED[name])[:9000])
+    rows.check(scan.to_arrow(), wanted)
+    if cache.stats["disk_hits"]:
+        with client.journal(operation="hit on disk"):
+            pass
+
+
+def shuffled_share(client, draw, store):
+    file, ids = client.fixed_file(draw, store, cached=True)
+    found = file.shuffled(1000, draw.randrange(99), shard=(0, 50)).to_arrow().sort_by("id")
+    rows.check(found, np.intersect1d(found["id"], ids))
+    rows.expect(len(found) == -(-len(ids) // 50), f"one of 50 ranks got {len(found)} rows")
+
+
 def read_table(client, draw, store):
     table, committed = client.table(store, client.scene.table_name(store, client.scene.elapsed))
     owed = set(committed)
@@ -143,5 +167,6 @@ def read_table(client, draw, store):
 
 READS = [
     lookup, cached_lookup, take, scan, abandoned_scan, hurried_lookup, folder_lookup, async_lookups,
-    forked_lookup, command_lookup, read_replaced, read_table,
+    forked_lookup, command_lookup, read_replaced, read_followed, disk_lookup, shuffled_share,
+    read_table,
 ]  # fmt: skip

@@ -19,6 +19,8 @@ REPLACED = "replaced/file.parquet"
 # The catalog with no server, in each store.
 WAREHOUSE = "warehouse"
 
+# Less than the files, so that the shared cache keeps writing over itself.
+CACHE_DISK_BYTES = 3 << 20
 STORES = ("local", "s3")
 
 # Tables are given up at this age. The work then stays the same, so whatever grows is a leak.
@@ -43,6 +45,10 @@ class Scene:
     @property
     def catalog(self):
         return f"sqlite:///{self.disk}/catalog.db"
+
+    @property
+    def cache_directory(self):
+        return f"{self.disk}/cache"
 
     @property
     def elapsed(self):

@@ -1,6 +1,7 @@
 """A process that runs operations until its standard input ends. Its output is its journal.
 
-A resident lives for the whole run, and reads and writes on several threads. A visitor only writes.
+A resident lives for the whole run, and reads and writes on several threads. A visitor writes files,
+tables and the shared cache.
 """
 
 import faulthandler
@@ -73,6 +74,7 @@ def main(role, number, scene):
     draws = [random.Random(f"{scene.seed} {number} {n}") for n in range(_RESIDENT_THREADS)]
     if role == "visitor":
         writes = [name for name, (work, _) in OPERATIONS.items() if work in WRITES]
+        writes += ["s3 disk_lookup"] * 3
         return _run_rounds(client, draws[0], writes, pace)
     threads = [
         threading.Thread(target=_run_rounds, args=(client, draw, list(OPERATIONS), pace))
