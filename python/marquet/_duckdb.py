@@ -61,7 +61,7 @@ def _param(scalar: Any, column_type: Any) -> Any:
     import pyarrow
 
     kind = getattr(scalar, "type", pyarrow.null())
-    families = pyarrow.types.is_integer, pyarrow.types.is_floating
+    families = pyarrow.types.is_integer, pyarrow.types.is_floating, lambda t: getattr(t, "tz", None)
     is_alike = kind == column_type or any(has(kind) and has(column_type) for has in families)
     value = scalar.as_py() if is_alike else None
     if value is None or value != value:

@@ -20,6 +20,8 @@ constexpr std::uint64_t blocks_a_rank = 64;
 /// Past this many, blocks grow, until a pool has only a few.
 constexpr std::uint64_t many_blocks = 1 << 17;
 constexpr std::uint64_t fewest_blocks_a_pool = 16;
+/// A read would fetch the gaps between smaller ones, rather than make so many requests.
+constexpr std::uint64_t least_block_bytes = 128 << 10;
 /// So little that it does not matter how often it is fetched.
 constexpr std::uint64_t trifling_bytes = 1 << 20;
 
@@ -71,9 +73,9 @@ std::vector<RowBlock> cut_blocks(std::span<const GroupToShuffle> groups, std::ui
     const GroupToShuffle& group = groups[at];
     const auto rows = static_cast<double>(group.rows.count());
     auto count = static_cast<std::int64_t>(std::min(rows * group.row_bytes / block_bytes, rows));
-    if (stored > trifling_bytes && group.bytes_a_cut != 0)
-      count =
-          std::min(count, static_cast<std::int64_t>(group.stored_bytes / 10 / group.bytes_a_cut));
+    const std::uint64_t least_bytes = std::max(10 * group.bytes_a_cut, least_block_bytes);
+    if (stored > trifling_bytes)
+      count = std::min(count, static_cast<std::int64_t>(group.stored_bytes / least_bytes));
     RowRange left = group.rows.extent();
     for (count = std::max<std::int64_t>(count, 1); count != 0; --count) {
       const std::int64_t begin = std::exchange(left.begin, left.begin + left.size() / count);

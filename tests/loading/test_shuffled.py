@@ -127,8 +127,8 @@ def test_an_epoch_fetches_the_data_about_once(minio, link, vectors, writer, rank
     assert link.traffic().bytes <= 1.2 * len(sink.getvalue())
     if writer == "take":  # The others have few places to cut.
         for share in ids:
-            assert abs(np.corrcoef(share, np.arange(len(share)))[0, 1]) < 0.2
-            assert len({n // 2000 for n in share[:256]}) >= 9
+            assert abs(np.corrcoef(share, np.arange(len(share)))[0, 1]) < 0.3
+            assert len({n // 2000 for n in share[:256]}) >= 8
 
 
 def test_ranks_that_share_a_row_group_each_get_rows_from_all_of_it(tmp_path):

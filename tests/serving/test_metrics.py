@@ -54,7 +54,9 @@ def test_retries_and_hedges_are_logged_with_no_secret(minio, url, caplog):
         file.read(["text"], "id = 1").to_pylist()
         assert file.metrics["retries"] == 1 and file.metrics["hedges"] >= 1
         eventually(lambda: "hedging GET" in caplog.text)
-        assert f"retrying GET {url}: HTTP 503" in caplog.text
+        assert (
+            f"retrying GET {link.endpoint}/{minio.bucket}/metrics.parquet: HTTP 503" in caplog.text
+        )
 
         caplog.clear()
         link.configure(script=["503"])

@@ -1,7 +1,7 @@
 """Sixteen cold lookups at once cost the requests of one, and their own pages."""
 
-import collections
 import concurrent.futures
+import functools
 import threading
 
 import marquet
@@ -58,26 +58,44 @@ def openers(minio):
 
 @pytest.mark.parametrize("cached", [False, True])
 @pytest.mark.parametrize("kind", ["file", "indexed folder", "table", "indexed table"])
-def test_cold_lookups_at_once_fetch_only_their_pages_apart(link, openers, kind, cached):
+def test_cold_lookups_at_once_fetch_only_their_pages_apart(minio, link, openers, kind, cached):
     def fresh():
         cache = marquet.Cache() if cached else None
         return openers[kind](link.storage | {"hedge": False}, cache=cache)
 
-    # One after another, each finds at hand whatever those before it fetched but pages.
-    handle = fresh()
-    link.traffic()
-    for n in WANTED:
-        find(handle, n)
-    in_turn = link.traffic().requests
+    def sorted_requests(work):
+        handle = fresh()
+        link.configure(latency=0.1)
+        work(handle)
+        log = link.traffic().log
+        blocks = [r for r in log if r.target.endswith(".run") and r.bytes <= 8192]
+        pages = [request for request in log if is_of_pages(request)]
+        others = [(r.target, r.range) for r in log if r not in blocks and r not in pages]
+        return len(blocks), len(pages), others
 
-    handle = fresh()
-    link.configure(latency=0.1)
-    assert at_once(lambda n: find(handle, n)) == [[row_of(n)] for n in WANTED]
-    log = link.traffic().log
-    assert len(log) <= in_turn
-    is_of_pages = lambda request: request.target.endswith(".parquet") and request.range[6] != "-"  # noqa: E731
-    others = collections.Counter((r.target, r.range) for r in log if not is_of_pages(r))
-    assert set(others.values()) <= {1}
+    def is_of_pages(request):
+        first = request.range.removeprefix("bytes=").partition("-")[0]
+        return (
+            request.target.endswith(".parquet")
+            and first != ""
+            and int(first) < end_of_pages(request.target)
+        )
+
+    @functools.cache
+    def end_of_pages(target):
+        key = target.removeprefix(f"/{minio.bucket}/")
+        last = marquet.open(minio.get(key)).metadata.row_groups[-1].byte_range
+        return last.offset + last.length
+
+    def all_at_once(handle):
+        assert at_once(lambda n: find(handle, n)) == [[row_of(n)] for n in WANTED]
+
+    one_blocks, one_pages, one_others = sorted_requests(lambda handle: find(handle, WANTED[0]))
+    blocks, pages, others = sorted_requests(all_at_once)
+    # So many probes pay for the whole run, and two callers may split one request for indexes.
+    assert len(others) == len(set(others)) <= len(one_others) + 1
+    assert blocks <= CALLERS * one_blocks
+    assert pages <= CALLERS * (one_pages + 1)
 
 
 def test_handles_that_open_together_on_one_cache_fetch_one_tail(link, minio, openers):

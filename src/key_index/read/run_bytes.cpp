@@ -126,6 +126,11 @@ void RunBytes::fetch(const Call& call, const Done& done) {
     }));
   };
   if (!cache_) return fetch_all(run_->object, ranges, call, hold);
+  fetch_into_cache(ranges, call, hold);
+}
+
+void RunBytes::fetch_into_cache(std::vector<ByteRange> ranges, const Call& call,
+                                Callback<std::vector<Buffer>> done) const {
   const auto all = std::make_shared<const std::vector<ByteRange>>(ranges);
   const auto find = [cache = cache_, run = run_, all](std::size_t at) {
     return find_bytes(*cache, *run->object, (*all)[at]);
@@ -134,7 +139,7 @@ void RunBytes::fetch(const Call& call, const Done& done) {
     if ((*all)[at] != run->entry.contents)
       keep_bytes(*cache, *run->object, (*all)[at], bytes.span());
   };
-  fetch_once(run_->object, ranges, {cache_, find, keep}, call, hold);
+  fetch_once(run_->object, std::move(ranges), {cache_, find, keep}, call, std::move(done));
 }
 
 void RunBytes::buy_if_due(std::uint64_t bytes) {
@@ -143,14 +148,11 @@ void RunBytes::buy_if_due(std::uint64_t bytes) {
     return;
   const auto price = static_cast<std::int64_t>(whole.length);
   std::int64_t spent = run_->spent += static_cast<std::int64_t>(bytes_worth_a_probe + bytes);
-  // The debt keeps the lookups that come meanwhile from buying it again.
+  // The debt keeps a run that is soon pushed out from being bought again at once.
   if (spent < price || !run_->spent.compare_exchange_strong(spent, -4 * price)) return;
-  fetch_all(run_->object, {whole},
-            Call({.runtime = {options_.runtime.executor, nullptr, options_.runtime.meter}}),
-            [cache = cache_, run = run_, whole](Result<std::vector<Buffer>> replies) {
-              failure_of(
-                  [&] { keep_bytes(*cache, *run->object, whole, replies.value().front().span()); });
-            });
+  fetch_into_cache({whole},
+                   Call({.runtime = {options_.runtime.executor, nullptr, options_.runtime.meter}}),
+                   [](const Result<std::vector<Buffer>>&) {});
 }
 
 }  // namespace marquet::key_index

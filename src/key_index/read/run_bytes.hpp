@@ -42,6 +42,8 @@ class RunBytes {
 
   std::optional<ByteSpan> find(ByteRange range);
   std::optional<ByteSpan> find_exactly(ByteRange range);
+  void fetch_into_cache(std::vector<ByteRange> ranges, const Call& call,
+                        Callback<std::vector<Buffer>> done) const;
   void buy_if_due(std::uint64_t bytes);
 
   const OpenOptions& options_;

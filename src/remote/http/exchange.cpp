@@ -5,7 +5,7 @@
 #include <list>
 
 #include "base/fail.hpp"
-#include "base/text.hpp"
+
 #include "remote/http/transfer.hpp"
 #include "remote/http/url.hpp"
 
@@ -128,18 +128,21 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
       download_.download->add_headers(request.headers);
     }
     if (!options_.authorizer || !route_.trusted) {
-      attempt.transfer.emplace(network_, std::move(request), options_, hedge, attempt);
-      return;
+      return send(attempt, std::move(request), hedge);
     }
     const auto outcome = std::make_shared<std::optional<Result<HttpRequest>>>();
-    const auto resume = on_network([this, &attempt, hedge, outcome] {
-      attempt.transfer.emplace(network_, std::move(**outcome).value(), options_, hedge, attempt);
-    });
+    const auto resume = on_network(
+        [this, &attempt, hedge, outcome] { send(attempt, std::move(**outcome).value(), hedge); });
     options_.authorizer->authorize(std::move(request), call_,
                                    [outcome, resume](Result<HttpRequest> authorized) {
                                      outcome->emplace(std::move(authorized));
                                      resume();
                                    });
+  }
+
+  void send(Try& attempt, HttpRequest request, bool hedge) {
+    sent_to_ = request.url;
+    attempt.transfer.emplace(network_, std::move(request), options_, hedge, attempt);
   }
 
   bool receive(Try& attempt, ByteSpan bytes) {
@@ -273,11 +276,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void log(std::string_view action, std::string_view cause) const {
-    // A store's own URL, which its authorizer resolves, has no user.
-    const std::string name = scheme_of(request_.url).starts_with("http")
-                                 ? Url::parse(request_.url).name()
-                                 : std::string(split_once(request_.url, '?').first);
-    call_.log(fmt::format("{} {} {}: {}", action, request_.method, printable(name), cause));
+    call_.log(fmt::format("{} {} {}: {}", action, request_.method,
+                          printable(Url::parse(sent_to_).name()), cause));
   }
 
   void retry_after(Seconds delay, std::string cause) {
@@ -345,6 +345,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   std::list<Try> tries_;
   Route route_;
+  std::string sent_to_;  // The last try's URL, which may hold a signature.
   int failures_ = 0;
   int corrections_ = 0;
   int hedges_ = 0;
