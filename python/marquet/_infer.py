@@ -1,4 +1,7 @@
-"""Types for plain rows and columns that come without a schema."""
+"""Types for plain rows and columns that come without a schema.
+
+This says which kind each of Python's values is. The library decides what type they add up to.
+"""
 
 from __future__ import annotations
 
@@ -14,8 +17,6 @@ from marquet._errors import InvalidArgumentError
 from marquet._sample import look_ahead
 from marquet._values import is_instance, is_missing, plain_value
 
-_INFERRED_ROWS = 65536
-_MAX_DEPTH = 64
 _PLAIN_MODULES = ("builtins", "datetime", "decimal", "uuid")
 
 # A subclass comes before its base.
@@ -36,7 +37,6 @@ _KINDS: tuple[tuple[Any, str], ...] = (
 )
 _INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _FLOATS = {"float16", "float32", "float64"}
-_TYPED = {kind for _, kind in _KINDS} | _INTEGERS | _FLOATS | {"null"}
 _UNITS = ("s", "ms", "us", "ns")
 
 
@@ -63,140 +63,106 @@ def _is_numpy_number(cls: type) -> bool:
     return cls.__module__ == "numpy" and cls.__name__ in _INTEGERS | _FLOATS
 
 
-class ColumnType:
-    """What the values so far say of a column's type. It keeps none of them."""
+def _add_dtype(found: _native.TypeInference, dtype: Any, dimensions: int, is_empty: bool) -> bool:
+    """Notes values of NumPy by their type alone, and says whether that was enough.
 
-    def __init__(self, name: str, depth: int = 0) -> None:
-        if depth > _MAX_DEPTH:
-            raise InvalidArgumentError(
-                f'column "{name}" holds values that nest too deep: give a schema'
-            )
-        self.name, self._depth = name, depth
-        self._kinds: set[str] = set()
-        self._units: set[str] = set()
-        self._fields: dict[Any, ColumnType] = {}
-        self._hint = "null"
-        self._scale = 0
-        self._is_zoned = self._has_negative = self.is_declared = False
+    The type of an empty array is often only NumPy's default, so any value overrules it.
+    """
+    known = _kind_of_dtype(dtype) if is_instance(dtype, "numpy", "dtype") else None
+    if known is None:
+        return False
+    kind, unit = known
+    if dimensions > 0:
+        found.add("list")
+        _add_dtype(found.items(), dtype, dimensions - 1, is_empty)
+    elif is_empty:
+        found.suggest(f"{kind}({unit})" if unit else kind)
+    else:
+        found.add(kind, unit or "s", is_negative=dtype.kind == "i")
+    return True
 
-    @functools.cached_property
-    def _items(self) -> ColumnType:
-        return ColumnType(self.name, self._depth + 1)
 
-    def add_dtype(self, dtype: Any, dimensions: int, is_empty: bool = False) -> bool:
-        """Notes values of NumPy by their type alone, and says whether that was enough.
+def _plain(found: _native.TypeInference, value: Any) -> Any:
+    """`None` for a null, and for what `_add_dtype` has dealt with."""
+    if is_instance(value, "numpy", "generic") or is_instance(value, "numpy", "ndarray"):
+        if is_missing(value):
+            return None
+        is_nat = value.ndim == 0 and value.dtype.kind in "mM" and value != value
+        if _add_dtype(found, value.dtype, value.ndim, value.size == 0 or is_nat):
+            return None
+    if isinstance(value, datetime.datetime):
+        return value if value == value else None  # The NaT of pandas differs from itself.
+    if _kind_of(value.__class__) and not is_instance(value, "pyarrow", "Scalar"):
+        return value
+    if is_instance(value, "pyarrow", "Array"):
+        return value.to_pylist()
+    if getattr(value, "ndim", 0) > 0:
+        return list(value)
+    return plain_value(value)
 
-        The type of an empty array is often only NumPy's default, so any value overrules it.
-        """
-        known = _kind_of_dtype(dtype) if is_instance(dtype, "numpy", "dtype") else None
-        if known is None:
-            return False
-        if dimensions > 0:
-            self._kinds.add("list")
-            self._items.add_dtype(dtype, dimensions - 1, is_empty)
-        elif is_empty:
-            self._hint = f"{known[0]}({known[1]})" if known[1] else known[0]
+
+def _add_kinds(found: _native.TypeInference, values: Sequence[Any]) -> list[Any]:
+    """Gives the values that have more to tell, in Python's own classes."""
+    rest = [value for value in values if value is not None]
+    # The class of a number of NumPy's says all, which spares a look at each.
+    numbers = {cls for cls in set(map(type, rest)) if _is_numpy_number(cls)}
+    for cls in numbers:
+        _add_dtype(found, cls().dtype, 0, False)
+    if numbers:
+        rest = [value for value in rest if type(value) not in numbers]
+    if any(cls.__module__ not in _PLAIN_MODULES for cls in set(map(type, rest))):
+        rest = [plain for value in rest if (plain := _plain(found, value)) is not None]
+    for cls in set(map(type, rest)):
+        if kind := _kind_of(cls):
+            found.add(kind)
         else:
-            self._kinds.add(known[0])
-            self._units.add(known[1])
-            self._has_negative |= dtype.kind == "i"
-        self.is_declared = True
-        return True
-
-    def _plain(self, value: Any) -> Any:
-        """`None` for a null, and for what `add_dtype` has dealt with."""
-        if is_instance(value, "numpy", "generic") or is_instance(value, "numpy", "ndarray"):
-            if is_missing(value):
-                return None
-            is_nat = value.ndim == 0 and value.dtype.kind in "mM" and value != value
-            if self.add_dtype(value.dtype, value.ndim, value.size == 0 or is_nat):
-                return None
-        if isinstance(value, datetime.datetime):
-            return value if value == value else None  # The NaT of pandas differs from itself.
-        if _kind_of(value.__class__) and not is_instance(value, "pyarrow", "Scalar"):
-            return value
-        if is_instance(value, "pyarrow", "Array"):
-            return value.to_pylist()
-        if getattr(value, "ndim", 0) > 0:
-            return list(value)
-        return plain_value(value)
-
-    def add(self, values: Sequence[Any]) -> None:
-        values = [value for value in values if value is not None]
-        # The class of a number of NumPy's says all, which spares a look at each.
-        numbers = {cls for cls in set(map(type, values)) if _is_numpy_number(cls)}
-        for cls in numbers:
-            self.add_dtype(cls().dtype, 0)
-        if numbers:
-            values = [value for value in values if type(value) not in numbers]
-        if any(cls.__module__ not in _PLAIN_MODULES for cls in set(map(type, values))):
-            values = [plain for plain in map(self._plain, values) if plain is not None]
-        kinds = {_kind_of(cls) or cls.__name__ for cls in set(map(type, values))}
-        self._kinds |= kinds
-        match self._kind():
-            case "struct":
-                self.add_fields(values, f"{self.name}.")
-            case "list":
-                self._items.add([item for items in values for item in items])
-            case "decimal":
-                finite = (v for v in values if isinstance(v, decimal.Decimal) and v.is_finite())
-                self._scale = max([self._scale, *(-int(v.as_tuple().exponent) for v in finite)])
-            case "timestamp" | "time" | "duration" if values:
-                digits = (getattr(v, "nanosecond", getattr(v, "nanoseconds", 0)) for v in values)
-                self._units.add("ns" if any(digit > 0 for digit in digits) else "us")
-                self._is_zoned |= any(getattr(value, "tzinfo", None) for value in values)
-            case "int64" | "uint64" if values:
-                self._has_negative |= min(values) < 0
-
-    def add_fields(self, rows: Sequence[Mapping[Any, Any]], prefix: str) -> None:
-        columns: dict[Any, list[Any]] = {}
-        for row in rows:
-            for name, value in row.items():
-                columns.setdefault(name, []).append(value)
-        for name, values in columns.items():
-            if name not in self._fields:
-                self._fields[name] = ColumnType(f"{prefix}{name}", self._depth + 1)
-            self._fields[name].add(values)
-
-    def _kind(self) -> str:
-        kinds = self._kinds
-        if len(kinds) > 1 and kinds <= _INTEGERS:
-            return "uint64" if "uint64" in kinds and not self._has_negative else "int64"
-        if len(kinds) > 1 and kinds <= _INTEGERS | _FLOATS:
-            return "float64"
-        if "decimal" in kinds:
-            kinds = kinds - _INTEGERS
-        if len(kinds) > 1:
-            problem = " and ".join(sorted(kinds))
-            raise InvalidArgumentError(f'column "{self.name}" holds {problem}: give a schema')
-        kind = next(iter(kinds), "null")
-        if kind not in _TYPED:
-            raise InvalidArgumentError(
-                f'column "{self.name}" holds values of {kind}, which has no type'
-            )
-        return kind
-
-    def fields_text(self) -> str:
-        return ", ".join(f"{_quoted(name)} {part.text()}" for name, part in self._fields.items())
-
-    def text(self) -> str:
-        match kind := self._kind():
-            case "null":
-                return self._hint
-            case "struct":
-                return f"struct<{self.fields_text()}>"
-            case "list":
-                return f"list<{self._items.text()}>"
-            case "decimal":
-                return f"decimal(38, {min(self._scale, 38)})"
-            case "timestamp" | "time" | "duration":
-                unit = max(self._units, key=_UNITS.index)
-                return f"{kind}({unit}, UTC)" if self._is_zoned else f"{kind}({unit})"
-        return kind
+            found.add_untyped(cls.__name__)
+    return rest
 
 
-def _quoted(name: object) -> str:
-    return '"{}"'.format(str(name).replace('"', '""'))
+def _add_values(found: _native.TypeInference, values: Sequence[Any]) -> None:
+    if found.is_settled():
+        return
+    if found.is_declared():  # Only the fields that it lacks matter.
+        holder = Mapping if found.kind() == "struct" else list
+        values = [value for value in values if isinstance(value, holder)]
+    else:
+        values = _add_kinds(found, values)
+    match kind := found.kind():
+        case "struct":
+            add_fields(found, values)
+        case "list":
+            _add_values(found.items(), [item for items in values for item in items])
+        case "decimal":
+            finite = (v for v in values if isinstance(v, decimal.Decimal) and v.is_finite())
+            found.add(kind, scale=max((-int(v.as_tuple().exponent) for v in finite), default=0))
+        case "timestamp" | "time" | "duration" if values:
+            digits = (getattr(v, "nanosecond", getattr(v, "nanoseconds", 0)) for v in values)
+            unit = "ns" if any(digit > 0 for digit in digits) else "us"
+            found.add(kind, unit, any(getattr(value, "tzinfo", None) for value in values))
+        case "int64" | "uint64" if values:
+            found.add("int64", is_negative=bool(min(values) < 0))
+
+
+def add_fields(found: _native.TypeInference, rows: Sequence[Mapping[Any, Any]]) -> None:
+    columns: dict[Any, list[Any]] = {}
+    for row in rows:
+        for name, value in row.items():
+            columns.setdefault(name, []).append(value)
+    for name, values in columns.items():
+        _add_values(found.field(str(name)), values)
+
+
+class ColumnType:
+    """What is known of the type of a column that is given by itself."""
+
+    def __init__(self, name: object) -> None:
+        self.rows = _native.TypeInference()
+        self.values = self.rows.field(str(name))
+        self.is_declared = False
+
+    def add_dtype(self, dtype: Any, dimensions: int) -> None:
+        self.is_declared = _add_dtype(self.values, dtype, dimensions, False)
 
 
 def _no_rows() -> InvalidArgumentError:
@@ -208,10 +174,11 @@ def infer_column(
 ) -> tuple[_native.Schema, Iterator[Any]]:
     """The schema of one column, and all its values. `is_stored` is as for `infer_rows`."""
     if not column.is_declared:
-        count, values = look_ahead(values, _INFERRED_ROWS, column.add, is_stored)
+        add = functools.partial(_add_values, column.values)
+        count, values = look_ahead(values, _native.SAMPLE_ROWS, add, is_stored)
         if count == 0:
             raise _no_rows()
-    return _native.Schema(f"{_quoted(column.name)} {column.text()}"), values
+    return column.rows.schema(), values
 
 
 def infer_rows(rows: Iterator[Any], is_stored: bool) -> tuple[_native.Schema, Iterator[Any]]:
@@ -219,17 +186,17 @@ def infer_rows(rows: Iterator[Any], is_stored: bool) -> tuple[_native.Schema, It
 
     `is_stored` says that the rows are in memory already, and are not made as they are asked for.
     """
-    columns = ColumnType("", -1)
+    columns = _native.TypeInference()
     refusal = "give a schema: it can be inferred only from rows that are dicts"
 
     def add(some: Sequence[Any]) -> None:
         if not all(isinstance(row, Mapping) for row in some):
             raise InvalidArgumentError(refusal)
-        columns.add_fields(some, "")
+        add_fields(columns, some)
 
-    count, rows = look_ahead(rows, _INFERRED_ROWS, add, is_stored)
+    count, rows = look_ahead(rows, _native.SAMPLE_ROWS, add, is_stored)
     if count == 0:
         raise _no_rows()
-    if not (text := columns.fields_text()):
+    if not (schema := columns.schema()).names:
         raise InvalidArgumentError(refusal)
-    return _native.Schema(text), rows
+    return schema, rows

@@ -187,12 +187,6 @@ std::int64_t snapshot_at(const Table& table, nb::handle time) {
   return blocking([&] { return table.snapshot_at(*parsed.get<Timestamp>()); });
 }
 
-/// `table`, with whatever `more` adds to it.
-nb::object united_schema(const Schema& table, const Schema& more) {
-  const auto type = unite(DataType::structure(table.fields), DataType::structure(more.fields));
-  return from_schema({type ? type->children : table.fields});
-}
-
 Appender appender(Table& table, const nb::dict& limits, const nb::dict& keywords) {
   const auto options = to_options<AppenderOptions>(limits);
   const auto data = to_options<DataOptions>(keywords);
@@ -254,7 +248,7 @@ const Registration iceberg_registration([](nb::module_&) {
       .def("list", list_tables, any)
       .def("drop", drop_table, any)
       .def("purge", purge_table, any);
-  module.def("united_schema", united_schema);
+
   nb::class_<Appender>(module, "Appender")
       .def("write", write_to_appender, any)
       .def("durable_rows",

@@ -72,7 +72,8 @@ std::optional<DataType> unite_times(const DataType& left, const DataType& right)
 }
 
 bool describes_type(std::string_view key) {
-  return key.starts_with("ARROW:extension:") || key.starts_with("_PL_");
+  return key.starts_with("ARROW:extension:") || key.starts_with("_PL_") ||
+         key.starts_with("marquet.type.");
 }
 
 // An extension type, or Polars' list of categories, holds only if both fields have the same.

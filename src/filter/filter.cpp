@@ -6,6 +6,7 @@
 #include "arrow/names.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "filter/as_written.hpp"
 #include "filter/inner_test.hpp"
 #include "filter/predicate.hpp"
 
@@ -109,9 +110,13 @@ struct FilterBuilder {
     return join(std::move(terms), connective);
   }
 
-  Term solve(bool outcome, const ColumnCondition& test) {
-    Route route = find_route(schema, fields, test);
-    const DataType& type = schema.at(route.path).type;
+  Term solve(bool outcome, const ColumnCondition& given) {
+    Route route = find_route(schema, fields, given);
+    const Field& field = schema.at(route.path);
+    const DataType& type = field.type;
+    const auto rounded =
+        given.as_written ? std::optional(with_times_of(field, given)) : std::nullopt;
+    const ColumnCondition& test = rounded ? *rounded : given;
     // A column with no type may stand for lists.
     if (test.is_any && route.lists == 0 && !route.inside) return {Kind::never};
     try {

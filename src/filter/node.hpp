@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -60,6 +61,11 @@ struct PathStep {
   bool is_dotted = false;
 };
 
+/// How a test's timestamps become values of its column: see `with_times_as_written`.
+struct AsWritten {
+  std::optional<std::chrono::seconds> utc_offset;
+};
+
 struct ColumnCondition {
   using Test = std::variant<ComparedWith, InList, Like, IsNull, IsNan>;
 
@@ -67,6 +73,7 @@ struct ColumnCondition {
   Test test;
   std::vector<PathStep> steps;  ///< What follows `column`, from its first bracket on.
   bool is_any = false;          ///< Whether it is asked of each item, as `ANY(column)`.
+  std::optional<AsWritten> as_written;
 
   bool is_dotted() const noexcept { return steps.empty() && !is_any; }
 };
