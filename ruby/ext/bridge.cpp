@@ -58,6 +58,16 @@ std::string class_name_of(VALUE object) {
   return std::string(view_of(protect([&] { return rb_class_name(rb_obj_class(object)); })));
 }
 
+std::vector<std::string> texts_of(VALUE array) {
+  std::vector<std::string> texts;
+  each_item(array, [&](VALUE item) { texts.emplace_back(view_of(item)); });
+  return texts;
+}
+
+VALUE option(VALUE options, const char* name) {
+  return protect([&] { return rb_hash_lookup(options, ID2SYM(rb_intern(name))); });
+}
+
 VALUE make_text(std::string_view text) {
   return protect([&] { return rb_utf8_str_new(text.data(), std::ssize(text)); });
 }
@@ -70,6 +80,16 @@ VALUE make_array() { return protect(rb_ary_new); }
 
 void push(VALUE array, VALUE item) {
   protect([&] { return rb_ary_push(array, item); });
+}
+
+VALUE make_number(std::int64_t number) {
+  return protect([&] { return LL2NUM(number); });
+}
+
+VALUE make_texts(std::span<const std::string> texts) {
+  const VALUE array = make_array();
+  for (const std::string& text : texts) push(array, make_text(text));
+  return array;
 }
 
 Record::Record() : hash_(protect(rb_hash_new)) {}

@@ -11,9 +11,11 @@
 #include <array>
 #include <exception>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "marquet/call.hpp"
 #include "marquet/error.hpp"
@@ -81,11 +83,19 @@ void each_item(VALUE array, const Visit& visit) {
 
 std::string class_name_of(VALUE object);
 
+std::vector<std::string> texts_of(VALUE array);
+
+/// The value of a Symbol in a Hash, or nil.
+VALUE option(VALUE options, const char* name);
+
 // These do not jump.
 VALUE make_text(std::string_view text);
 VALUE make_binary(std::string_view bytes);
 VALUE make_array();
 void push(VALUE array, VALUE item);
+VALUE make_number(std::int64_t number);
+VALUE make_texts(std::span<const std::string> texts);
+inline VALUE truth(bool value) { return value ? Qtrue : Qfalse; }
 
 /// A Hash with String keys.
 class Record {

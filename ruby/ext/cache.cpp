@@ -6,8 +6,7 @@ namespace marquet::ruby {
 namespace {
 
 VALUE create(VALUE /*class*/, VALUE settings) {
-  CacheOptions options;
-  apply_settings(settings, [&](auto name, auto size) { options.set(name, size); });
+  const auto options = options_of<CacheOptions>(settings);
   return WrappedCache::wrap(
       std::make_unique<std::shared_ptr<Cache>>(std::make_shared<Cache>(options)));
 }

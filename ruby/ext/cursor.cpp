@@ -38,11 +38,11 @@ class Cursor {
  private:
   void fetch(VALUE host) {
     hold({});
-    Batch next;
-    run_blocking(host, [&] {
-      if (!reader_) reader_ = scan().start();
-      next = reader_->next().value_or(Batch());
+    auto [reader, next] = run_blocking(host, [reader = reader_, plan = scan()]() mutable {
+      if (!reader) reader = plan.start();
+      return std::pair(reader, reader->next().value_or(Batch()));
     });
+    reader_ = std::move(reader);
     hold(std::move(next));
   }
 
@@ -58,7 +58,7 @@ class Cursor {
 
   Schema schema_;
   std::optional<Scan> scan_;
-  std::unique_ptr<ScanReader> reader_;
+  std::shared_ptr<ScanReader> reader_;
   Batch batch_;
   Batch part_;
   std::size_t next_row_ = 0;
@@ -93,10 +93,15 @@ VALUE next_columns(VALUE self, VALUE host, VALUE most) {
 }
 
 VALUE count(VALUE self, VALUE host) {
-  const Scan& scan = cursor_of(self).scan();
-  std::int64_t rows = 0;
-  run_blocking(host, [&] { rows = scan.count(); });
-  return protect([&] { return LL2NUM(rows); });
+  return make_number(run_blocking(host, [scan = cursor_of(self).scan()] { return scan.count(); }));
+}
+
+/// Runs the read, and drops its rows.
+VALUE explain(VALUE self, VALUE host) {
+  return make_text(run_blocking(host, [scan = cursor_of(self).scan()] {
+    for (const auto reader = scan.start(); reader->next();) continue;
+    return scan.explain();
+  }));
 }
 
 VALUE position(VALUE self) {
@@ -124,6 +129,7 @@ void define_cursor(VALUE native) {
   define<next_rows>(owner, "next_rows");
   define<next_columns>(owner, "next_columns");
   define<count>(owner, "count");
+  define<explain>(owner, "explain");
   define<position>(owner, "position");
   define<close>(owner, "close");
 }

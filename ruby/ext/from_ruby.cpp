@@ -5,12 +5,13 @@
 #include <utility>
 
 #include "clock.hpp"
+#include "marquet/rows.hpp"
 
 namespace marquet::ruby {
 namespace {
 
 /// The members of a `Parquet::Field`, in order.
-enum class Member : std::uint8_t { name, symbol, type, nullable, children, is_direct };
+enum class Member : std::uint8_t { name, symbol, type, nullable, children, in_seconds, is_strict };
 
 VALUE member(VALUE ruby_field, Member which) {
   return RSTRUCT_GET(ruby_field, static_cast<int>(which));
@@ -23,6 +24,8 @@ VALUE member(VALUE ruby_field, Member which) {
 Field field_of(VALUE ruby_field) {
   Field field{.name = std::string(view_of(member(ruby_field, Member::name))),
               .nullable = RTEST(member(ruby_field, Member::nullable))};
+  if (RTEST(member(ruby_field, Member::in_seconds)))
+    field.metadata.emplace_back(whole_seconds_key, "true");
   const std::string type(view_of(member(ruby_field, Member::type)));
   try {
     std::vector<Field> children = schema_of(member(ruby_field, Member::children)).fields;
@@ -136,11 +139,7 @@ bool append_directly(ArrayBuilder& builder, const DataType& type, VALUE object) 
   return true;
 }
 
-void append_leaf(ArrayBuilder& builder, const Field& field, VALUE ruby_field, VALUE object) {
-  const DataType& type = field.type;
-  const bool is_direct = RTEST(member(ruby_field, Member::is_direct));
-  if (is_direct && append_directly(builder, type, object)) return;
-
+void append_coerced(ArrayBuilder& builder, const DataType& type, VALUE ruby_field, VALUE object) {
   const VALUE coerced = call(ruby_field, "coerce", object);
   if (append_directly(builder, type, coerced)) return;
   if (RB_INTEGER_TYPE_P(coerced) && type.id == TypeId::duration) {
@@ -151,6 +150,20 @@ void append_leaf(ArrayBuilder& builder, const Field& field, VALUE ruby_field, VA
   if (!value || value->is_null())
     refuse(to_string(type) + " cannot hold a " + class_name_of(object));
   builder.append(*value);
+}
+
+void append_leaf(ArrayBuilder& builder, const DataType& type, VALUE ruby_field, VALUE object) {
+  const bool is_direct = !RTEST(member(ruby_field, Member::in_seconds));
+  if (is_direct && append_directly(builder, type, object)) return;
+  std::optional<Error> failure;
+  try {
+    return append_coerced(builder, type, ruby_field, object);
+  } catch (const Error& error) {
+    failure = error;
+  }
+  const VALUE advice = call(ruby_field, "advice", object);
+  if (NIL_P(advice)) throw Error(*failure);
+  throw Error(failure->kind(), failure->what() + (" (" + std::string(view_of(advice)) + ")"));
 }
 
 void expect(VALUE object, ruby_value_type kind, std::string_view wanted) {
@@ -183,13 +196,8 @@ void append_map(ArrayBuilder& builder, const DataType& type, VALUE ruby_field, V
 void append_struct(ArrayBuilder& builder, const DataType& type, VALUE ruby_field, VALUE hash) {
   expect(hash, T_HASH, "a Hash");
   std::size_t index = 0;
-  each_item(member(ruby_field, Member::children), [&](VALUE child) {
-    const VALUE value = protect([&] {
-      const VALUE found = rb_hash_lookup2(hash, member(child, Member::symbol), Qundef);
-      return found != Qundef ? found : rb_hash_lookup(hash, member(child, Member::name));
-    });
-    append_child(builder, type, ruby_field, index++, value);
-  });
+  each_item(values_by_name(member(ruby_field, Member::children), hash, is_strict(ruby_field)),
+            [&](VALUE value) { append_child(builder, type, ruby_field, index++, value); });
 }
 
 }  // namespace
@@ -208,6 +216,33 @@ Schema schema_of(VALUE fields) {
   Schema schema;
   each_item(fields, [&](VALUE field) { schema.fields.push_back(field_of(field)); });
   return schema;
+}
+
+bool is_strict(VALUE ruby_field) { return RTEST(member(ruby_field, Member::is_strict)); }
+
+VALUE values_by_name(VALUE fields, VALUE hash, bool refuses_others) {
+  std::size_t found = 0;
+  const VALUE values = protect([&] {
+    const VALUE all = rb_ary_new_capa(RARRAY_LEN(fields));
+    for (long index = 0; index < RARRAY_LEN(fields); ++index) {
+      const VALUE field = RARRAY_AREF(fields, index);
+      VALUE value = rb_hash_lookup2(hash, member(field, Member::symbol), Qundef);
+      if (value == Qundef) value = rb_hash_lookup2(hash, member(field, Member::name), Qundef);
+      found += value == Qundef ? 0 : 1;
+      rb_ary_push(all, value == Qundef ? Qnil : value);
+    }
+    return all;
+  });
+  if (refuses_others && found != RHASH_SIZE(hash)) {
+    refuse(std::string(view_of(call(rows_module(), "fault_of_keys", hash, fields))));
+  }
+  return values;
+}
+
+VALUE rows_module() {
+  static VALUE found = Qnil;
+  if (NIL_P(found)) found = pinned_class("Parquet::Rows");
+  return found;
 }
 
 Value parameter_of(VALUE object) {
@@ -242,7 +277,9 @@ void append(ArrayBuilder& builder, const Field& field, VALUE ruby_field, VALUE o
     if (!field.nullable) refuse("it is not nullable, and cannot be nil");
     return builder.append_null();
   }
-  if (!field.type.is_nested()) return append_leaf(builder, field, ruby_field, object);
+  if (!field.type.is_nested()) return append_leaf(builder, field.type, ruby_field, object);
+  if (!RB_TYPE_P(object, T_ARRAY) && !RB_TYPE_P(object, T_HASH))
+    object = call(ruby_field, "coerce", object);
   if (field.type.id == TypeId::list) {
     expect(object, T_ARRAY, "an Array");
     each_item(object, [&](VALUE item) { append_child(builder, field.type, ruby_field, 0, item); });

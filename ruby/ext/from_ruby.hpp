@@ -8,6 +8,15 @@ namespace marquet::ruby {
 /// From an Array of `Parquet::Field`.
 Schema schema_of(VALUE fields);
 
+/// Whether a key that no field names would be lost against the caller's will.
+bool is_strict(VALUE ruby_field);
+
+/// An Array of what `hash` has for each of `fields`, under a Symbol or a String.
+VALUE values_by_name(VALUE fields, VALUE hash, bool refuses_others);
+
+/// `Parquet::Rows`.
+VALUE rows_module();
+
 /// A filter's parameter, with its exact value.
 Value parameter_of(VALUE object);
 

@@ -4,16 +4,20 @@
 #include "classes.hpp"
 #include "cursor.hpp"
 #include "from_ruby.hpp"
+#include "marquet/rows.hpp"
 #include "storage.hpp"
+#include "to_ruby.hpp"
 
 namespace marquet::ruby {
 namespace {
 
+using Readable = std::variant<File, Listing, Dataset>;
+
 /// Empty once it is closed.
-using Handle = std::optional<Opened>;
+using Handle = std::optional<Readable>;
 
 /// A copy, since another thread may close the handle whenever Ruby runs.
-Opened opened_of(VALUE self) {
+Readable opened_of(VALUE self) {
   const Handle& handle = Wrapped<Handle>::get(self);
   if (!handle) throw Error(ErrorKind::closed, "the reader is closed");
   return *handle;
@@ -21,13 +25,10 @@ Opened opened_of(VALUE self) {
 
 /// Calls `use` with the `File` or the `Dataset`.
 template <typename Use>
-auto with_table(const Opened& opened, const Use& use) {
-  const auto* file = std::get_if<File>(&opened);
-  return file != nullptr ? use(*file) : use(std::get<Listing>(opened).dataset());
-}
-
-VALUE option(VALUE options, const char* name) {
-  return protect([&] { return rb_hash_lookup(options, ID2SYM(rb_intern(name))); });
+auto with_table(const Readable& opened, const Use& use) {
+  if (const auto* file = std::get_if<File>(&opened)) return use(*file);
+  const auto* listing = std::get_if<Listing>(&opened);
+  return use(listing != nullptr ? listing->dataset() : std::get<Dataset>(opened));
 }
 
 template <typename T, typename Convert>
@@ -36,20 +37,6 @@ Choice<T> choice_of(VALUE list, const Convert& convert) {
   std::vector<T> items;
   each_item(list, [&](VALUE item) { items.push_back(static_cast<T>(convert(item))); });
   return items;
-}
-
-Expression filter_of(VALUE where, VALUE params) {
-  std::vector<std::vector<Value>> lists;
-  each_item(params, [&](VALUE list) {
-    std::vector<Value>& values = lists.emplace_back();
-    each_item(list, [&](VALUE item) { values.push_back(parameter_of(item)); });
-  });
-  return Expression::parse_with_lists(view_of(where), lists);
-}
-
-template <typename Options>
-void set_all(Options& options, VALUE settings) {
-  apply_settings(settings, [&](auto name, auto value) { options.set(name, value); });
 }
 
 ReadOptions read_options_of(VALUE options) {
@@ -63,19 +50,16 @@ ReadOptions read_options_of(VALUE options) {
                    .strings = Strings::plain,
                    .batch_rows = std::size_t{1} << 16,
                    .read_ahead_bytes = std::uint64_t{64} << 20};
-  set_all(read, option(options, "settings"));
+  read = options_of(option(options, "settings"), std::move(read));
   read.batch_rows = std::max(read.batch_rows, read.batch_multiple);
-  if (const VALUE where = option(options, "where"); !NIL_P(where)) {
-    read.where = filter_of(where, option(options, "params"));
-  }
+  read.where = filter_of(option(options, "where"));
   return read;
 }
 
 /// Raises what the settings would when they are used.
 template <typename Options>
 VALUE check_settings(VALUE /*class*/, VALUE settings) {
-  Options options;
-  set_all(options, settings);
+  options_of<Options>(settings);
   return settings;
 }
 
@@ -83,23 +67,22 @@ VALUE read_once(VALUE /*class*/, VALUE input, VALUE open_options, VALUE read_opt
   const OpenOptions open = open_options_of(open_options);
   const ReadOptions read = read_options_of(read_options);
   const std::vector<Location> locations = locations_of(input);
-  std::optional<Scan> scan;
-  run_blocking(input, [&] { scan = read_many(locations, read, open); });
-  return make_cursor(std::move(scan).value());
+  return make_cursor(run_blocking(input, [=] { return read_many(locations, read, open); }));
 }
 
 VALUE open_handle(VALUE /*class*/, VALUE input, VALUE options) {
   const OpenOptions open = open_options_of(options);
   const std::vector<Location> locations = locations_of(input);
-  auto handle = std::make_unique<Handle>();
+
   const VALUE given = option(options, "earlier");
   const Handle earlier = NIL_P(given) ? Handle() : Handle(opened_of(given));
-  const auto* listing = earlier ? std::get_if<Listing>(&*earlier) : nullptr;
-  run_blocking(input, [&] {
-    handle->emplace(listing != nullptr ? listing->opened_again(locations, open, false)
-                                       : open_any(locations, open));
+  Opened opened = run_blocking(input, [=] {
+    const auto* listing = earlier ? std::get_if<Listing>(&*earlier) : nullptr;
+    return listing != nullptr ? listing->opened_again(locations, open, false)
+                              : open_any(locations, open);
   });
-  return Wrapped<Handle>::wrap(std::move(handle));
+  const auto hold = [](auto& table) { return std::make_unique<Handle>(std::move(table)); };
+  return Wrapped<Handle>::wrap(std::visit(hold, opened));
 }
 
 VALUE start_read(VALUE self, VALUE options) {
@@ -121,8 +104,12 @@ VALUE has_column(VALUE self, VALUE name) {
   return with_table(opened_of(self), finds) ? Qtrue : Qfalse;
 }
 
+VALUE columns_of_handle(VALUE self) {
+  return with_table(opened_of(self), [](const auto& table) { return to_ruby(table.schema()); });
+}
+
 VALUE metadata(VALUE self) {
-  const Opened opened = opened_of(self);
+  const Readable opened = opened_of(self);
   const auto* file = std::get_if<File>(&opened);
   if (file == nullptr) {
     throw Error(ErrorKind::invalid_argument, "only a single file has metadata: name one");
@@ -138,11 +125,9 @@ VALUE close_handle(VALUE self) {
 }  // namespace
 
 OpenOptions open_options_of(VALUE options) {
-  OpenOptions open{
-      .one_shot = RTEST(option(options, "one_shot")), .notice = [](const std::string& text) {
-        with_host([&](VALUE /*host*/) { call(rb_mKernel, "warn", make_text("marquet: " + text)); });
-      }};
-  set_all(open, option(options, "settings"));
+  auto open = options_of<OpenOptions>(
+      option(options, "settings"),
+      {.one_shot = RTEST(option(options, "one_shot")), .notice = tell_user});
   if (const VALUE cache = option(options, "cache"); !NIL_P(cache)) {
     open.cache = WrappedCache::get(cache);
   }
@@ -150,6 +135,24 @@ OpenOptions open_options_of(VALUE options) {
     open.metadata = Buffer::copy_of(as_bytes(view_of(blob)));
   }
   return open;
+}
+
+Expression filter_of(VALUE conditions) {
+  if (NIL_P(conditions)) return {};
+  std::vector<std::vector<Value>> lists;
+  each_item(option(conditions, "params"), [&](VALUE list) {
+    std::vector<Value>& values = lists.emplace_back();
+    each_item(list, [&](VALUE item) { values.push_back(parameter_of(item)); });
+  });
+  Expression where = Expression::parse_with_lists(view_of(option(conditions, "text")), lists);
+  if (!RTEST(option(conditions, "as_written"))) return where;
+  const VALUE offset = option(conditions, "utc_offset");
+  return NIL_P(offset) ? with_times_as_written(where)
+                       : with_times_as_written(where, std::chrono::seconds(integer_of(offset)));
+}
+
+VALUE wrap_dataset(Dataset dataset) {
+  return Wrapped<Handle>::wrap(std::make_unique<Handle>(std::move(dataset)));
 }
 
 void define_handle(VALUE native) {
@@ -163,6 +166,7 @@ void define_handle(VALUE native) {
   define<start_read>(owner, "read");
   define<start_take>(owner, "take");
   define<has_column>(owner, "column?");
+  define<columns_of_handle>(owner, "schema");
   define<metadata>(owner, "metadata");
   define<close_handle>(owner, "close");
 }

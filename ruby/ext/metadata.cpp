@@ -4,8 +4,6 @@
 namespace marquet::ruby {
 namespace {
 
-VALUE truth(bool value) { return value ? Qtrue : Qfalse; }
-
 /// `Parquet::Footer` adds the logical and converted types, from `data_type`.
 VALUE describe_field(const Metadata& metadata, std::size_t index) {
   const Field& field = metadata.schema().fields[index];

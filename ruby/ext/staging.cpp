@@ -81,7 +81,21 @@ void Staging::check_width(VALUE list, std::string_view what) const {
                   std::string(what) + " for a schema of " + std::to_string(builders_.size()));
 }
 
+VALUE Staging::values_of_named(VALUE fields, VALUE row) const {
+  try {
+    if (RB_TYPE_P(row, T_HASH)) return values_by_name(fields, row, true);
+    const VALUE hash = call(rows_module(), "hash_of", row);
+    if (!NIL_P(hash)) return values_by_name(fields, hash, is_strict(rb_ary_entry(fields, 0)));
+    throw Refusal{rb_eTypeError,
+                  "expected an Array, a Hash, a Struct or an object with attributes, not " +
+                      class_name_of(row)};
+  } catch (...) {
+    rethrow_within("row " + std::to_string(rows_taken_));
+  }
+}
+
 void Staging::append_row(VALUE fields, VALUE row) {
+  if (!RB_TYPE_P(row, T_ARRAY)) row = values_of_named(fields, row);
   check_width(row, "values");
   append_cells(fields, [&](long column) { return rb_ary_entry(row, column); });
 }

@@ -52,6 +52,7 @@ class Staging {
   template <typename Cell>
   void append_cells(VALUE fields, const Cell& cell);
 
+  VALUE values_of_named(VALUE fields, VALUE row) const;
   void append_row(VALUE fields, VALUE row);
   void append_given(VALUE fields, const GivenRows& rows, long row);
   void check_rest(VALUE fields, const GivenRows& rows, long first);

@@ -1,23 +1,29 @@
 #include "storage.hpp"
 
 #include <algorithm>
+#include <cstdio>
+#include <mutex>
+#include <optional>
 
-#include "blocking.hpp"
+#include "classes.hpp"
 
 namespace marquet::ruby {
 namespace {
 
-std::vector<Buffer> read_from_host(std::span<const ByteRange> ranges) {
+std::vector<Buffer> read_from_host(std::span<const ByteRange> ranges, long place) {
   std::vector<Buffer> replies;
-  with_host([&](VALUE host) {
-    const VALUE requests = make_array();
-    for (const ByteRange& range : ranges) {
-      push(requests,
-           protect([&] { return rb_assoc_new(ULL2NUM(range.offset), ULL2NUM(range.length)); }));
-    }
-    each_item(call(host, "read_ranges", requests),
-              [&](VALUE reply) { replies.push_back(Buffer::copy_of(as_bytes(view_of(reply)))); });
-  });
+  with_host(
+      [&](VALUE host) {
+        const VALUE requests = make_array();
+        for (const ByteRange& range : ranges) {
+          push(requests,
+               protect([&] { return rb_assoc_new(ULL2NUM(range.offset), ULL2NUM(range.length)); }));
+        }
+        each_item(call(host, "read_ranges", requests), [&](VALUE reply) {
+          replies.push_back(Buffer::copy_of(as_bytes(view_of(reply))));
+        });
+      },
+      place);
   const auto fills = [](const Buffer& reply, const ByteRange& range) {
     return reply.size() == range.length;
   };
@@ -31,8 +37,8 @@ std::vector<Buffer> read_from_host(std::span<const ByteRange> ranges) {
 /// Ruby can spread them over Ruby's threads.
 class HostSource final : public Source {
  public:
-  HostSource(std::string name, std::uint64_t size, CostModel cost)
-      : name_(std::move(name)), size_(size), cost_(cost) {}
+  HostSource(std::string name, std::uint64_t size, CostModel cost, long host)
+      : name_(std::move(name)), size_(size), cost_(cost), host_(host) {}
 
   std::string name() const override { return name_; }
   CostModel cost() const override { return cost_; }
@@ -49,7 +55,7 @@ class HostSource final : public Source {
   void read(std::vector<ByteRange> ranges, const std::string& /*version*/, const Call& call,
             RangeCallback done) override {
     const auto request =
-        std::make_shared<const Request>(Request{std::move(ranges), std::move(done)});
+        std::make_shared<const Request>(Request{std::move(ranges), std::move(done), host_});
     for (std::size_t first = 0; first < request->ranges.size(); first += cost_.connections) {
       const std::size_t count = std::min(cost_.connections, request->ranges.size() - first);
       call.post_to_caller([request, call, first, count] { request->read(call, first, count); });
@@ -60,11 +66,12 @@ class HostSource final : public Source {
   struct Request {
     std::vector<ByteRange> ranges;
     RangeCallback done;
+    long host;
 
     void read(const Call& call, std::size_t first, std::size_t count) const {
       auto replies = attempt([&] {
         call.check();
-        return read_from_host(std::span(ranges).subspan(first, count));
+        return read_from_host(std::span(ranges).subspan(first, count), host);
       });
       for (std::size_t index = 0; index < count; ++index) {
         done(first + index, attempt([&] { return replies.value()[index]; }));
@@ -75,6 +82,7 @@ class HostSource final : public Source {
   std::string name_;
   std::uint64_t size_;
   CostModel cost_;
+  long host_;
 };
 
 class HostSink final : public Sink {
@@ -95,44 +103,94 @@ class HostSink final : public Sink {
   std::uint64_t written_ = 0;
 };
 
-Credentials credentials_from_host() {
-  Credentials credentials;
-  with_host([&](VALUE host) {
-    const VALUE parts = call(host, "credentials");
-    credentials.access_key_id = view_of(rb_ary_entry(parts, 0));
-    credentials.secret_access_key = view_of(rb_ary_entry(parts, 1));
-    credentials.session_token = view_of(rb_ary_entry(parts, 2));
-    if (const VALUE expires = rb_ary_entry(parts, 3); !NIL_P(expires)) {
-      constexpr std::int64_t latest = std::int64_t{1} << 33;  // The clock counts nanoseconds.
-      credentials.expires.emplace(
-          std::chrono::seconds(std::clamp<std::int64_t>(integer_of(expires), 0, latest)));
-    }
-  });
-  return credentials;
+/// What a Ruby provider gave last. The library's own threads cannot ask it, and use this.
+struct LatestCredentials {
+  std::mutex mutex;
+  Credentials value;
+};
+using WrappedCredentials = Wrapped<std::shared_ptr<LatestCredentials>>;
+
+VALUE create_credentials(VALUE /*class*/) {
+  return WrappedCredentials::wrap(
+      std::make_unique<std::shared_ptr<LatestCredentials>>(std::make_shared<LatestCredentials>()));
 }
 
-std::shared_ptr<Source> source_of(VALUE input) {
+VALUE store_credentials(VALUE self, VALUE key_id, VALUE secret, VALUE token, VALUE expires) {
+  Credentials credentials{std::string(view_of(key_id)), std::string(view_of(secret)),
+                          std::string(view_of(token))};
+  if (!NIL_P(expires)) {
+    constexpr std::int64_t latest = std::int64_t{1} << 33;  // The clock counts nanoseconds.
+    credentials.expires.emplace(
+        std::chrono::seconds(std::clamp<std::int64_t>(integer_of(expires), 0, latest)));
+  }
+  LatestCredentials& latest = *WrappedCredentials::get(self);
+  const std::lock_guard lock(latest.mutex);
+  latest.value = std::move(credentials);
+  return Qnil;
+}
+
+std::shared_ptr<Source> source_of(VALUE input, long host) {
   CostModel cost;
   if (RTEST(call(input, "local?"))) cost = {.latency_seconds = 1e-4, .bytes_per_second = 1e9};
   cost.connections = static_cast<std::size_t>(integer_of(call(input, "concurrency")));
   const auto size = static_cast<std::uint64_t>(integer_of(call(input, "byte_length")));
-  return std::make_shared<HostSource>(std::string(view_of(call(input, "name"))), size, cost);
+  return std::make_shared<HostSource>(std::string(view_of(call(input, "name"))), size, cost, host);
 }
 
 }  // namespace
 
-std::vector<Location> locations_of(VALUE input) {
-  const VALUE paths = call(input, "paths");
-  if (NIL_P(paths)) return {Location(source_of(input))};
+StorageOptions storage_of(VALUE location, long host) {
+  auto storage = options_of<StorageOptions>(call(location, "settings"));
+  if (const VALUE given = call(location, "latest_credentials"); !NIL_P(given)) {
+    storage.credentials = [latest = WrappedCredentials::get(given), host] {
+      if (is_in_job()) with_host([](VALUE asked) { call(asked, "fetch_credentials"); }, host);
+      const std::lock_guard lock(latest->mutex);
+      if (latest->value.access_key_id.empty()) {
+        throw Error(ErrorKind::permission_denied, "credentials: has given no access_key_id");
+      }
+      return latest->value;
+    };
+  }
+  return storage;
+}
 
-  StorageOptions storage;
-  apply_settings(call(input, "settings"),
-                 [&](std::string_view name, std::string_view value) { storage.set(name, value); });
-  if (RTEST(call(input, "credentials?"))) storage.credentials = credentials_from_host;
+std::vector<Location> locations_of(VALUE input, long host) {
+  const VALUE paths = call(input, "paths");
+  if (NIL_P(paths)) return {Location(source_of(input, host))};
+
+  const StorageOptions storage = storage_of(input, host);
   std::vector<Location> locations;
   each_item(paths,
             [&](VALUE path) { locations.emplace_back(std::string(view_of(path)), storage); });
   return locations;
+}
+
+std::vector<Input> inputs_among(VALUE hosts) {
+  std::vector<Input> inputs;
+  for (long host = first_other_host; host < RARRAY_LEN(hosts); ++host) {
+    for (Location& location : locations_of(rb_ary_entry(hosts, host), host)) {
+      inputs.emplace_back(std::move(location));
+    }
+  }
+  return inputs;
+}
+
+ProgressCallback progress_among(VALUE hosts) {
+  if (NIL_P(rb_ary_entry(hosts, progress_host))) return nullptr;
+  return [](const Progress& made) {
+    const auto tell = [&](VALUE block) {
+      call(block, "call", make_number(made.rows),
+           protect([&] { return DBL2NUM(made.fraction.value_or(0)); }));
+    };
+    with_host(tell, progress_host);
+  };
+}
+
+void tell_user(const std::string& notice) {
+  const std::string line = "marquet: " + notice + '\n';
+  if (is_in_job())
+    return with_host([&](VALUE /*host*/) { call(rb_mKernel, "warn", make_text(line)); });
+  std::fputs(line.c_str(), stderr);
 }
 
 std::unique_ptr<Sink> make_host_sink() { return std::make_unique<HostSink>(); }
@@ -146,6 +204,12 @@ void apply_settings(VALUE pairs,
   } catch (const Error& error) {
     throw Refusal{rb_eArgError, error.what()};
   }
+}
+
+void define_credentials(VALUE native) {
+  WrappedCredentials::define_class(native, "Credentials");
+  define<create_credentials>(rb_singleton_class(WrappedCredentials::ruby_class), "create");
+  define<store_credentials>(WrappedCredentials::ruby_class, "store");
 }
 
 }  // namespace marquet::ruby

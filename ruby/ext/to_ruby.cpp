@@ -8,7 +8,7 @@
 #include "clock.hpp"
 #include "marquet/variant.hpp"
 
-// All but the last three functions run under one `protect`, so they hold nothing with a destructor
+// All but the last four functions run under one `protect`, so they hold nothing with a destructor
 // while they call Ruby. They work a column at a time, to choose each conversion once.
 namespace marquet::ruby {
 namespace {
@@ -271,6 +271,14 @@ VALUE to_ruby(const Value& value, const DataType& type) {
   builder.append(value);
   const Array array = builder.finish();
   return protect([&] { return rb_ary_entry(values_of(array, type, {0, 1}), 0); });
+}
+
+VALUE to_ruby(const Schema& schema) {
+  Record record;
+  for (const Field& field : schema.fields) {
+    record.set_text(field.name, to_string(field.type) + (field.nullable ? "" : " not null"));
+  }
+  return record.hash();
 }
 
 }  // namespace marquet::ruby

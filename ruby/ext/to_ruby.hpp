@@ -25,4 +25,7 @@ VALUE rows_to_ruby(const Batch& batch, const Schema& schema, Rows rows, bool as_
 /// What `value` would be in a column of `type`.
 VALUE to_ruby(const Value& value, const DataType& type);
 
+/// A Hash of each column's type as text, which `schema:` takes.
+VALUE to_ruby(const Schema& schema);
+
 }  // namespace marquet::ruby

@@ -9,6 +9,9 @@
 namespace marquet::ruby {
 namespace {
 
+/// Empty once it is closed, aborted or has failed.
+using OpenWriter = std::optional<Writer>;
+
 struct Output {
   explicit Output(Schema schema) : staging(std::move(schema)) {}
   Output(const Output&) = delete;
@@ -16,13 +19,17 @@ struct Output {
 
   // The collector holds up every Ruby thread, and giving up an upload takes a request.
   ~Output() {
-    if (writer) dispose_apart(std::move(writer));
+    if (is_lent || *writer) dispose_apart(std::move(writer));
   }
 
+  bool is_open() const { return !is_lent && *writer; }
+
   Staging staging;
-  std::shared_ptr<Writer> writer;  ///< Empty once it is closed, aborted or has failed.
-  bool is_spoiled =
-      false;  ///< It holds a part of what was to be taken whole, so it can only abort.
+  std::shared_ptr<OpenWriter> writer = std::make_shared<OpenWriter>();
+  /// A job has the writer. It stays so if the fiber that waited for that was abandoned.
+  bool is_lent = false;
+  /// It holds a part of what was to be taken whole, so it can only abort.
+  bool is_spoiled = false;
 };
 
 Output& output_of(VALUE self) {
@@ -30,27 +37,43 @@ Output& output_of(VALUE self) {
     throw Error(ErrorKind::closed, "a writer that was opened before a fork belongs to the parent");
   }
   Output& output = Wrapped<Output>::get(self);
-  if (!output.writer) throw Error(ErrorKind::closed, "the writer is closed");
+  if (!output.is_open()) throw Error(ErrorKind::closed, "the writer is closed");
   if (output.is_spoiled) {
     throw Error(ErrorKind::closed, "an earlier write stopped part of the way, so abort the writer");
   }
   return output;
 }
 
-/// Hands the staged rows to the writer, then runs `finally` if it is set. Rows that were accepted
-/// are lost if that fails, so the file is then given up.
-void deliver(Output& output, VALUE host, const std::function<void(Writer&)>& finally = nullptr) {
-  run_blocking(host, [&] {
+/// Runs `work(writer)` as a job. Rows that were accepted are lost if that fails, so the file is
+/// then given up.
+template <typename Work>
+auto with_writer(Output& output, VALUE host, Work work) {
+  const auto take_back = [](Output* lender) { lender->is_lent = false; };
+  const std::unique_ptr<Output, decltype(take_back)> loan(&output, take_back);
+  output.is_lent = true;
+  return run_blocking(host, [writer = output.writer, work = std::move(work)]() mutable {
     try {
-      for (Batch& batch : output.staging.take_batches(finally != nullptr)) {
-        output.writer->write(std::exchange(batch, {}));
-      }
-      if (finally) finally(*output.writer);
+      return work(*writer);
     } catch (...) {
-      output.writer.reset();
+      writer->reset();
       throw;
     }
   });
+}
+
+/// Hands the full batches to the writer, or `all` rows, and then runs `finally(writer)`.
+template <typename Finally>
+auto deliver(Output& output, VALUE host, bool all, Finally finally) {
+  return with_writer(
+      output, host,
+      [batches = output.staging.take_batches(all), finally](OpenWriter& writer) mutable {
+        for (Batch& batch : batches) writer->write(std::exchange(batch, {}));
+        return finally(writer);
+      });
+}
+
+void deliver(Output& output, VALUE host) {
+  deliver(output, host, false, [](OpenWriter& /*writer*/) {});
 }
 
 /// A field in the form of an entry of `schema:`, with the types of its leaves as text.
@@ -81,18 +104,17 @@ VALUE parse_field_type(VALUE /*class*/, VALUE text) {
 /// `target` is a `Parquet::Location` or a `Parquet::IOSink`.
 VALUE open_writer(VALUE /*class*/, VALUE target, VALUE fields, VALUE settings, VALUE overwrite) {
   auto output = std::make_unique<Output>(schema_of(fields));
-  WriteOptions options;
-  apply_settings(settings,
-                 [&](std::string_view name, std::string_view value) { options.set(name, value); });
+  const Schema schema = output->staging.schema();
+  const auto options = options_of<WriteOptions>(settings);
+  const CreateOptions creation{.overwrite = RTEST(overwrite)};
   const std::vector<Location> locations =
       NIL_P(call(target, "paths")) ? std::vector<Location>() : locations_of(target);
-  run_blocking(target, [&] {
-    auto sink = locations.empty() ? make_host_sink()
-                                  : create(locations.front(), {.overwrite = RTEST(overwrite)});
-    output->writer =
-        std::make_shared<Writer>(std::move(sink), output->staging.schema(), std::move(options));
+  const VALUE self = Wrapped<Output>::wrap(std::move(output));
+  with_writer(Wrapped<Output>::get(self), target, [=](OpenWriter& writer) {
+    writer.emplace(locations.empty() ? make_host_sink() : create(locations.front(), creation),
+                   schema, options);
   });
-  return Wrapped<Output>::wrap(std::move(output));
+  return self;
 }
 
 VALUE add_row(VALUE self, VALUE host, VALUE fields, VALUE row) {
@@ -132,29 +154,27 @@ VALUE add_columns(VALUE self, VALUE host, VALUE fields, VALUE columns, VALUE che
 }
 
 VALUE flush_row_group(VALUE self, VALUE host) {
-  deliver(output_of(self), host, [](Writer& writer) { writer.flush_row_group(); });
+  deliver(output_of(self), host, true, [](OpenWriter& writer) { writer->flush_row_group(); });
   return Qnil;
 }
 
 VALUE close_writer(VALUE self, VALUE host) {
-  Output& output = output_of(self);
-  std::optional<Metadata> metadata;
-  deliver(output, host, [&](Writer& writer) { metadata = writer.close(); });
-  output.writer.reset();
-  return wrap_metadata(std::move(*metadata));
+  return wrap_metadata(deliver(output_of(self), host, true, [](OpenWriter& writer) {
+    Metadata metadata = writer->close();
+    writer.reset();
+    return metadata;
+  }));
 }
 
 VALUE is_open(VALUE self) {
-  return !Wrapped<Output>::is_inherited(self) && Wrapped<Output>::get(self).writer ? Qtrue : Qfalse;
+  return truth(!Wrapped<Output>::is_inherited(self) && Wrapped<Output>::get(self).is_open());
 }
 
 VALUE abort_writer(VALUE self, VALUE host) {
   if (!RTEST(is_open(self))) return Qnil;
   Output& output = Wrapped<Output>::get(self);
-  run_blocking(host, [&] {
-    output.writer.reset();
-    output.staging.take_batches(true);
-  });
+  output.staging.take_batches(true);
+  with_writer(output, host, [](OpenWriter& writer) { writer.reset(); });
   return Qnil;
 }
 
@@ -163,7 +183,6 @@ VALUE num_rows(VALUE self) { return LONG2FIX(Wrapped<Output>::get(self).staging.
 }  // namespace
 
 void define_writer(VALUE native) {
-  prepare_disposals();
   Wrapped<Output>::define_class(native, "Writer");
   const VALUE owner = Wrapped<Output>::ruby_class;
   define<open_writer>(rb_singleton_class(owner), "open");

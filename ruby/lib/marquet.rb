@@ -12,35 +12,45 @@ require "marquet/native"
 
 require_relative "marquet/cache"
 require_relative "marquet/coercions"
+require_relative "marquet/conditions"
 require_relative "marquet/error"
 require_relative "marquet/field"
 require_relative "marquet/field_parser"
 require_relative "marquet/file_writer"
 require_relative "marquet/footer"
+require_relative "marquet/indexing"
+require_relative "marquet/inputs"
 require_relative "marquet/io_sink"
 require_relative "marquet/io_source"
 require_relative "marquet/json_text"
 require_relative "marquet/leaf_types"
 require_relative "marquet/location"
+require_relative "marquet/model"
 require_relative "marquet/one_shot"
 require_relative "marquet/opening"
 require_relative "marquet/options"
 require_relative "marquet/query"
 require_relative "marquet/range_source"
+require_relative "marquet/readable"
 require_relative "marquet/reader"
+require_relative "marquet/rows"
+require_relative "marquet/sample"
 require_relative "marquet/schema"
 require_relative "marquet/selection"
 require_relative "marquet/time_text"
 require_relative "marquet/turns"
+require_relative "marquet/verification"
 require_relative "marquet/whole_file"
+require_relative "marquet/iceberg"
 
 # Reads and writes Parquet on disk, on S3, over HTTP, and through any IO or source of byte ranges.
 module Parquet
   VERSION = Native::VERSION
 
-  private_constant :Coercions, :Field, :FieldParser, :Footer, :IOSink, :IOSource, :JSONText,
-                   :LeafTypes, :Location, :Native, :OneShot, :Opening, :Options, :Query,
-                   :RangeSource, :Selection, :TimeText, :Turns, :WholeFile
+  private_constant :Coercions, :Conditions, :Field, :FieldParser, :Footer, :Indexing, :Inputs,
+                   :IOSink, :IOSource, :JSONText, :LeafTypes, :Location, :Model, :Native, :OneShot,
+                   :Opening, :Options, :Query, :RangeSource, :Rows, :Sample, :Selection, :TimeText,
+                   :Turns, :WholeFile
 
   class << self
     # Keeps the file's footer and indexes, so that each later lookup takes one round trip. With a
@@ -68,6 +78,29 @@ module Parquet
       read_once(:each_column, source, options, &)
     end
 
+    # Runs a read, and says what each step ruled out and what each round fetched.
+    def explain(source, **options) = read_once(:explain, source, options) { nil }
+
+    # Decodes a whole file and checks it against itself. A block is told of progress, as by `index`.
+    def verify(source, max_faults: nil, **options, &progress)
+      raise ArgumentError, "verify takes one file" if source.is_a?(Array)
+
+      opening = Opening.new(source, **options)
+      found = Native.verify([opening.input, progress], Options.settings({ max_faults: }),
+                            opening.options)
+      faults = found["faults"].map { Options.struct(Fault, _1) }
+      Options.struct(Verification, found.merge("faults" => faults))
+    end
+
+    # Writes the rows of CSV, JSON Lines or Parquet inputs to one file, and gives its metadata.
+    # `schema` has the types of the columns that it names. A block is told of progress.
+    def convert(inputs, write_to:, schema: nil, storage: nil, input_storage: storage, **options,
+                &progress)
+      hosts = Inputs.new(inputs, input_storage).hosts(Location.target(write_to, storage), progress)
+      typed = FieldParser.any_fields_of(schema)
+      Footer.describe(Native.convert(hosts, typed, Options.settings(options)))
+    end
+
     def write_rows(rows, **options)
       WholeFile.new(**options).write_rows(rows)
     end
@@ -78,10 +111,14 @@ module Parquet
 
     # Makes the key index of a folder, glob or file, or brings it up to date. Reads find it by
     # themselves. A block is told the rows read so far, and the share of the work that is done.
-    def index(source, keys: nil, memory_bytes: nil, **options, &progress)
-      opening = Opening.one_path(source, options)
-      Native.index(opening.input, opening.options, Options.settings(keys:, memory_bytes:), progress)
+    def index(source, **options, &progress)
+      opening = Opening.one_path(source, options.slice(*Opening::OPTIONS))
+      arguments = Indexing.arguments(opening.input, progress, **options.except(*Opening::OPTIONS))
+      Native.index(*arguments, opening.options)
     end
+
+    # Does one of the tasks that `distribute:` is given, in any process, and gives its result.
+    def run_index_task(task, storage: nil) = Native.run_index_task(Location.new([], storage), task)
 
     def index_status(source, **options)
       opening = Opening.one_path(source, options)

@@ -2,6 +2,7 @@
 
 # Runs the gem's tests against the build in MARQUET_BUILD_DIR, by default build/release. Arguments
 # go to minitest. With MARQUET_INSTALLED_GEM set, the installed gem is tested instead.
+# MARQUET_RUBY_TESTS is a pattern for the files, such as rails/*_test.rb.
 
 ROOT = File.expand_path("../..", __dir__)
 unless ENV["MARQUET_INSTALLED_GEM"]
@@ -20,4 +21,6 @@ require "parquet"
 require "minitest/autorun"
 require_relative "test_case"
 
-Dir.glob("*_test.rb", base: __dir__).each { |file| require_relative file }
+Dir.glob(ENV.fetch("MARQUET_RUBY_TESTS", "*_test.rb"), base: __dir__).each do |file|
+  require_relative file
+end

@@ -1,27 +1,7 @@
 # frozen_string_literal: true
 
-require "socket"
-
-# Interrupts, fibers, the collector and fork.
+# Interrupts, the collector and fork.
 class RuntimeTest < TestCase
-  # Yields a URL whose server never replies, and a queue that gets each connection to it.
-  def with_stalled_url
-    server = TCPServer.new("127.0.0.1", 0)
-    connections = Queue.new
-    acceptor = Thread.new { loop { connections << server.accept.tap(&:gets) } }
-    yield "http://127.0.0.1:#{server.addr[1]}/file.parquet", connections
-  ensure
-    acceptor.kill.join
-    server.close
-  end
-
-  def open_descriptors = Dir.children("/dev/fd").size
-
-  def eventually
-    Timeout.timeout(30) { sleep 0.01 until yield }
-    pass
-  end
-
   def test_other_threads_run_during_a_stalled_request_and_can_interrupt_it
     with_stalled_url do |url, connections|
       reading = Thread.new { assert_raises(IOError) { rows_of(url) } }
@@ -97,8 +77,7 @@ class RuntimeTest < TestCase
       8.times { waiting.pop }
       Parquet.each_row(ARGV[0]).next
     RUBY
-    options = [*$LOAD_PATH.map { |folder| "-I#{folder}" }, "-rmarquet", "-e", script]
-    assert_predicate wait_for(spawn(RbConfig.ruby, *options, events_path)), :success?
+    ruby(script, events_path)
   end
 
   def test_leaving_reads_early_leaks_no_descriptor

@@ -1,23 +1,13 @@
 # frozen_string_literal: true
 
-require "json"
 require_relative "../../examples/ruby/lookups"
 
 class S3Test < TestCase
   TAIL_BYTES = 64 << 10
 
-  def self.minio
-    @minio ||= begin
-      server = IO.popen([PYTHON, File.join(__dir__, "serve_minio.py")], "r+")
-      Minitest.after_run { server.close }
-      JSON.parse(server.readline, symbolize_names: true)
-    end
-  end
-
   def setup
     super
-    not_tested S3Test.minio[:missing] if S3Test.minio[:missing]
-    @bucket, @storage = S3Test.minio.values_at(:bucket, :storage)
+    @bucket, @storage = minio
     @url = "s3://#{@bucket}/#{name}"
     require_relative "../../examples/ruby/s3_source"
   rescue LoadError => e
@@ -85,5 +75,20 @@ class S3Test < TestCase
       assert_equal [event(8)], file.take([8], result_type: :array)
     end
     assert_equal [1] * 12, ids_of(@url, storage: @storage)
+  end
+
+  def test_an_appenders_own_thread_has_the_credentials_that_ruby_gave_last
+    keys = @storage.slice(:access_key_id, :secret_access_key)
+    asked = 0
+    credentials = -> { { **keys, expires: Time.now + 1 }.tap { asked += 1 } }
+    storage = { **@storage.except(*keys.keys), credentials: }
+    catalog = Parquet::Iceberg::Catalog.new(@url, storage:)
+    table = catalog.create_table("db.events", schema: EVENTS)
+    table.appender(max_delay: 0) do |out|
+      before = asked
+      2.times { |id| out.wait(out.write([event(id)])) }
+      assert_operator asked, :>, before
+    end
+    assert_equal [event(0), event(1)], table.each_row(result_type: :array).to_a
   end
 end

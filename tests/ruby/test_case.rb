@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
 require "fileutils"
+require "json"
 require "open3"
+require "socket"
 require "stringio"
 require "timeout"
 require "tmpdir"
@@ -42,6 +44,17 @@ class TestCase < Minitest::Test
     end.string.freeze
   end
 
+  def self.minio
+    @minio ||= JSON.parse(ENV.fetch("MARQUET_RUBY_MINIO") { start_minio }, symbolize_names: true)
+  end
+
+  def self.start_minio
+    server = IO.popen([PYTHON, File.join(__dir__, "serve_minio.py")], "r+")
+    owner = Process.pid
+    Minitest.after_run { server.close if Process.pid == owner }
+    server.readline
+  end
+
   def setup
     @folder = Dir.mktmpdir("marquet")
   end
@@ -73,6 +86,35 @@ class TestCase < Minitest::Test
   def python(*arguments)
     output, status = Open3.capture2e(PYTHON, *arguments)
     assert_predicate status, :success?, output
+  end
+
+  def ruby(script, *arguments)
+    options = [*$LOAD_PATH.map { |folder| "-I#{folder}" }, "-rmarquet", "-e", script]
+    assert_predicate wait_for(spawn(RbConfig.ruby, *options, *arguments)), :success?
+  end
+
+  # A bucket, and the `storage:` that reaches it.
+  def minio
+    not_tested TestCase.minio[:missing] if TestCase.minio[:missing]
+    TestCase.minio.values_at(:bucket, :storage)
+  end
+
+  # Yields a URL whose server never replies, and a queue that gets each connection to it.
+  def with_stalled_url
+    server = TCPServer.new("127.0.0.1", 0)
+    connections = Queue.new
+    acceptor = Thread.new { loop { connections << server.accept.tap(&:gets) } }
+    yield "http://127.0.0.1:#{server.addr[1]}/file.parquet", connections
+  ensure
+    acceptor.kill.join
+    server.close
+  end
+
+  def open_descriptors = Dir.children("/dev/fd").size
+
+  def eventually
+    Timeout.timeout(30) { sleep 0.01 until yield }
+    pass
   end
 
   def not_tested(reason)

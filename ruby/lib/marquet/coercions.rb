@@ -37,7 +37,48 @@ module Parquet
       decimal.to_r == value ? decimal : value
     end
 
+    DECIMAL_TEXT = /\A\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?\s*\z/i
+    ROUNDINGS = %i[half_up half_even half_down up down ceiling floor truncate banker].freeze
+
     module_function
+
+    # For text whose type the caller did not choose. A table keeps JSON as text.
+    def only_text(takes_json:)
+      lambda do |value|
+        next value.to_s if value.is_a?(Symbol) || value.is_a?(Rows::JSONValue)
+
+        takes_json && (value.is_a?(Hash) || value.is_a?(Array)) ? JSONText.of(value) : value
+      end
+    end
+
+    def decimal(scale, rounding)
+      return EXACT if rounding.nil?
+
+      mode = ROUNDINGS.find { _1.name == rounding.to_s }
+      raise Error, "rounding: takes #{ROUNDINGS.join(", ")}, not #{rounding.inspect}" unless mode
+
+      ->(value) { (exact = rational(value)) ? rounded(exact, scale, mode) : value }
+    end
+
+    # One more digit rounds as all the rest would, if it is 0 or 5 only when nothing follows it.
+    def rounded(exact, scale, mode)
+      scaled = exact * (10**(scale + 1))
+      digits = scaled.truncate
+      digits += scaled <=> 0 if scaled != digits && (digits % 5).zero?
+      BigDecimal("#{digits}e-#{scale + 1}").round(scale, mode)
+    end
+
+    # A finite number, or its text, exactly. A Float counts by its digits. Nil for anything else.
+    def rational(value)
+      case value
+      when Integer, Rational then value.to_r
+      when BigDecimal then value.to_r if value.finite? && value.exponent.abs < 1000
+      when Float, String then if DECIMAL_TEXT.match?(value.to_s.b)
+                                rational(BigDecimal(value.to_s.sub(/\.(?!\d)/,
+                                                                   "")))
+                              end
+      end
+    end
 
     def date(format)
       lambda do |value|
@@ -79,6 +120,7 @@ module Parquet
 
     def time_from(value)
       return Time.at((value - EPOCH) * SECONDS_PER_DAY) if value.is_a?(Date)
+      return value.utc if value.respond_to?(:time_zone) && value.is_a?(Time)
 
       value.respond_to?(:to_time) ? value.to_time : value
     end

@@ -19,22 +19,23 @@ module Parquet
     # Takes the library's write options too, such as `keys:`, `compression:` and `row_group_bytes:`.
     def initialize(schema:, write_to:, storage: nil, overwrite: true, **options)
       @fields = FieldParser.fields_of(schema).freeze
-      @target = target_for(write_to, storage)
+      @target = Location.target(write_to, storage)
       @lock = Mutex.new
       @native = Native::Writer.open(@target, @fields, settings_for(**options), overwrite)
       @metadata = nil
       @aborted = false
     end
 
-    # Each row is an Array of a value for each column. An Array of rows is taken whole or not at
-    # all. Any other Enumerable is taken a row at a time, and what came before a bad row is kept.
+    # A row is an Array of a value for each column, a Hash, a Struct or Data, or has `attributes`.
+    # An Array of rows is taken whole or not at all. Any other Enumerable is taken a row at a time,
+    # and what came before a bad row is kept.
     def write_rows(rows)
       is_lazy = rows.is_a?(Enumerable) && !rows.is_a?(Array)
       # A closed writer raises here, whether or not a row comes.
       @lock.synchronize { @native.add_rows(@target, @fields, is_lazy ? [] : rows) }
       return self unless is_lazy
 
-      rows.each_entry { |row| @lock.synchronize { @native.add_row(@target, @fields, row) } }
+      rows.each_entry { |row| add_row(row) }
       self
     end
 
@@ -79,6 +80,8 @@ module Parquet
 
     private
 
+    def add_row(row) = @lock.synchronize { @native.add_row(@target, @fields, row) }
+
     # Without `check_first` a large batch is converted only once, but a bad value spoils the file.
     def add_columns(columns, check_first:)
       @lock.synchronize { @native.add_columns(@target, @fields, columns, check_first) }
@@ -86,13 +89,6 @@ module Parquet
     end
 
     def final_metadata = @metadata || raise(Error, "a file has no metadata until it is closed")
-
-    def target_for(write_to, storage)
-      return Location.new([write_to], storage) if Location.path?(write_to)
-      return IOSink.new(write_to) if write_to.respond_to?(:write)
-
-      raise ArgumentError, "write_to: takes a path, an s3:// URL or an IO, not #{write_to.class}"
-    end
 
     # A target in bytes takes the place of the default limit on rows.
     def settings_for(row_group_target_bytes: nil, **options)

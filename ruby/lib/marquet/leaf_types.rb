@@ -26,7 +26,7 @@ module Parquet
       return PLAIN.fetch("uuid") if options[:format].to_s == "uuid"
 
       PLAIN[name] || sized(name, options) || temporal(name, options) ||
-        spelled_out(name, options) ||        raise(Error, "unknown type #{name.inspect}")
+        spelled_out(name, options) || raise(Error, "unknown type #{name.inspect}")
     end
 
     def sized(name, options)
@@ -34,7 +34,8 @@ module Parquet
       when /\Adecimal(128|256)?(?:\(\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\))?\z/
         bits, precision, scale = Regexp.last_match.captures
         precision ||= options[:precision] || (bits == "256" ? 76 : 38)
-        ["decimal(#{precision}, #{scale || options[:scale] || 0})", Coercions::EXACT]
+        scale ||= options[:scale] || 0
+        ["decimal(#{precision}, #{scale})", Coercions.decimal(scale.to_s.to_i, options[:rounding])]
       when /\Afixed_(?:len_byte_array|binary)(\(\d+\))\z/
         ["fixed_binary#{Regexp.last_match(1)}"]
       end

@@ -8,27 +8,41 @@ module Parquet
       object.is_a?(String) || (object.respond_to?(:to_path) && !object.respond_to?(:pos))
     end
 
-    attr_reader :paths, :settings
+    # What `write_to:` names.
+    def self.target(write_to, storage)
+      return new([write_to], storage) if path?(write_to)
+      return IOSink.new(write_to) if write_to.respond_to?(:write)
+
+      raise ArgumentError, "write_to: takes a path, an s3:// URL or an IO, not #{write_to.class}"
+    end
+
+    # `latest_credentials` is nil unless there is a provider.
+    attr_reader :paths, :settings, :latest_credentials
 
     def initialize(paths, storage)
       @paths = paths.map { |path| File.path(path) }
       storage = storage.to_h.transform_keys(&:to_sym)
       @provider = storage.delete(:credentials)
       @settings = Options.settings({ header: storage.delete(:headers) }.merge(storage))
-      if @provider.nil? || @provider.respond_to?(:call) || @provider.respond_to?(:credentials)
-        return
-      end
+      @latest_credentials = (Native::Credentials.create unless @provider.nil?)
+      @renew_at = 0
+      return if @provider.nil? || %i[call credentials].any? { @provider.respond_to?(_1) }
 
       raise ArgumentError, "credentials: takes a Proc, or a provider from the AWS SDK"
     end
 
-    def credentials? = !@provider.nil?
-
-    # The key's id, its secret, the session's token, and when they expire.
-    def credentials
+    def fetch_credentials
       found = @provider.respond_to?(:call) ? @provider.call.transform_keys(&:to_sym) : from_sdk
-      [*found.values_at(:access_key_id, :secret_access_key, :session_token).map(&:to_s),
-       found[:expires]&.to_i]
+      expires = found[:expires]&.to_i
+      keys = found.values_at(:access_key_id, :secret_access_key, :session_token).map(&:to_s)
+      @latest_credentials.store(*keys, expires)
+      @renew_at = expires ? (Time.now.to_i + expires) / 2 : Float::INFINITY
+    end
+
+    # The library's own threads cannot call Ruby. Whatever has them make requests calls this at each
+    # use, to leave them credentials with at least half of their time to run.
+    def renew_credentials
+      fetch_credentials if @provider && Time.now.to_i >= @renew_at
     end
 
     # It holds secrets.

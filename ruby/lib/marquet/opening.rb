@@ -17,10 +17,24 @@ module Parquet
       new(source, **options)
     end
 
+    def self.input_for(source, storage)
+      return source if source.is_a?(Location)
+
+      missing = RangeSource::METHODS.reject { |method| source.respond_to?(method) }
+      return RangeSource.new(source) if missing.empty?
+
+      paths = source.is_a?(Array) ? source : [source]
+      return Location.new(paths, storage) if paths.all? { |path| Location.path?(path) }
+      return IOSource.new(source) if source.respond_to?(:read)
+
+      raise Error, "a source is a path, a URL, an IO, or an object with byte_length and " \
+                   "read_range: #{source.class} lacks #{missing.join(" and ")}"
+    end
+
     def initialize(source, storage: nil, cache: nil, metadata: nil, **settings)
       raise ArgumentError, "cache: takes a Parquet::Cache" unless cache.nil? || cache.is_a?(Cache)
 
-      @input = input_for(source, storage)
+      @input = Opening.input_for(source, storage)
       @options = { cache: cache&.send(:native), metadata:,
                    settings: Native::Handle.check_open_settings(Options.settings(settings)) }
     end
@@ -36,20 +50,6 @@ module Parquet
       yield handle
     ensure
       handle&.close
-    end
-
-    private
-
-    def input_for(source, storage)
-      missing = RangeSource::METHODS.reject { |method| source.respond_to?(method) }
-      return RangeSource.new(source) if missing.empty?
-
-      paths = source.is_a?(Array) ? source : [source]
-      return Location.new(paths, storage) if paths.all? { |path| Location.path?(path) }
-      return IOSource.new(source) if source.respond_to?(:read)
-
-      raise Error, "a source is a path, a URL, an IO, or an object with byte_length and " \
-                   "read_range: #{source.class} lacks #{missing.join(" and ")}"
     end
   end
 end

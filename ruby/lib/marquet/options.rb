@@ -4,6 +4,7 @@ module Parquet
   # Checks of arguments. Each lets nil through.
   module Options
     LARGEST = (2**63) - 1
+    ORDERS = %i[order_by sort_by].freeze
 
     module_function
 
@@ -41,7 +42,7 @@ module Parquet
     # a Hash gives `name.key` for each key.
     def settings(options)
       options.flat_map do |name, value|
-        case value
+        case (value = ORDERS.include?(name) ? order_of(value) : value)
         when nil then []
         when Array then value.map { |item| [name.to_s, text(item)] }
         when Hash then value.map { |key, item| ["#{name}.#{text(key)}", text(item)] }
@@ -49,6 +50,16 @@ module Parquet
         end
       end
     end
+
+    # A Hash is as ActiveRecord's `order` takes it: `{ ts: :desc }`.
+    def order_of(keys)
+      keys.is_a?(Hash) ? keys.map { |name, direction| "#{quoted(name)} #{direction}" } : keys
+    end
+
+    def quoted(name) = %("#{text(name).gsub('"', '""')}")
+
+    # A Struct from the extension's Hash of its members.
+    def struct(kind, members) = members && kind.new(**members.transform_keys(&:to_sym))
 
     def text(value)
       string = value.to_s

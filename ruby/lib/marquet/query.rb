@@ -57,6 +57,11 @@ module Parquet
 
     def count(handle, input) = run(handle.read(@selection)) { |cursor| cursor.count(input) }
 
+    def explain(handle, input)
+      settings = [*@selection[:settings], %w[explain true]]
+      run(handle.read(@selection.merge(settings:))) { |cursor| cursor.explain(input) }
+    end
+
     private
 
     def wants_every_row? = !@limited && @selection.values_at(:where, :row_groups, :rows).none?

@@ -14,6 +14,15 @@ module Parquet
     # The result is plain data, for `schema:`.
     def self.define(&) = { type: :struct, fields: Builder.fields_from(&) }
 
+    # The columns of an ActiveRecord or ActiveModel class, as a Hash for `schema:`. `types` takes
+    # the place of what the class says, and is needed where it says too little.
+    def self.of(model, types = {})
+      schema = Model.types_of(model).merge(types.transform_keys(&:to_s))
+      return schema unless schema.value?(nil)
+
+      raise Error, "#{model} gives no type for #{schema.key(nil).inspect}: pass one to Schema.of"
+    end
+
     # What a schema's block is run on.
     class Builder
       ZONED_BY_DEFAULT = /\Atimestamp_/
@@ -33,7 +42,7 @@ module Parquet
       def field(name, type, nullable: true, **options, &block)
         options = { has_timezone: true, **options } if ZONED_BY_DEFAULT.match?(type)
         @fields << { name: name.to_s, type:, nullable: nullable ? true : false,
-                     **details(name, type.to_sym, options, block) }
+                     **options.slice(:rounding), **details(name, type.to_sym, options, block) }
       end
 
       private

@@ -1,0 +1,106 @@
+# frozen_string_literal: true
+
+module Parquet
+  # Each form of `where:`, as text in the library's language and a list of values for each `?`.
+  module Conditions
+    QUOTED_OR_NAMED = /'[^']*'|"[^"]*"|`[^`]*`|:([[:alpha:]_][[:word:]]*)/
+
+    module_function
+
+    def of(where)
+      return if where.nil?
+      return from_hash(where) if where.is_a?(Hash)
+
+      text, *params = where
+      unless text.is_a?(String)
+        raise ArgumentError, "where: takes a Hash, a String, or an Array of a String and parameters"
+      end
+
+      text = Options.text(text)
+      text, params = by_position(text, params.first) if params in [Hash]
+      { text:, params: params.map { |param| values_of(param) } }
+    end
+
+    # For a change of rows, where an empty filter is more likely a mistake than every row.
+    def demanded(where)
+      conditions = of(where)
+      return conditions if conditions && conditions[:text].match?(/\S/)
+
+      raise ArgumentError, 'where: is blank ("true" matches every row)'
+    end
+
+    def by_position(text, named)
+      params = []
+      marked = text.gsub(QUOTED_OR_NAMED) do |found|
+        name = Regexp.last_match(1) or next found
+        key = [name.to_sym, name].find { named.key?(_1) }
+        raise ArgumentError, "where: has no value for :#{name}" unless key
+
+        params << named[key]
+        "?"
+      end
+      [marked, params]
+    end
+
+    def from_hash(hash)
+      params = []
+      tests = hash.map { |name, value| test(Options.quoted(name), [], value, params) }
+      lists = params.map { |param| values_of(param) }
+      offsets = lists.flatten.grep(Time).map(&:utc_offset).uniq
+      { text: tests.join(" AND "), params: lists, as_written: offsets.any?,
+        utc_offset: (offsets.first if offsets.one?) }
+    end
+
+    # `keys` lead from the column to what is tested. Adds a list to `params` for each `?` it gives.
+    def test(column, keys, value, params)
+      operand = -> { column + ("[?]" * keys.size).tap { params.concat(keys) } }
+      case value
+      when Hash
+        tests = value.map { |key, inner| test(column, [*keys, key], inner, params) }
+        tests.empty? ? "false" : tests.join(" AND ")
+      when Range then within(operand, value, params)
+      else any_of(operand, value.is_a?(Enumerable) ? value.to_a.flatten : [value], params)
+      end
+    end
+
+    def any_of(operand, values, params)
+      ranges, points = values.compact.partition { _1.is_a?(Range) }
+      tests = ranges.map { |range| within(operand, range, params) }
+      tests << "#{operand.call} IS NULL" if values.any?(&:nil?)
+      return "(#{tests.join(" OR ")})" if points.empty? && tests.any?
+
+      tests << "#{operand.call} IN (?)"
+      params << points
+      "(#{tests.join(" OR ")})"
+    end
+
+    def within(operand, range, params)
+      ends = [[">=", range.begin, -1], [range.exclude_end? ? "<" : "<=", range.end, 1]]
+      tests = ends.filter_map do |comparison, bound, side|
+        next if bound.nil? || (bound.respond_to?(:infinite?) && bound.infinite? == side)
+
+        "#{operand.call} #{comparison} ?".tap { params << [bound] }
+      end
+      tests.empty? ? "true" : tests.join(" AND ")
+    end
+
+    def values_of(param)
+      (param.is_a?(Enumerable) ? param.to_a : [param]).map do |value|
+        value = value.id if value.respond_to?(:attributes) && value.respond_to?(:id)
+        next value.name if value.is_a?(Symbol)
+        next value if value.is_a?(String) || value.instance_of?(Date)
+
+        value.is_a?(Rational) ? Coercions::EXACT.call(value) : zoned_time(value)
+      end
+    end
+
+    # A Time keeps the offset that it was given with, which says what day it is.
+    def zoned_time(value)
+      time = Coercions.time_from(value)
+      return time.getlocal(value.offset * Coercions::SECONDS_PER_DAY) if value.is_a?(DateTime)
+      return time.getutc if value.is_a?(Date)
+
+      time.is_a?(Time) && value.respond_to?(:utc_offset) ? time.getlocal(value.utc_offset) : time
+    end
+  end
+end
