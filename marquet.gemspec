@@ -12,8 +12,9 @@ Gem::Specification.new do |spec|
   spec.required_ruby_version = ">= 3.1"
 
   spec.files = Dir.glob(
-    %w[CMakeLists.txt LICENSE README.md cmake/* docs/{filters,ruby}.md {include,src}/**/*.{hpp,cpp}
-       ruby/CMakeLists.txt ruby/ext/*.{hpp,cpp,rb} ruby/lib/**/*.rb sig/*.rbs],
+    %w[CMakeLists.txt LICENSE README.md cmake/* docs/{filters,rails,ruby*}.md
+       {include,src}/**/*.{hpp,cpp} ruby/CMakeLists.txt ruby/ext/*.{hpp,cpp,rb} ruby/lib/**/*.rb
+       sig/*.rbs],
     base: __dir__
   )
   spec.require_paths = ["ruby/lib"]

@@ -58,6 +58,17 @@ VALUE feed_row(VALUE self, VALUE hosts, VALUE fields, VALUE row) {
   return Qnil;
 }
 
+VALUE feed_columns(VALUE self, VALUE hosts, VALUE fields, VALUE columns) {
+  Feed& feed = Wrapped<Feed>::get(self);
+  GivenRows rows = feed.staging.given_columns(columns);
+  for (long next = 0; next < rows.count;) {
+    next = feed.staging.add_some(fields, rows, next);
+    if (feed.staging.has_full_batch()) feed.pass_on(hosts, false);
+  }
+  RB_GC_GUARD(rows.values);
+  return Qnil;
+}
+
 VALUE finish_feed(VALUE self, VALUE hosts) {
   Feed& feed = Wrapped<Feed>::get(self);
   feed.pass_on(hosts, true);
@@ -95,6 +106,7 @@ void define_feed(VALUE native) {
   Wrapped<Feed>::define_class(native, "Feed");
   const VALUE owner = Wrapped<Feed>::ruby_class;
   define<feed_row>(owner, "add_row");
+  define<feed_columns>(owner, "add_columns");
   define<finish_feed>(owner, "finish");
   define<abort_feed>(owner, "abort");
 }

@@ -17,6 +17,7 @@ require_relative "marquet/error"
 require_relative "marquet/field"
 require_relative "marquet/field_parser"
 require_relative "marquet/file_writer"
+require_relative "marquet/folder_writer"
 require_relative "marquet/footer"
 require_relative "marquet/indexing"
 require_relative "marquet/inputs"
@@ -47,10 +48,10 @@ require_relative "marquet/iceberg"
 module Parquet
   VERSION = Native::VERSION
 
-  private_constant :Coercions, :Conditions, :Field, :FieldParser, :Footer, :Indexing, :Inputs,
-                   :IOSink, :IOSource, :JSONText, :LeafTypes, :Location, :Model, :Native, :OneShot,
-                   :Opening, :Options, :Query, :RangeSource, :Rows, :Sample, :Selection, :TimeText,
-                   :Turns, :WholeFile
+  private_constant :Coercions, :Conditions, :Field, :FieldParser, :FolderWriter, :Footer, :Indexing,
+                   :Inputs, :IOSink, :IOSource, :JSONText, :LeafTypes, :Location, :Model, :Native,
+                   :OneShot, :Opening, :Options, :Query, :RangeSource, :Rows, :Sample, :Selection,
+                   :TimeText, :Turns, :WholeFile
 
   class << self
     # Keeps the file's footer and indexes, so that each later lookup takes one round trip. With a
@@ -92,15 +93,21 @@ module Parquet
       Options.struct(Verification, found.merge("faults" => faults))
     end
 
-    # Writes the rows of CSV, JSON Lines or Parquet inputs to one file, and gives its metadata.
-    # `schema` has the types of the columns that it names. A block is told of progress.
+    # Writes the rows of CSV, JSON Lines or Parquet inputs to one file, and gives its metadata, or
+    # to a folder, and gives its new files. `schema` has the types of the columns that it names. A
+    # block is told of progress.
     def convert(inputs, write_to:, schema: nil, storage: nil, input_storage: storage, **options,
                 &progress)
       hosts = Inputs.new(inputs, input_storage).hosts(Location.target(write_to, storage), progress)
       typed = FieldParser.any_fields_of(schema)
-      Footer.describe(Native.convert(hosts, typed, Options.settings(options)))
+      layout = FolderWriter.layout(write_to, options) if FolderWriter.wanted?(options)
+      settings = Options.for_writing(**options.except(*FolderWriter::OPTIONS))
+      written = Native.convert(hosts, typed, settings, layout)
+      layout ? FolderWriter.files(written) : Footer.describe(written)
     end
 
+    # Without `schema:`, the types are inferred from the rows. Any of `partition_by:`, `file_bytes:`
+    # and `existing:` writes a folder, and gives its new files.
     def write_rows(rows, **options)
       WholeFile.new(**options).write_rows(rows)
     end

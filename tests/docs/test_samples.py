@@ -143,14 +143,20 @@ def test_the_sample_filter(run):
     assert run("marquet", "read", "events.parquet", "--where", where, "--count") == "5000\n"
 
 
-def test_ruby_samples(run, localised):
-    given = """
-        require "stringio"
+GIVEN_IN_RUBY = {
+    "ruby": """
         rows = first = second = [[1, BigDecimal("9.50"), ["a"]]]
         batches = [rows.transpose]
         io = StringIO.new
-    """
-    program = localised("\n".join([given, *samples("docs/ruby.md", "ruby")]))
+    """,
+    "rails": f"require '{ROOT / 'tests/ruby/rails/traces'}'",
+    "ruby-tables": "",
+}
+
+
+@pytest.mark.parametrize("page", GIVEN_IN_RUBY)
+def test_ruby_samples(run, localised, page):
+    program = localised("\n".join([GIVEN_IN_RUBY[page], *samples(f"docs/{page}.md", "ruby")]))
     run("ruby", f"-I{BUILD / 'ruby'}", f"-I{ROOT / 'ruby/lib'}", "-rmarquet", "-e", program)
 
 

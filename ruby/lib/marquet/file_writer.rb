@@ -21,7 +21,7 @@ module Parquet
       @fields = FieldParser.fields_of(schema).freeze
       @target = Location.target(write_to, storage)
       @lock = Mutex.new
-      @native = Native::Writer.open(@target, @fields, settings_for(**options), overwrite)
+      @native = Native::Writer.open(@target, @fields, Options.for_writing(**options), overwrite)
       @metadata = nil
       @aborted = false
     end
@@ -89,13 +89,5 @@ module Parquet
     end
 
     def final_metadata = @metadata || raise(Error, "a file has no metadata until it is closed")
-
-    # A target in bytes takes the place of the default limit on rows.
-    def settings_for(row_group_target_bytes: nil, **options)
-      return Options.settings(options) if row_group_target_bytes.nil?
-
-      Options.settings({ row_group_buffer_bytes: row_group_target_bytes,
-                         row_group_rows: Options::LARGEST, **options.compact })
-    end
   end
 end

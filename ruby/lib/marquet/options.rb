@@ -51,6 +51,14 @@ module Parquet
       end
     end
 
+    # A target in bytes takes the place of the default limit on rows.
+    def for_writing(row_group_target_bytes: nil, **options)
+      return settings(options) if row_group_target_bytes.nil?
+
+      settings({ row_group_buffer_bytes: row_group_target_bytes, row_group_rows: LARGEST,
+                 **options.compact })
+    end
+
     # A Hash is as ActiveRecord's `order` takes it: `{ ts: :desc }`.
     def order_of(keys)
       keys.is_a?(Hash) ? keys.map { |name, direction| "#{quoted(name)} #{direction}" } : keys

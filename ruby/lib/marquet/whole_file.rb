@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Parquet
-  # Writes a file from all of an Enumerable, for `Parquet.write_rows` and `write_columns`.
+  # Writes a file or folder from all of an Enumerable, for `Parquet.write_rows` and `write_columns`.
   class WholeFile
     # `sample_size:` and `string_cache:` tune estimates that this writer does not need.
     def initialize(batch_size: nil, flush_threshold: nil, logger: nil, **options)
@@ -41,9 +41,7 @@ module Parquet
       yield
       raise Error, "a schema is needed when there are no rows" unless @writer
 
-      @writer.close
-      @logger&.info("parquet: wrote #{@writer.num_rows} rows")
-      nil
+      @writer.close.tap { @logger&.info("parquet: wrote #{@writer.num_rows} rows") }
     ensure
       @writer&.abort
     end
@@ -55,7 +53,9 @@ module Parquet
 
     def start(schema)
       @logger&.debug("parquet: writing")
-      @writer = FileWriter.new(schema:, **@options)
+      return @writer = FolderWriter.new(schema:, **@options) if FolderWriter.wanted?(@options)
+
+      @writer = FileWriter.new(schema:, **@options.except(*FolderWriter::OPTIONS))
     end
 
     # What the parquet gem makes of `schema: nil`.
