@@ -26,6 +26,7 @@ void define_operations(VALUE native);
 void define_writer(VALUE native);
 
 using WrappedCache = Wrapped<std::shared_ptr<Cache>>;
+using WrappedMeter = Wrapped<std::shared_ptr<Meter>>;
 
 VALUE wrap_metadata(Metadata metadata);
 

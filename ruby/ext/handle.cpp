@@ -99,13 +99,27 @@ VALUE start_take(VALUE self, VALUE numbers, VALUE options) {
   }));
 }
 
+VALUE start_take_at(VALUE self, VALUE pairs, VALUE options) {
+  ReadOptions read = read_options_of(options);
+  std::vector<RowAddress> rows;
+  each_item(pairs, [&](VALUE pair) {
+    rows.push_back(
+        {std::string(view_of(rb_ary_entry(pair, 0))), integer_of(rb_ary_entry(pair, 1))});
+  });
+  return make_cursor(with_table(opened_of(self), [&](const auto& table) {
+    return table.take_at(std::move(rows), std::move(read));
+  }));
+}
+
 VALUE has_column(VALUE self, VALUE name) {
   const auto finds = [&](const auto& table) { return table.schema().find(view_of(name)); };
   return with_table(opened_of(self), finds) ? Qtrue : Qfalse;
 }
 
 VALUE columns_of_handle(VALUE self) {
-  return with_table(opened_of(self), [](const auto& table) { return to_ruby(table.schema()); });
+  const Readable opened = opened_of(self);
+  if (const auto* file = std::get_if<File>(&opened)) return to_ruby(file->current().schema());
+  return with_table(opened, [](const auto& table) { return to_ruby(table.schema()); });
 }
 
 VALUE metadata(VALUE self) {
@@ -114,7 +128,7 @@ VALUE metadata(VALUE self) {
   if (file == nullptr) {
     throw Error(ErrorKind::invalid_argument, "only a single file has metadata: name one");
   }
-  return wrap_metadata(file->metadata());
+  return wrap_metadata(file->current().metadata());
 }
 
 VALUE close_handle(VALUE self) {
@@ -131,6 +145,9 @@ OpenOptions open_options_of(VALUE options) {
   if (const VALUE cache = option(options, "cache"); !NIL_P(cache)) {
     open.cache = WrappedCache::get(cache);
   }
+  open.runtime.meter = WrappedMeter::get(option(options, "meter"));
+  if (const VALUE fields = option(options, "schema"); !NIL_P(fields))
+    open.schema = schema_of(fields);
   if (const VALUE blob = option(options, "metadata"); !NIL_P(blob)) {
     open.metadata = Buffer::copy_of(as_bytes(view_of(blob)));
   }
@@ -165,6 +182,7 @@ void define_handle(VALUE native) {
   define<check_settings<ReadOptions>>(rb_singleton_class(owner), "check_read_settings");
   define<start_read>(owner, "read");
   define<start_take>(owner, "take");
+  define<start_take_at>(owner, "take_at");
   define<has_column>(owner, "column?");
   define<columns_of_handle>(owner, "schema");
   define<metadata>(owner, "metadata");

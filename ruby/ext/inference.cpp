@@ -20,6 +20,11 @@ void note_fields(TypeInference& found, VALUE hash, VALUE declared = Qnil) {
     if (!RB_TYPE_P(name, T_STRING)) {
       return found.add_untyped("a Hash with " + class_name_of(key) + " keys");
     }
+    if (rb_enc_str_coderange(name) != ENC_CODERANGE_7BIT &&
+        (ENCODING_GET(name) != rb_utf8_encindex() ||
+         rb_enc_str_coderange(name) == ENC_CODERANGE_BROKEN)) {
+      throw Refusal{rb_eEncodingError, "the key " + quote(view_of(name)) + " is not in UTF-8"};
+    }
     TypeInference& field = found.field(view_of(name));
     const VALUE type =
         NIL_P(declared) ? Qnil : protect([&] { return rb_hash_lookup(declared, name); });

@@ -54,4 +54,21 @@ class FolderTest < TestCase
     assert_includes 50..55, pages[1]
     assert_includes 13..14, pages[2]
   end
+
+  def test_a_reader_follows_a_folder_from_before_its_first_file
+    Dir.mkdir(path("out"))
+    folder = Parquet.open(path("out"), schema: { id: :int64, city: :string }, revalidate: 0.02)
+    assert_equal 0, folder.count
+    write
+    eventually { folder.count == 3 }
+    assert_fails(/needs a path/, ArgumentError) { Parquet.open(events_source, revalidate: 1) }
+  end
+
+  def test_rows_are_taken_by_their_file_and_row
+    write
+    folder = Parquet.open(path("out"))
+    places = folder.each_row(columns: %w[id _file _row]).to_h { [_1.delete("id"), _1.values] }
+    assert_equal [3, 1, 3], folder.take(places.values_at(3, 1, 3)).map { _1["id"] }
+    assert_raises(ArgumentError) { folder.take([places[1], 2]) }
+  end
 end

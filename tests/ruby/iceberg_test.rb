@@ -71,6 +71,13 @@ class IcebergTest < TestCase
     assert_equal [1, 40_000, [Fiber.current]], [snapshots.uniq.size, @table.count, fibers.to_a]
   end
 
+  def test_a_table_follows_other_writers
+    follower = @catalog.load_table("db.t", revalidate: "20ms")
+    @table.append([[1, "a"]])
+    eventually { rows(follower) == [[1, "a"]] }
+    assert_predicate follower.metrics["rows_returned"], :positive?
+  end
+
   def test_columns_change
     @table.append([{ id: 1, user: { name: "ann" } }], evolve: true)
     @table.append([{ id: 2, user: { age: 3 }, cost: 0.5 }].each, evolve: true)

@@ -61,6 +61,7 @@ class NamedRowsTest < TestCase
       [[1]] => /give a schema/, [] => /no rows/ }.each do |rows, message|
       assert_fails(message) { write(rows.each) }
     end
+    assert_fails(/key .* not in UTF-8/, EncodingError) { write([{ "é".b => 1 }]) }
     assert_fails(/nest too deep/) { write([{ a: cycle }]) }
     refute_path_exists path
   end

@@ -91,4 +91,39 @@ class S3Test < TestCase
     end
     assert_equal [event(0), event(1)], table.each_row(result_type: :array).to_a
   end
+
+  def test_a_cache_on_disk_serves_another_process
+    client.put_object(bucket: @bucket, key: name, body: TestCase.events_file)
+    first, second = Array.new(2) do
+      in_child do
+        cache = Parquet::Cache.new(directory: Pathname(path("cache")), disk_bytes: "64MiB")
+        file = Parquet.open(@url, storage: @storage, cache:)
+        stats = {}
+        [file.each_row(where: { id: 77 }, stats:).map(&:values), stats["requests"], cache.stats]
+      end
+    end
+    assert_equal [[event(77)], true], [first[0], first[1].positive?]
+    assert_equal [[event(77)], 0, true], [*second[0, 2], second[2]["disk_hits"].positive?]
+  end
+
+  def test_metrics_add_up_the_reads_and_outlast_a_refresh
+    client.put_object(bucket: @bucket, key: name, body: TestCase.events_file)
+    file = Parquet.open(@url, storage: @storage)
+    opening = file.metrics["requests"]
+    reads = [1, 5000].sum { |id| {}.tap { file.take([id], stats: _1) }["requests"] }
+    assert_equal opening + reads, file.metrics["requests"]
+    requests, times = file.refresh.metrics.values_at("requests", "request_seconds")
+    assert_operator requests, :>, opening + reads
+    assert_equal [requests] * 2, [times["count"], times["buckets"][Float::INFINITY]]
+  end
+
+  def test_a_reader_follows_an_object_with_credentials_from_ruby
+    keys = @storage.slice(:access_key_id, :secret_access_key)
+    storage = { **@storage.except(*keys.keys), credentials: -> { { **keys, expires: Time.now } } }
+    Parquet.write_rows([{ id: 1 }], write_to: @url, storage:)
+    file = Parquet.open(@url, storage:, revalidate: 0.02)
+    Parquet.write_rows([{ id: 2, new: true }, { id: 3 }], write_to: @url, storage:)
+    eventually { file.count == 2 }
+    assert_equal [%w[id new], 2], [file.schema.keys, file.metadata["num_rows"]]
+  end
 end

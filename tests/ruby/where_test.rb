@@ -57,6 +57,7 @@ class WhereTest < TestCase
         assert_equal [1], ids_of(path, where: { type => value }), type
       end
       assert_equal [0], ids_of(path, where: { timestamp_millis: ...time })
+      assert_equal [1, 2], ids_of(path, where: { timestamp_nanos: time..(Time.utc(9999) - 1e-9) })
       assert_empty ids_of(path, where: { timestamp_nanos: time.floor(3) })
       assert_empty ids_of(path, where: ["timestamp_millis = ?", time])
     end

@@ -45,10 +45,16 @@ module Parquet
     def from_hash(hash)
       params = []
       tests = hash.map { |name, value| test(Options.quoted(name), [], value, params) }
-      lists = params.map { |param| values_of(param) }
+      lists = params.map { |param| values_of(param).map { within_reach(_1) } }
       offsets = lists.flatten.grep(Time).map(&:utc_offset).uniq
       { text: tests.join(" AND "), params: lists, as_written: offsets.any?,
         utc_offset: (offsets.first if offsets.one?) }
+    end
+
+    # No column has nanoseconds as far out as the `end_of_day` of 9999-12-31.
+    def within_reach(value)
+      is_far = value.is_a?(Time) && (value.to_r * Coercions::NANOSECONDS).floor.bit_length > 63
+      is_far ? value.floor(6) : value
     end
 
     # `keys` lead from the column to what is tested. Adds a list to `params` for each `?` it gives.

@@ -98,6 +98,7 @@ module Parquet
 
     def children_of(name, options, context)
       case options[:type].to_s
+      when "" then raise Error, "the field #{name.inspect} has no type:"
       when "struct" then members(options[:fields] || [], context, "the struct #{name.inspect}")
       when "list" then [field("element", options[:item], context)]
       when "map"

@@ -4,8 +4,8 @@ module Parquet
   # A source and the options for opening it, checked but not yet used.
   class Opening
     SETTINGS = %i[index_bytes tail_bytes int96_unit max_footer_bytes max_page_bytes max_nesting
-                  timeout index_location table_version].freeze
-    OPTIONS = [:storage, :cache, :metadata, *SETTINGS].freeze
+                  timeout index_location table_version revalidate].freeze
+    OPTIONS = [:storage, :cache, :metadata, :schema, *SETTINGS].freeze
 
     # What the extension reads through, and the options that it takes.
     attr_reader :input, :options
@@ -31,13 +31,20 @@ module Parquet
                    "read_range: #{source.class} lacks #{missing.join(" and ")}"
     end
 
-    def initialize(source, storage: nil, cache: nil, metadata: nil, **settings)
+    def initialize(source, storage: nil, cache: nil, metadata: nil, schema: nil, **settings)
       raise ArgumentError, "cache: takes a Parquet::Cache" unless cache.nil? || cache.is_a?(Cache)
 
       @input = Opening.input_for(source, storage)
-      @options = { cache: cache&.send(:native), metadata:,
+      @follows = !settings[:revalidate].nil?
+      raise ArgumentError, "revalidate: needs a path or URL" if @follows && !@input.paths
+
+      @options = { cache: cache&.send(:native), metadata:, meter: Native::Meter.create,
+                   schema: schema && FieldParser.fields_of(schema),
                    settings: Native::Handle.check_open_settings(Options.settings(settings)) }
     end
+
+    # Whether a thread of the library's own checks the source for changes.
+    def follows? = @follows
 
     def open(**changes) = Native::Handle.open(input, @options.merge(changes))
 

@@ -39,9 +39,9 @@ module Parquet
       end
     end
 
-    def take(handle, input, numbers)
+    def take(handle, input, places)
       rows = []
-      run(handle.take(Options.positions("row", numbers), @selection)) do |cursor|
+      run(start_taking(handle, places)) do |cursor|
         yield_rows(cursor, input) { |row| rows << row }
       end
       rows
@@ -63,6 +63,15 @@ module Parquet
     end
 
     private
+
+    def start_taking(handle, places)
+      return handle.take(Options.positions("row", places), @selection) if places.none?(Array)
+      unless places.all? { _1 in [String, Integer] }
+        raise ArgumentError, "take needs row numbers, or else pairs of _file and _row"
+      end
+
+      handle.take_at(places, @selection)
+    end
 
     def wants_every_row? = !@limited && @selection.values_at(:where, :row_groups, :rows).none?
 

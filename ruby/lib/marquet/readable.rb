@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 module Parquet
-  # The reads that a reader and a table share. The class gives `handle`, and sets `@input`.
+  # The reads that a reader and a table share. The class gives `current_handle`, and sets
+  # `@opening` and its `@input`.
   module Readable
     def each_row(**options, &block)
       query = Query.new(**options)
@@ -13,8 +14,9 @@ module Parquet
       block ? query.each_column(handle, @input, &block) : enum_for(:each_column, **options)
     end
 
-    # The rows with these numbers, in this order, repeats included.
-    def take(numbers, **options) = Query.new(**options).take(handle, @input, Array(numbers))
+    # The rows with these numbers, or these pairs of `_file` and `_row`, in this order, repeats
+    # included.
+    def take(places, **options) = Query.new(**options).take(handle, @input, Array(places))
 
     # The first `limit` rows by `order_by`, with the cursor that `after:` takes for the next ones.
     def page(order_by:, limit:, **options)
@@ -29,5 +31,15 @@ module Parquet
 
     # Each column's type by its name, as `schema:` takes them.
     def schema = handle.schema
+
+    # The totals of the counters of all that it has done, and a histogram "request_seconds".
+    def metrics = @opening.options[:meter].metrics
+
+    private
+
+    def handle
+      @input.renew_credentials if @opening.follows?
+      current_handle
+    end
   end
 end

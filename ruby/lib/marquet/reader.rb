@@ -40,6 +40,6 @@ module Parquet
 
     private
 
-    attr_reader :handle
+    def current_handle = @handle
   end
 end

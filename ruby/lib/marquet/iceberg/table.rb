@@ -17,11 +17,11 @@ module Parquet
 
       private
 
-      def handle = @native.handle(@snapshot_id)
+      def current_handle = @native.handle(@snapshot_id)
     end
 
-    # A table, from a `Catalog`. It stays on its snapshot until `refresh` or a commit of its own.
-    # Safe from any thread, and across `fork`.
+    # A table, from a `Catalog`. It stays on its snapshot until `refresh`, `revalidate:` or a commit
+    # of its own. Safe from any thread, and across `fork`.
     class Table < TableView
       include Changes
       include Upkeep
