@@ -53,41 +53,6 @@ auto set_for_all_or_one(WriteOptions& options, Text name) {
   };
 }
 
-Flags text_flags(TextOptions& options) {
-  const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
-  const auto unset = [&](Text name) {
-    return [&options, name](Text v) { options.set(name, parse_switch(v) ? "false" : "true"); };
-  };
-  return in_group(
-      "Reading CSV and JSON (detected unless given)",
-      {{"--schema", "COLUMNS", "Types, such as 'zip string, at timestamp'", set("schema")},
-       {"--input-format",
-        "FORMAT",
-        "csv, tsv or jsonl",
-        set("input_format"),
-        {"csv", "tsv", "jsonl"}},
-       {"--encoding", "NAME", "Such as windows-1251 or shift_jis", set("encoding")},
-       {"--null", "TEXT", "A cell that means no value; repeat for more", set("nulls")},
-       {"--date-order",
-        "ORDER",
-        "day-first or month-first",
-        set("date_order"),
-        {"day-first", "month-first"}},
-       {"--decimal-mark", "CHAR", ". or ,", set("decimal_mark"), {".", ","}},
-       {"--separator", "CHAR", "One character, or tab", set("separator")},
-       {"--quote", "CHAR", "One character, or none (default \")", set("quote")},
-       {"--backslash-escapes", "", "Inside quotes, \\\" is a quote", set("backslash_escapes")},
-       {"--header", "", "The first row names the columns", set("header")},
-       {"--no-header", "", "The first row is data", unset("header")},
-       {"--trim", "", "Drop spaces round text that is not quoted", set("trim")},
-       {"--no-trim", "", "Keep them", unset("trim")},
-       {"--skip-lines", "N", "Lines above the table", set("skip_lines")},
-       {"--skip-after-header", "N", "Lines between the header and the rows",
-        set("skip_after_header")},
-       {"--skip-footer", "N", "Lines below the table", set("skip_footer")},
-       {"--line-bytes", "SIZE", "Refuse a longer record (default 128MiB)", set("line_bytes")}});
-}
-
 }  // namespace
 
 Flags in_group(Text group, Flags flags) {
@@ -104,25 +69,28 @@ std::string extension_of(Text path) {
   return extension;
 }
 
+bool or_say_why(const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    if (was_interrupted() || output_was_closed()) throw;
+    say(error.what());
+    return false;
+  }
+}
+
 bool for_each_file(const Operands& operands, const StorageOptions& storage,
                    const OpenOptions& options, const std::function<void(const File&)>& visit) {
   bool succeeded = true;
-  const auto or_say_why = [&](const auto& work) {
-    try {
-      work();
-    } catch (const Error& error) {
-      if (was_interrupted() || output_was_closed()) throw;
-      say(error.what());
-      succeeded = false;
-    }
-  };
   for (Text operand : operands) {
-    or_say_why([&] {
+    const bool was_listed = or_say_why([&] {
       for (Result<File>& file : open_each({operand, storage}, options)) {
         check_interrupt();
-        or_say_why([&] { visit(file.value()); });
+        if (!or_say_why([&] { visit(file.value()); })) succeeded = false;
       }
     });
+    succeeded = succeeded && was_listed;
   }
   return succeeded;
 }
@@ -176,17 +144,22 @@ Flags open_flags(OpenOptions& options) {
        {"--max-nesting", "N", "Refuse a deeper schema (default 128)", set("max_nesting")}});
 }
 
-Flags selection_flags(ReadOptions& options) {
-  const auto where = [&options](Text filter) {
-    auto& all = std::get<std::string>(options.where);
-    if (!all.empty()) throw Error(ErrorKind::invalid_argument, "give it once, and use AND");
-    all = filter;
+Flags filter_flags(std::string& where, std::vector<Value>& params) {
+  const auto set_where = [&where](Text filter) {
+    if (!where.empty()) throw Error(ErrorKind::invalid_argument, "give it once, and use AND");
+    where = filter;
   };
+  return {{"-w,--where", "EXPR", "Keep the rows that match this SQL condition", set_where},
+          {"-p,--param", "VALUE", "The value of the next ? in --where",
+           [&params](Text v) { params.emplace_back(v); }}};
+}
+
+Flags selection_flags(ReadOptions& options) {
+  const Flags filter = filter_flags(std::get<std::string>(options.where), options.params);
   return {{"-c,--columns", "A,B", "The columns to give, in this order",
            add_to(options.columns, [](Text name) { return name; })},
-          {"-w,--where", "EXPR", "Keep the rows that match this SQL condition", where},
-          {"-p,--param", "VALUE", "The value of the next ? in --where",
-           [&](Text v) { options.params.emplace_back(v); }},
+          filter[0],
+          filter[1],
           {"--row-groups", "0,3", "Only these row groups", add_to(options.row_groups, parse_count)},
           {"--rows", "100:200", "Only these rows, from 0 and before any filter",
            add_to(options.rows, parse_range)},
@@ -202,6 +175,41 @@ Flags selection_flags(ReadOptions& options) {
            {"stored", "json"}},
           {"--read-ahead-bytes", "SIZE", "What reading may hold (default 256MiB)",
            [&](Text v) { options.set("read_ahead_bytes", v); }}};
+}
+
+Flags text_flags(TextOptions& options) {
+  const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
+  const auto unset = [&](Text name) {
+    return [&options, name](Text v) { options.set(name, parse_switch(v) ? "false" : "true"); };
+  };
+  return in_group(
+      "Reading CSV and JSON (detected unless given)",
+      {{"--schema", "COLUMNS", "Types, such as 'zip string, at timestamp'", set("schema")},
+       {"--input-format",
+        "FORMAT",
+        "csv, tsv or jsonl",
+        set("input_format"),
+        {"csv", "tsv", "jsonl"}},
+       {"--encoding", "NAME", "Such as windows-1251 or shift_jis", set("encoding")},
+       {"--null", "TEXT", "A cell that means no value; repeat for more", set("nulls")},
+       {"--date-order",
+        "ORDER",
+        "day-first or month-first",
+        set("date_order"),
+        {"day-first", "month-first"}},
+       {"--decimal-mark", "CHAR", ". or ,", set("decimal_mark"), {".", ","}},
+       {"--separator", "CHAR", "One character, or tab", set("separator")},
+       {"--quote", "CHAR", "One character, or none (default \")", set("quote")},
+       {"--backslash-escapes", "", "Inside quotes, \\\" is a quote", set("backslash_escapes")},
+       {"--header", "", "The first row names the columns", set("header")},
+       {"--no-header", "", "The first row is data", unset("header")},
+       {"--trim", "", "Drop spaces round text that is not quoted", set("trim")},
+       {"--no-trim", "", "Keep them", unset("trim")},
+       {"--skip-lines", "N", "Lines above the table", set("skip_lines")},
+       {"--skip-after-header", "N", "Lines between the header and the rows",
+        set("skip_after_header")},
+       {"--skip-footer", "N", "Lines below the table", set("skip_footer")},
+       {"--line-bytes", "SIZE", "Refuse a longer record (default 128MiB)", set("line_bytes")}});
 }
 
 Flags input_flags(InputOptions& options) {

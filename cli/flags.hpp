@@ -17,9 +17,13 @@ void set_storage(StorageOptions& options, const std::string& setting);
 /// The limits on a Parquet file that is read, and the place of a key index, whose notices are said.
 Flags open_flags(OpenOptions& options);
 
+/// `--where` and `--param`.
+Flags filter_flags(std::string& where, std::vector<Value>& params);
 /// Columns, filter, rows, limit and memory.
 Flags selection_flags(ReadOptions& options);
 
+/// How CSV and JSON are read.
+Flags text_flags(TextOptions& options);
 /// Which columns of the inputs are kept, and how CSV, JSON and Parquet are read.
 Flags input_flags(InputOptions& options);
 
@@ -34,6 +38,9 @@ Flags in_group(const std::string& group, Flags flags);
 
 /// What follows the last dot, in lower case.
 std::string extension_of(const std::string& path);
+
+/// Reports a failure of `work`, and returns whether there was none.
+bool or_say_why(const std::function<void()>& work);
 
 /// Visits the files that `operands` stand for. A failure is reported and the rest go on. Returns
 /// whether there was none.

@@ -7,12 +7,27 @@ namespace {
 
 struct Inspect {
   StorageOptions storage;
-  OpenOptions open_options;
+  InputOptions reading;
   DescribeOptions options;
+  bool sums_up = false;
 
-  int run(const Operands& operands) const {
-    const auto show = [&](const File& file) { write_output(describe(file, options)); };
-    return for_each_file(operands, storage, open_options, show) ? 0 : 1;
+  int run(const Operands& operands) {
+    if (sums_up && options.pages) throw UsageError{"--pages cannot go with --summary"};
+    reading.text.notice = say_note;
+    const std::vector<Input> inputs = to_inputs(operands, storage);
+    if (sums_up) {
+      write_output(summarize(inputs, reading, options));
+      return 0;
+    }
+    int status = 0;
+    const auto show = [&](Result<std::string> description) {
+      check_interrupt();
+      if (!or_say_why([&] { write_output(description.value()); })) status = 1;
+    };
+    for (const Input& input : inputs) {
+      if (!or_say_why([&] { describe_each(input, reading, options, show); })) status = 1;
+    }
+    return status;
   }
 };
 
@@ -24,14 +39,19 @@ Command inspect_command() {
       .operands = "SOURCE...",
       .min_operands = 1,
       .max_operands = std::nullopt,
-      .flags = {switch_flag("--pages", "List every page, which fetches the whole file",
+      .flags = {switch_flag("--summary", "One report for all the files of a folder or table",
+                            inspect->sums_up),
+                switch_flag("--pages", "List every page, which fetches the whole file",
                             inspect->options.pages),
-                switch_flag("--json", "A JSON object for each file", inspect->options.json)},
+                switch_flag("--json", "A JSON object for each report", inspect->options.json)},
       .examples = {"marquet inspect orders.parquet",
-                   "marquet inspect orders.parquet --pages --json"},
+                   "marquet inspect orders.parquet --pages --json",
+                   "marquet inspect s3://bucket/logs/ --summary",
+                   "cat orders.csv | marquet inspect -"},
       .run = [inspect](const Operands& operands) { return inspect->run(operands); }};
+  command.add(text_flags(inspect->reading.text));
   command.add(storage_flags(inspect->storage));
-  command.add(open_flags(inspect->open_options));
+  command.add(open_flags(inspect->reading.open));
   return command;
 }
 

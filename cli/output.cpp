@@ -96,12 +96,43 @@ Flags RowOutput::flags() {
        switch_flag("--cursor", "With --order-by: say where the rows ended, for --after", cursor_)});
 }
 
+Flags RowOutput::choice_flags() {
+  const auto add_to_count_by = [this](Text list) {
+    for (Text column : parse_list(list)) count_by_.push_back(column);
+  };
+  return {
+      {"--tail", "N", "Only the last N rows", [this](Text v) { tail_ = parse_count(v); }},
+      {"--sample", "N", "Only N rows, picked at random",
+       [this](Text v) { sample_ = parse_count(v); }},
+      {"--seed", "N", "Pick the same sample each time", [this](Text v) { seed_ = parse_count(v); }},
+      {"--count-by", "COL", "How many rows have each value, the commonest first", add_to_count_by}};
+}
+
+void RowOutput::prepare_choice(ReadOptions& options, const WriteOptions& write) {
+  if (tail_ && sample_) throw UsageError{"give --tail or --sample, not both"};
+  if (seed_ && !sample_) throw UsageError{"--seed needs --sample"};
+  if (!count_by_.empty()) {
+    if (count_ || options.columns.items || !options.order_by.empty())
+      throw UsageError{"--count-by cannot go with --count, --columns or --order-by"};
+    options.columns = count_by_;
+    options.strings = Strings::dictionary;
+    counting_ = {std::exchange(options.limit, std::nullopt), write.memory_bytes};
+  }
+  if ((tail_ || sample_) && (options.limit || options.rows.items || options.row_groups.items ||
+                             !options.after.empty() || cursor_))
+    throw UsageError{"--tail and --sample cannot go with --limit, --rows, --row-groups or cursors"};
+  if (tail_ && !options.order_by.empty())
+    throw UsageError{"--tail cannot go with --order-by (reverse the order, and give --limit)"};
+}
+
 void RowOutput::settle_format() {
   if (path_ != "-" && !has_format_) set_format(format_by_extension(path_));
 }
 
 void RowOutput::prepare(ReadOptions& options, const WriteOptions& write, bool can_order) {
   options.explain = explain_;
+  prepare_choice(options, write);
+  can_order = can_order && !tail_ && count_by_.empty();
   if (count_ && !options.columns.items) options.columns.items.emplace();
   if (!write.sort_by.empty() && !write.presorted && !count_ && can_order &&
       options.order_by.empty()) {
@@ -144,16 +175,23 @@ void RowOutput::deliver(BatchReader& rows, const StorageOptions& storage,
   sink->commit();
 }
 
-void RowOutput::deliver(const Scan& scan, const StorageOptions& storage,
+void RowOutput::deliver(const Scan& whole, const StorageOptions& storage,
                         const WriteOptions& write) {
   if (count_ && path_ != "-") throw UsageError{"--count cannot go with --output"};
-  for (const std::string& note : scan.notes()) say_note(note);
+  for (const std::string& note : whole.notes()) say_note(note);
+  if (!count_) settle_format();
+  // The labels of a pandas index must be chosen while they still belong to all the rows.
+  const auto purpose =
+      write.sort_by.empty() && !tail_ && !sample_ ? Scan::Purpose::copy : Scan::Purpose::sort;
+  Scan scan = parquet_ && !count_ ? whole.with_pandas_index(purpose) : whole;
+  if (tail_) scan = last_rows(scan, *tail_);
+  if (sample_) scan = sample_rows(scan, *sample_, seed_);
   if (count_) {
     write_output(std::to_string(scan.count()) + "\n");
+  } else if (!count_by_.empty()) {
+    deliver(*count_values(*scan.start(), counting_), storage, write);
   } else {
-    settle_format();
-    const auto purpose = write.sort_by.empty() ? Scan::Purpose::copy : Scan::Purpose::sort;
-    deliver(*(parquet_ ? scan.with_pandas_index(purpose) : scan).start(), storage, write);
+    deliver(*scan.start(), storage, write);
   }
   if (explain_) write_diagnostics(scan.explain());
   if (const std::optional<std::string> cursor = cursor_ ? scan.cursor() : std::nullopt)

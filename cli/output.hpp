@@ -5,6 +5,7 @@
 
 #include "command.hpp"
 #include "marquet/convert.hpp"
+#include "marquet/explore.hpp"
 
 namespace marquet::cli {
 
@@ -13,6 +14,8 @@ class RowOutput {
  public:
   /// They set this object.
   Flags flags();
+  /// `--tail`, `--sample` and `--count-by`, which are for scans alone.
+  Flags choice_flags();
 
   /// Call it with the options of the read, before `deliver`. Where the read `can_order` its rows,
   /// it is given the sort.
@@ -29,6 +32,7 @@ class RowOutput {
   enum class StatsFormat : std::uint8_t { none, text, json };
 
   void settle_format();
+  void prepare_choice(ReadOptions& options, const WriteOptions& write);
   void set_format(const std::string& format);
   void set_stats(const std::string& format);
 
@@ -41,6 +45,11 @@ class RowOutput {
   bool is_sorted_ = false;
   bool cursor_ = false;
   bool count_ = false;
+  std::optional<std::int64_t> tail_;
+  std::optional<std::int64_t> sample_;
+  std::optional<std::uint64_t> seed_;
+  std::vector<std::string> count_by_;
+  CountOptions counting_;
   bool explain_ = false;
   StatsFormat stats_ = StatsFormat::none;
 };

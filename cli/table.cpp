@@ -229,7 +229,7 @@ Command table_command() {
   const Flags listing = chosen(all.output.flags(), [](Text flag) {
     return flag != "--count" && flag != "--stats" && flag != "--explain" && flag != "--cursor";
   });
-  const Flags where = where_flags(all.read);
+  const Flags where = filter_flags(std::get<std::string>(all.read.where), all.read.params);
   const Flags selection =
       chosen(selection_flags(all.read), [](Text flag) { return flag != "--row-groups"; });
   add("create", "Create an empty table, with the columns of --schema or of inputs",
@@ -241,7 +241,9 @@ Command table_command() {
   add("add-files", "Register Parquet files where they are", name + " FILE...", &Tables::add_files,
       {all.commit_flags()});
   add("read", "Print or save rows", name, &Tables::read_rows,
-      {selection, all.snapshot_flags(), all.output.flags(), open_flags(all.open)});
+      {selection, all.output.choice_flags(), all.snapshot_flags(), all.output.flags(),
+       open_flags(all.open)});
+
   add("files", "List the files, or those that may match --where", name, &Tables::files,
       {where, all.snapshot_flags(), listing});
   add("history", "List the snapshots", name, &Tables::history, {listing});
@@ -322,11 +324,6 @@ Flags TableWriting::commit_flags() {
   return {text_flag("--idempotency-key", "KEY", "Do nothing if a commit has had this key",
                     commit.idempotency_key),
           quiet_flag()};
-}
-
-Flags where_flags(ReadOptions& options) {
-  return chosen(selection_flags(options),
-                [](Text flag) { return flag.ends_with("--where") || flag.ends_with("--param"); });
 }
 
 TableRegistration::TableRegistration(int rank, Command (*make)()) {

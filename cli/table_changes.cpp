@@ -19,7 +19,7 @@ struct TableChanges : TableWriting {
   bool has_filter = false;
 
   Flags filter_flags() {
-    Flags all = where_flags(filter);
+    Flags all = cli::filter_flags(std::get<std::string>(filter.where), filter.params);
     for (Flag& flag : all) {
       flag.set = [this, set = flag.set](const std::string& value) {
         has_filter = true;

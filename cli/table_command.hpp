@@ -51,9 +51,6 @@ struct TableWriting : TableAccess {
   Flags commit_flags();
 };
 
-/// `--where` and `--param`.
-Flags where_flags(ReadOptions& options);
-
 /// A constant of this type in any file adds a subcommand. Help lists them by `rank`, after those
 /// that create, append and read.
 struct TableRegistration {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "flags.hpp"
+#include "marquet/describe.hpp"
 #include "table_command.hpp"
 #include "terminal.hpp"
 
@@ -118,12 +119,26 @@ void print_table_facts(const iceberg::Table& table) {
 }
 
 const TableRegistration table_inspect_registration(50, [] {
-  const auto access = std::make_shared<TableAccess>();
+  struct State : TableAccess {
+    bool sums_up = false;
+    DescribeOptions options;
+  };
+  const auto state = std::make_shared<State>();
   Command command{
-      "inspect",      "Describe a table, and say when it needs upkeep", "NAMESPACE.TABLE", 1, 1,
-      access->flags()};
-  command.run = [access](const Operands& operands) {
-    return print_table_facts(access->load(operands)), 0;
+      "inspect",
+      "Describe a table, and say when it needs upkeep",
+      "NAMESPACE.TABLE",
+      1,
+      1,
+      {switch_flag("--summary", "Sum up its columns and indexes, from every file's footer",
+                   state->sums_up),
+       switch_flag("--json", "That summary as a JSON object", state->options.json)}};
+  command.add(state->flags());
+  command.run = [state](const Operands& operands) {
+    if (state->options.json && !state->sums_up) throw UsageError{"--json needs --summary"};
+    const iceberg::Table table = state->load(operands);
+    state->sums_up ? write_output(summarize(table, state->options)) : print_table_facts(table);
+    return 0;
   };
   return command;
 });

@@ -84,6 +84,7 @@ Command write_command() {
                    "marquet write events.csv s3://bucket/events/ --partition-by day --existing add",
                    "cat zips.csv | marquet write - zips.parquet --schema 'zip string'"},
       .run = [write](const Operands& operands) { return write->run(operands); }};
+  command.add(filter_flags(write->options.input.where, write->options.input.params));
   command.add(write->folder_flags());
   command.add(write_flags(write->options.write));
   command.add(input_flags(write->options.input));

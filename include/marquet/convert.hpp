@@ -32,8 +32,12 @@ struct InputOptions {
 
   /// Whether columns that `text.table_schema` lacks are read too, rather than refused.
   bool evolve = false;
+  /// Keeps only the rows that match, as in `ReadOptions`. It may test columns that are not kept.
+  std::string where;
+  std::vector<Value> params;
 
-  /// Adds one of `columns`, or sets `evolve` or an option of `TextOptions` or `OpenOptions`.
+  /// Adds one of `columns` or `params`, or sets `evolve`, `where` or an option of `TextOptions` or
+  /// `OpenOptions`.
   void set(std::string_view name, std::string_view value);
 };
 
@@ -46,6 +50,14 @@ std::unique_ptr<BatchReader> read_inputs(const std::vector<Input>& inputs,
 /// `use` gets each line as soon as it is whole, and the columns may differ from call to call.
 void read_as_rows_come(const std::vector<Input>& inputs, const InputOptions& options,
                        const std::function<void(BatchReader&)>& use);
+
+/// As `read_many`, of any inputs. Parquet is read in place, for the same requests. Text and streams
+/// go through a temporary file, and so take every option of a read; with a `limit`, they are read
+/// only as far as it needs. With `rows_to_take`, it is a `take`. Of `input`, only `text`, `open`
+/// and `progress` count. Blocks.
+Scan scan_inputs(const std::vector<Input>& inputs, const ReadOptions& options,
+                 const InputOptions& input = {},
+                 const std::optional<std::vector<std::int64_t>>& rows_to_take = std::nullopt);
 
 /// Reads all of `rows`, and gives the first `limit` of them in the order of `options.sort_by`. What
 /// does not fit in `options.memory_bytes` spills to disk. Blocks.

@@ -25,27 +25,10 @@ Metadata write_all(BatchReader& rows, std::unique_ptr<Sink> sink, const WriteOpt
   return writer.close();
 }
 
-/// Gives `write` the rows with the types that a sample suggests, and if one does not fit, once more
-/// with types that suit all. A `write` that throws must leave nothing behind.
-template <typename Write>
-auto write_or_widen(InputSet& inputs, const Write& write) {
-  bool has_schema = false;
-  try {
-    const std::unique_ptr<BatchReader> rows = inputs.read();
-    has_schema = true;
-    return write(*rows);
-  } catch (const Error& error) {
-    const bool options_are_wrong =
-        has_schema && !inputs.has_begun() && !inputs.may_have_more_columns();
-    if (error.kind() != ErrorKind::invalid_argument || options_are_wrong || !inputs.widen()) throw;
-  }
-  return write(*inputs.read());
-}
-
 std::vector<std::string> input_option_names() {
   std::vector<std::string> names = text::option_names();
   for (std::string& name : OpenOptions::names()) names.push_back(std::move(name));
-  names.emplace_back("columns");
+  names.insert(names.end(), {"columns", "where", "params"});
   return names;
 }
 
@@ -60,6 +43,11 @@ void InputOptions::set(std::string_view name, std::string_view value) {
     evolve = parse_switch(value);
     return;
   }
+  if (name == "where") {
+    where = value;
+    return;
+  }
+  if (name == "params") return params.push_back(value);
   if (is_among(text::option_names(), name)) return text.set(name, value);
   if (is_among(OpenOptions::names(), name)) return open.set(name, value);
   if (name != "columns") refuse_option("option", name, input_option_names());

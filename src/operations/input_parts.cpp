@@ -8,37 +8,26 @@
 #include "base/text.hpp"
 #include "dataset/opening.hpp"
 #include "dataset/search.hpp"
+#include "dataset/stray_file.hpp"
 #include "marquet/loop.hpp"
+#include "operations/spool.hpp"
 #include "remote/stores.hpp"
 #include "storage/local.hpp"
 #include "storage/posix.hpp"
-#include "storage/temporary_file.hpp"
 
 namespace marquet {
 namespace {
 
-using text::ByteStream;
-
-/// Parquet is read from its end, so a stream of it is put on disk first.
-class SpooledSource final : public BlockingSource {
- public:
-  explicit SpooledSource(ByteStream& bytes) {
-    for (Buffer block; !(block = bytes.next()).empty();) file_.append(block.span());
-  }
-  std::uint64_t byte_length() override { return file_.size(); }
-  Buffer read_range(std::uint64_t offset, std::uint64_t length) override {
-    return file_.read(offset, length);
-  }
-
- private:
-  TemporaryFile file_;
-};
-
-/// The path of a pipe or a device, such as a shell's `<(command)` makes. Null for any other.
-std::shared_ptr<InputStream> open_pipe(const std::string& path) {
+/// Whether it is the path of a pipe or a device, such as a shell's `<(command)` makes.
+bool is_pipe(const std::string& path) {
   struct stat status{};
-  if (::stat(path.c_str(), &status) != 0) return nullptr;
-  if (!S_ISFIFO(status.st_mode) && !S_ISCHR(status.st_mode)) return nullptr;
+  return ::stat(path.c_str(), &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
+}
+
+/// Null if it is no pipe.
+std::shared_ptr<InputStream> open_pipe(const std::string& path) {
+  if (!is_pipe(path)) return nullptr;
   struct Pipe {
     Descriptor descriptor;
     std::shared_ptr<InputStream> stream;
@@ -72,6 +61,17 @@ bool ends_like_parquet(const Tail& tail) {
 
 /// The writer has a memory cap of its own, and reading far ahead of it gains nothing.
 ReadOptions whole_read() { return {.batch_rows = 1 << 16, .read_ahead_bytes = 32 << 20}; }
+
+/// A README would be parsed as CSV, and add its words as columns.
+void refuse_notes(const std::vector<FoundFile>& files, const std::string& searched) {
+  const auto note = std::ranges::find_if(files, is_note_for_people, &FoundFile::path);
+  const auto data = std::ranges::find_if_not(files, is_note_for_people, &FoundFile::path);
+  if (note == files.end() || data == files.end()) return;
+  const std::optional<std::string> pattern = pattern_for_files_like(data->path, searched);
+  fail(ErrorKind::invalid_argument, "{}: it is not data ({})", note->source->name(),
+       pattern ? fmt::format("to leave it out, give '{}'", *pattern)
+               : "give a pattern that leaves it out");
+}
 
 class PartFinder {
  public:
@@ -111,6 +111,7 @@ void PartFinder::add_location(const Location& location) {
       },
       {.runtime = options_.runtime, .timeout = options_.timeout});
   if (found.table) return add_parquet_files(location);
+  refuse_notes(found.files, location.path);
   for (const FoundFile& file : found.files) {
     const Tail tail = read_tail(file.source, options_);
     if (&file == &found.files.front() && ends_like_parquet(tail))
@@ -134,9 +135,9 @@ void PartFinder::add_stream(const std::shared_ptr<InputStream>& stream) {
   const auto bytes = std::make_shared<std::unique_ptr<text::Lookahead>>(
       std::make_unique<text::Lookahead>(text::stream_bytes(stream)));
   if ((*bytes)->peek(5).text().starts_with("PAR1\x15")) {
-    const auto source = adapt_source(std::make_shared<SpooledSource>(**bytes),
-                                     {.name = stream->name(), .cost = {1e-5, 1e9, 4}});
-    return add_parquet(File::open(source, options_));
+    const auto spool = std::make_shared<Spool>();
+    for (Buffer block; !(block = (*bytes)->next()).empty();) spool->append(block);
+    return add_parquet(File::open(spool->source(stream->name()), options_));
   }
   parts.push_back({stream->name(), {}, {stream->name(), [bytes] { return std::move(*bytes); }}});
 }
@@ -201,6 +202,15 @@ std::vector<InputPart> open_parts(const std::vector<Input>& inputs, const OpenOp
     }
   }
   return std::move(finder.parts);
+}
+
+bool calls_for_conversion(const Input& input, const TextOptions& options) {
+  const auto* location = std::get_if<Location>(&input);
+  if (location == nullptr || options.format || !options.schema.fields.empty()) return true;
+  const std::string name = to_lower(location->path);
+  const auto ends_name = [&](const char* ending) { return name.ends_with(ending); };
+  return is_pipe(location->path) ||
+         std::ranges::any_of(std::array{".csv", ".tsv", ".json", ".jsonl", ".ndjson"}, ends_name);
 }
 
 }  // namespace marquet

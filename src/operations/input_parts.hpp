@@ -23,4 +23,8 @@ struct InputPart {
 std::vector<InputPart> open_parts(const std::vector<Input>& inputs, const OpenOptions& options,
                                   const Schema& partition_types);
 
+/// Whether it is plain, before any request, that `input` cannot just be opened as Parquet: it is a
+/// stream, has the name of text, or is to get other types.
+bool calls_for_conversion(const Input& input, const TextOptions& options);
+
 }  // namespace marquet

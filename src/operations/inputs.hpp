@@ -34,20 +34,32 @@ class InputSet : public std::enable_shared_from_this<InputSet> {
   /// Whether `widen` may find columns, and not just change their types.
   bool may_have_more_columns() const { return text_ && text_->facts().may_have_more_keys; }
 
+  /// The one file that they are, if that is Parquet whose types stay as they are.
+  std::optional<File> lone_file() const;
+  std::size_t size() const { return parts_.size(); }
+  /// What messages call them all.
+  std::string name() const;
+
  private:
   class Reader;
 
   struct Part : InputPart {
     std::size_t text_input = 0;
     std::uint64_t bytes_before = 0;
+    bool is_filtered = false;  ///< Whether `parquet` has the filter already.
   };
 
   text::RawInput watched(std::size_t index);
+  void hand_down_filter();
+  void add_tested_columns();
 
   Schema united_schema();
   void report(std::size_t index) const;
 
   InputOptions options_;
+  Expression where_;
+  /// How many of the last `options_.columns` are there only for the filter.
+  std::size_t tested_only_ = 0;
   std::vector<Part> parts_;
 
   std::shared_ptr<text::TextTable> text_;
@@ -62,5 +74,34 @@ class InputSet : public std::enable_shared_from_this<InputSet> {
 /// Throws if one of `inputs` would bring the files that `folder` has into it a second time.
 void check_folder_destination(const std::vector<Input>& inputs, const Location& folder,
                               Existing existing, const OpenOptions& options);
+
+/// Some inputs as one file.
+struct Spooled {
+  File file;
+  /// False if it is their own one file of Parquet, to which no option has been applied.
+  bool is_copy = true;
+  std::size_t parts = 1;
+};
+
+/// Copies the rows to a temporary file, and stops soon after the first `limit`. Blocks.
+Spooled spool_inputs(const std::vector<Input>& inputs, const InputOptions& options,
+                     std::optional<std::int64_t> limit = std::nullopt);
+
+/// Gives `write` the rows with the types that a sample suggests, and if one does not fit, once more
+/// with types that suit all. A `write` that throws must leave nothing behind.
+template <typename Write>
+auto write_or_widen(InputSet& inputs, const Write& write) {
+  bool has_schema = false;
+  try {
+    const std::unique_ptr<BatchReader> rows = inputs.read();
+    has_schema = true;
+    return write(*rows);
+  } catch (const Error& error) {
+    const bool options_are_wrong =
+        has_schema && !inputs.has_begun() && !inputs.may_have_more_columns();
+    if (error.kind() != ErrorKind::invalid_argument || options_are_wrong || !inputs.widen()) throw;
+  }
+  return write(*inputs.read());
+}
 
 }  // namespace marquet

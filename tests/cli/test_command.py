@@ -176,7 +176,7 @@ def test_inspect_and_verify(cli, numbers, tmp_path):
 def test_every_command_has_examples_and_every_flag_is_documented(cli):
     assert re.fullmatch(r"marquet \d+\.\d+\.\d+\n", cli("--version").stdout)
     documented = set(re.findall(r"--[\w-]+", "".join(p.read_text() for p in DOCS.glob("*.md"))))
-    for command in ("read", "write", "inspect", "verify", "completion"):
+    for command in ("read", "write", "inspect", "diff", "verify", "completion"):
         text = cli(command, "--help").stdout
         assert f"marquet {command}" in text.partition("Examples:")[2]
         assert set(re.findall(r"--[\w-]+", text)) <= documented

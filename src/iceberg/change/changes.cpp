@@ -9,6 +9,7 @@
 #include "iceberg/metadata/schema_json.hpp"
 #include "iceberg/metadata/types.hpp"
 #include "table/json.hpp"
+#include "table/passing_rows.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -17,22 +18,6 @@ namespace {
 std::optional<Snapshot> catch_up(TableState& table, const CommitOptions& options) {
   if (options.idempotency_key.empty()) table.refresh();
   return find_repeat(table, options);
-}
-
-/// A bit for each row, set where it passes.
-Buffer passing_rows(const Filter& filter, const Batch& batch) {
-  if (filter.kind() == Filter::Kind::predicate) {
-    const Predicate& predicate = filter.predicate();
-    return predicate.evaluate(column_at(batch, predicate.column(), predicate.type()));
-  }
-  std::vector<Buffer> parts;
-  for (const Filter& child : filter.children()) parts.push_back(passing_rows(child, batch));
-  const bool needs_all =
-      filter.kind() == Filter::Kind::all_of || filter.kind() == Filter::Kind::always;
-  return make_bitmap(batch.num_rows, [&](std::size_t row) {
-    const auto passes = [row](const Buffer& part) { return get_bit(part.data(), row); };
-    return needs_all ? std::ranges::all_of(parts, passes) : std::ranges::any_of(parts, passes);
-  });
 }
 
 std::vector<std::string> identifier_columns(const TableMetadata& table) {

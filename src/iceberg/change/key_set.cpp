@@ -55,18 +55,6 @@ class KeyValuesSeen {
 
 }  // namespace
 
-Array column_at(const Batch& batch, const FieldPath& path, const DataType& type) {
-  std::vector<const Array*> chain{&batch.columns[path.front()]};
-  for (const std::size_t index : std::span(path).subspan(1))
-    chain.push_back(&chain.back()->children[index]);
-  Array values = without_dictionaries(*chain.back(), type);
-  if (chain.size() == 1) return values;
-  set_validity(values, make_bitmap(values.length, [&](std::size_t row) {
-                 return std::ranges::none_of(chain, [row](auto* one) { return one->is_null(row); });
-               }));
-  return values;
-}
-
 KeySet::KeySet(const Schema& table, std::vector<std::string> columns, std::uint64_t memory_bytes,
                const Runtime& runtime)
     : columns_(std::move(columns)), memory_bytes_(memory_bytes) {

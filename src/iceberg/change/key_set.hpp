@@ -8,6 +8,7 @@
 #include "marquet/expression.hpp"
 #include "sort/sorter.hpp"
 #include "storage/temporary_file.hpp"
+#include "table/passing_rows.hpp"
 
 namespace marquet::iceberg {
 
@@ -60,8 +61,5 @@ class KeySet {
   std::string last_part_;  // Each key after its length.
   std::optional<TemporaryFile> file_;
 };
-
-/// The values of the column or struct field at `path`, null too where a struct above it is.
-Array column_at(const Batch& batch, const FieldPath& path, const DataType& type);
 
 }  // namespace marquet::iceberg

@@ -18,56 +18,6 @@ void add_distinct(std::vector<T>& items, T item) {
   if (place == items.end() || *place != item) items.insert(place, item);
 }
 
-/// What is known of all `parts` together.
-Statistics combine(std::span<const Statistics> parts) {
-  Statistics total{.null_count = 0};
-  bool bounded = true;
-  for (const Statistics& part : parts) {
-    if (!part.null_count || !total.null_count ||
-        __builtin_add_overflow(*total.null_count, *part.null_count, &*total.null_count)) {
-      total.null_count.reset();
-    }
-    if (part.null_count == part.value_count) continue;
-    bounded = bounded && part.min && part.max;
-    if (!bounded) continue;
-    if (!total.min || compare(*part.min, *total.min) < 0) total.min = part.min;
-    if (!total.max || compare(*part.max, *total.max) > 0) total.max = part.max;
-  }
-  if (!bounded) total.min = total.max = std::nullopt;
-  return total;
-}
-
-ColumnSummary summarise_column(const Metadata& metadata, std::size_t column) {
-  ColumnSummary summary;
-  std::vector<Statistics> statistics;
-  for (const RowGroupMetadata& group : metadata.row_groups()) {
-    if (!group.described) continue;
-    ChunkMetadata chunk = metadata.chunk(group.ordinal, column);
-    summary.values += static_cast<std::uint64_t>(chunk.value_count);
-    summary.bytes += chunk.range.length;
-    summary.uncompressed_bytes += chunk.uncompressed_bytes;
-    summary.dictionary_bytes += chunk.data_page_offset - chunk.range.offset;
-    summary.page_index_bytes += chunk.offset_index.value_or(ByteRange{}).length +
-                                chunk.column_index.value_or(ByteRange{}).length;
-    summary.bloom_filter_bytes += chunk.bloom_filter.value_or(ByteRange{}).length;
-    summary.offset_indexes += chunk.offset_index ? 1 : 0;
-    summary.column_indexes += chunk.column_index ? 1 : 0;
-    summary.bloom_filters += chunk.bloom_filter ? 1 : 0;
-    add_distinct(summary.codecs, chunk.codec);
-    // The counts tell the encodings of values from those of levels and of the dictionary itself.
-    for (const EncodingCount& count : chunk.encoding_counts) {
-      if (count.page_type != PageType::dictionary) add_distinct(summary.encodings, count.encoding);
-    }
-    if (chunk.encoding_counts.empty()) {
-      for (const Encoding encoding : chunk.encodings) add_distinct(summary.encodings, encoding);
-    }
-    statistics.push_back(std::move(chunk.statistics));
-  }
-  summary.statistics = combine(statistics);
-  summary.enclosing_chunks = mean_enclosing(statistics);
-  return summary;
-}
-
 /// Runs `work`, and names the chunk in any error.
 void at_chunk(const File& file, const StoredChunk& chunk, const std::function<void()>& work) {
   try {
@@ -164,6 +114,55 @@ FileSummary summarise(const File& file, const DescribeOptions& options) {
 }
 
 }  // namespace
+
+Statistics combine(std::span<const Statistics> parts) {
+  Statistics total{.null_count = 0};
+  bool bounded = true;
+  for (const Statistics& part : parts) {
+    if (!part.null_count || !total.null_count ||
+        __builtin_add_overflow(*total.null_count, *part.null_count, &*total.null_count)) {
+      total.null_count.reset();
+    }
+    if (part.null_count == part.value_count) continue;
+    bounded = bounded && part.min && part.max;
+    if (!bounded) continue;
+    if (!total.min || compare(*part.min, *total.min) < 0) total.min = part.min;
+    if (!total.max || compare(*part.max, *total.max) > 0) total.max = part.max;
+  }
+  if (!bounded) total.min = total.max = std::nullopt;
+  return total;
+}
+
+ColumnSummary summarise_column(const Metadata& metadata, std::size_t column) {
+  ColumnSummary summary;
+  std::vector<Statistics> statistics;
+  for (const RowGroupMetadata& group : metadata.row_groups()) {
+    if (!group.described) continue;
+    ChunkMetadata chunk = metadata.chunk(group.ordinal, column);
+    summary.values += static_cast<std::uint64_t>(chunk.value_count);
+    summary.bytes += chunk.range.length;
+    summary.uncompressed_bytes += chunk.uncompressed_bytes;
+    summary.dictionary_bytes += chunk.data_page_offset - chunk.range.offset;
+    summary.page_index_bytes += chunk.offset_index.value_or(ByteRange{}).length +
+                                chunk.column_index.value_or(ByteRange{}).length;
+    summary.bloom_filter_bytes += chunk.bloom_filter.value_or(ByteRange{}).length;
+    summary.offset_indexes += chunk.offset_index ? 1 : 0;
+    summary.column_indexes += chunk.column_index ? 1 : 0;
+    summary.bloom_filters += chunk.bloom_filter ? 1 : 0;
+    add_distinct(summary.codecs, chunk.codec);
+    // The counts tell the encodings of values from those of levels and of the dictionary itself.
+    for (const EncodingCount& count : chunk.encoding_counts) {
+      if (count.page_type != PageType::dictionary) add_distinct(summary.encodings, count.encoding);
+    }
+    if (chunk.encoding_counts.empty()) {
+      for (const Encoding encoding : chunk.encodings) add_distinct(summary.encodings, encoding);
+    }
+    statistics.push_back(std::move(chunk.statistics));
+  }
+  summary.statistics = combine(statistics);
+  summary.enclosing_chunks = mean_enclosing(statistics);
+  return summary;
+}
 
 std::string describe(const File& file, const DescribeOptions& options) {
   try {

@@ -2,6 +2,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "operations/describe/data_summary.hpp"
 #include "operations/describe/file_summary.hpp"
 
 namespace marquet {
@@ -141,7 +142,50 @@ Json row_groups_of(const Metadata& metadata, std::span<const PageSummary> pages)
   return list;
 }
 
+Json to_json(const ColumnTotals& column, bool is_text) {
+  Json json{{"name", column.name},
+            {"type", to_string(column.type)},
+            {"null_count", or_null(column.statistics.null_count)},
+            {"min", to_json(column.statistics.min, column.type)},
+            {"max", to_json(column.statistics.max, column.type)}};
+  if (is_text) return json;
+  Json drift = Json::array();
+  for (const auto& [type, files, first_file] : column.forms) {
+    drift.push_back({{"type", type.empty() ? Json() : Json(type)},
+                     {"files", files},
+                     {"first_file", first_file}});
+  }
+  json.update({{"bytes", column.bytes},
+               {"files", column.stored},
+               {"files_with_page_index", column.page_indexes},
+               {"files_with_bloom_filter", column.bloom_filters},
+               {"drift", column.drifts() ? std::move(drift) : Json::array()}});
+  return json;
+}
+
+Json to_json(const IndexStatus& index) {
+  return {{"keys", index.keys},
+          {"files", index.files},
+          {"files_unindexed", index.files_unindexed},
+          {"bytes", index.bytes}};
+}
+
 }  // namespace
+
+std::string summary_as_json(const DataSummary& summary) {
+  Json whole{{"name", summary.name}, {"files", summary.files}, {"rows", summary.rows}};
+  if (!summary.table_version.empty()) whole["table_version"] = summary.table_version;
+  if (!summary.is_text) {
+    whole.update({{"deleted_rows", summary.deleted_rows},
+                  {"row_groups", summary.row_groups},
+                  {"bytes", summary.bytes},
+                  {"key_index", summary.key_index ? to_json(*summary.key_index) : Json()}});
+  }
+  Json& columns = whole["columns"] = Json::array();
+  for (const ColumnTotals& column : summary.columns)
+    columns.push_back(to_json(column, summary.is_text));
+  return whole.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+}
 
 std::string describe_as_json(const File& file, const FileSummary& summary) {
   const Metadata& metadata = file.metadata();

@@ -4,51 +4,12 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "marquet/text.hpp"
+#include "operations/describe/data_summary.hpp"
 #include "operations/describe/file_summary.hpp"
+#include "operations/describe/sections.hpp"
 
 namespace marquet {
 namespace {
-
-/// One table of the description. A heading that starts with `#` is of a column of integers.
-class Section {
- public:
-  Section(std::string title, std::initializer_list<std::string_view> headings)
-      : title_(std::move(title)) {
-    for (const std::string_view heading : headings) {
-      const bool numeric = heading.starts_with('#');
-      schema_.fields.push_back({std::string(heading.substr(numeric ? 1 : 0)),
-                                {numeric ? TypeId::int64 : TypeId::string}});
-      columns_.emplace_back(schema_.fields.back().type);
-    }
-  }
-
-  void add(std::initializer_list<Value> row) {
-    auto column = columns_.begin();
-    for (const Value& cell : row) {
-      const auto* text = cell.get<std::string>();
-      (column++)->append(text != nullptr ? printable(*text) : cell);
-    }
-  }
-
-  /// Empty if it has no rows.
-  std::string finish() {
-    Batch batch{.num_rows = columns_[0].length()};
-    if (batch.num_rows == 0) return {};
-    for (ArrayBuilder& column : columns_) batch.columns.push_back(column.finish());
-    const auto table = std::make_shared<Buffer>();
-    const std::unique_ptr<Sink> sink = memory_sink(table);
-    print(*read_batches(schema_, {std::move(batch)}), *sink, {.cell_width = 72});
-    sink->commit();
-    return fmt::format("\n{}\n{}", title_, table->text());
-  }
-
- private:
-  std::string title_;
-  Schema schema_;
-  std::vector<ArrayBuilder> columns_;
-};
-
-std::string size_text(std::uint64_t bytes) { return fmt::format("{:>8}", format_bytes(bytes)); }
 
 std::string bar(std::uint64_t bytes, std::uint64_t most) {
   constexpr std::array<std::string_view, 8> eighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
@@ -71,19 +32,6 @@ std::string joined(const Items& items, const Name& name) {
 template <typename Code>
 std::string name_list(const std::vector<Code>& codes) {
   return joined(codes, [](Code code) { return to_string(code); });
-}
-
-template <typename T>
-std::string if_known(const std::optional<T>& number) {
-  return number ? std::to_string(*number) : "";
-}
-
-std::string bound_text(const std::optional<Value>& bound, const DataType& type) {
-  constexpr std::size_t longest = 32;
-  if (!bound) return {};
-  const std::string text = to_string(*bound, type);
-  if (text.size() <= longest) return text;
-  return text.substr(0, valid_utf8_length(text.substr(0, longest - 1))) + "…";
 }
 
 std::string coverage(std::size_t chunks, std::size_t row_groups, std::uint64_t bytes) {
@@ -208,7 +156,80 @@ std::string page_section(const Metadata& metadata, const FileSummary& summary) {
   return section.finish();
 }
 
+std::string key_index_text(const DataSummary& summary) {
+  if (!summary.key_index) return "not known (" + summary.key_index_doubt + ")";
+  const IndexStatus& index = *summary.key_index;
+  if (index.keys.empty()) return "none";
+  return fmt::format("{}: {} of {} covered, {}", joined(index.keys, printable),
+                     index.files - index.files_unindexed, counted(index.files, "file"),
+                     format_bytes(index.bytes));
+}
+
+std::string overview(const DataSummary& summary) {
+  std::string text = summary.name + '\n';
+  const auto add = [&](std::string_view label, const auto& value) {
+    text += fmt::format("  {:<12}{}\n", label, value);
+  };
+  if (!summary.table_version.empty()) add("version", summary.table_version);
+  add("files", summary.files);
+  add("rows", summary.deleted_rows == 0
+                  ? std::to_string(summary.rows)
+                  : fmt::format("{} (the figures below include {} more that are deleted)",
+                                summary.rows, summary.deleted_rows));
+  if (summary.is_text) return text;
+  add("row groups", summary.row_groups);
+  add("size", summary.files < 2 ? format_bytes(summary.bytes)
+                                : fmt::format("{} (files of {} to {})", format_bytes(summary.bytes),
+                                              format_bytes(summary.smallest_file),
+                                              format_bytes(summary.largest_file)));
+  add("key index", key_index_text(summary));
+  return text;
+}
+
+std::string totals_section(const DataSummary& summary) {
+  Section section("Columns", {"column", "type", "nulls", "min", "max"});
+  for (const ColumnTotals& column : summary.columns) {
+    section.add({column.name, to_string(column.type), if_known(column.statistics.null_count),
+                 bound_text(column.statistics.min, column.type),
+                 bound_text(column.statistics.max, column.type)});
+  }
+  return section.finish();
+}
+
+std::string sizes_section(const DataSummary& summary) {
+  Section section("Storage", {"column", "page index", "Bloom filter", "size", ""});
+  std::uint64_t most = 0;
+  for (const ColumnTotals& column : summary.columns) most = std::max(most, column.bytes);
+  for (const ColumnTotals& column : summary.columns) {
+    if (column.stored == 0) continue;
+    const auto share = [&](std::uint64_t files) {
+      return files == 0               ? "no"
+             : files == column.stored ? "yes"
+                                      : fmt::format("{} of {} files", files, column.stored);
+    };
+    section.add({column.name, share(column.page_indexes), share(column.bloom_filters),
+                 size_text(column.bytes), bar(column.bytes, most)});
+  }
+  return section.finish();
+}
+
+std::string drift_section(const DataSummary& summary) {
+  Section section("Where the files differ", {"column", "stored as", "#files", "the first"});
+  for (const ColumnTotals& column : summary.columns) {
+    if (!column.drifts()) continue;
+    for (const auto& [type, files, first_file] : column.forms) {
+      section.add({column.name, type.empty() ? "(missing)" : type, files, first_file});
+    }
+  }
+  return section.finish(0);  // A file's name is not to be cut.
+}
+
 }  // namespace
+
+std::string summary_as_text(const DataSummary& summary) {
+  const std::string text = overview(summary) + totals_section(summary);
+  return summary.is_text ? text : text + sizes_section(summary) + drift_section(summary);
+}
 
 std::string describe_as_text(const File& file, const FileSummary& summary) {
   const Metadata& metadata = file.metadata();

@@ -68,6 +68,12 @@ struct FileSummary {
   std::vector<PageSummary> pages;   ///< If asked for, by row group and then by column.
 };
 
+/// What is known of all `parts` together.
+Statistics combine(std::span<const Statistics> parts);
+
+/// From the footer alone. `column` is a leaf's index.
+ColumnSummary summarise_column(const Metadata& metadata, std::size_t column);
+
 /// For a file whose described row groups number `row_groups`.
 std::vector<LookupCost> estimate_lookups(std::span<const LeafColumn> leaves,
                                          std::span<const ColumnSummary> columns,
