@@ -102,11 +102,32 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     std::vector<std::string_view> paths;
     for (const FoundFile& found : found_) paths.push_back(found.path);
     partitions_ = std::make_shared<const Partitions>(paths);
-    if (found_.empty()) return finish_dataset();
+if (found_.empty()) return finish_dataset();
+    open_by_folders(&LocationOpener::take_recorded_types);
+  }
+
+  void open_by_folders(void (LocationOpener::*step)()) {
     std::vector<bool> wanted = partitions_->may_match(options_.where);
     // Even a read that matches nothing has a schema.
     if (std::find(wanted.begin(), wanted.end(), true) == wanted.end()) wanted.front() = true;
-    open(wanted, &LocationOpener::open_rest_if_needed);
+    open(wanted, step);
+  }
+
+  /// As the type that a footer records, a column may let the filter into more folders.
+  void take_recorded_types() {
+    for (const Found& known : found_) {
+      const Metadata* file = known.metadata();
+      auto typed = file != nullptr ? partitions_->with_recorded_types(file->schema().metadata)
+                                   : std::nullopt;
+      if (!typed) continue;
+      partitions_ = std::make_shared<const Partitions>(std::move(*typed));
+      const Call later = after_every_round(call_);
+      for (Found& found : found_) {
+        if (found.metadata() == nullptr) found.call = later;
+      }
+      return open_by_folders(&LocationOpener::open_rest_if_needed);
+    }
+    open_rest_if_needed();
   }
 
   void add(FoundFile file, const std::shared_ptr<key_index::Index>& index) {
@@ -354,6 +375,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     }
     doubt_spellings(schema.fields, members, state.doubts);
     schema.metadata = merged_keys(schemas, schema.fields);
+    forget_partition_record(schema.metadata);
 
     state.schema = std::make_shared<const Schema>(std::move(schema));
     state.interpret = [partitions = partitions_, as_folders_have_them](const Expression& where) {
