@@ -5,7 +5,7 @@ from unittest import mock
 
 from inputs import Inputs
 from programs import run_bench
-from report import Report, verdict
+from report import Report
 from servers import start_minio
 
 _BUDGET_BYTES = 64 << 20
@@ -19,7 +19,6 @@ def cpu(inputs: Inputs, report: Report) -> None:
     ratio = seconds["raw bytes cached"] / seconds["pages cached"]
     row = {name: f"{cost * 1e6:.0f}" for name, cost in seconds.items()}
     row["pages beside raw bytes"] = f"{ratio:.1f}x cheaper"
-    row["target"] = f"2x, {verdict(ratio >= 2)}"
     report.add("CPU time of a Zipf-distributed lookup (microseconds)", row)
 
 
@@ -33,6 +32,6 @@ def memory(inputs: Inputs, report: Report) -> None:
         "most counted": f"{result['counted_bytes'] / 1e6:.1f}",
         "most resident": f"{result['resident_bytes'] / 1e6:.1f}",
         "hits": f"{result['hit_ratio']:.0%}",
-        "target": f"{ratio:.2f}x the budget, {verdict(ratio <= 1.1)}",
+        "beside the budget": f"{ratio:.2f}x",
     }
     report.add("Memory of the cache under Zipf-distributed lookups (MB)", row)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import sqlite3
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -15,6 +17,8 @@ import pyarrow.parquet as pq
 import workloads
 from programs import BUILD
 from servers import MissingProgramError, find_program
+
+SMALL_GROUP_ROWS = 125_000
 
 
 class UnavailableError(Exception):
@@ -91,6 +95,28 @@ class Inputs:
         if kept.exists() and kept.stat().st_mtime < (BUILD / "libmarquet_core.a").stat().st_mtime:
             kept.unlink()
         return self._made(kept.name, write)
+
+    def events_for_sqlite(self) -> Path:
+        """The table `events`, with `id` as its primary key."""
+
+        def write(path: Path) -> None:
+            with contextlib.closing(sqlite3.connect(path)) as database, database:
+                database.execute("CREATE TABLE events (id INTEGER PRIMARY KEY, output TEXT)")
+                for batch in pq.ParquetFile(self.events()).iter_batches(columns=["id", "output"]):
+                    rows = zip(*batch.to_pydict().values(), strict=True)
+                    database.executemany("INSERT INTO events VALUES (?, ?)", rows)
+
+        return self._made("events.sqlite", write)
+
+    def regrouped(self, path: Path) -> Path:
+        """The same rows and codec, in row groups of an ordinary size."""
+        codec = pq.read_metadata(path).row_group(0).column(0).compression
+        return self._by_pyarrow(
+            f"{path.stem}-regrouped",
+            lambda: pq.read_table(path),
+            compression=codec,
+            row_group_size=SMALL_GROUP_ROWS,
+        )
 
     def nested(self) -> Path:
         rows = self.scaled(workloads.NESTED_ROWS)

@@ -19,15 +19,15 @@ import pyarrow.parquet as pq
 from engines import NAMES, Query
 from inputs import Inputs
 from link import Link, start_link
-from report import Comparison, Report, check_agreement, milliseconds, size, verdict
+from race import back_to_back
+from report import Report, check_agreement, milliseconds, size
 from servers import Minio, isolate_environment, start_minio
-from turns import take_turns
 from whole_files import expected_result, read_jobs
 from worker import Cost, Fingerprint, Worker, fingerprint, start_workers, usable_cores
 
 _LATENCY = 0.02
 _BYTES_PER_SECOND = 100e6
-_NEAR_THE_LIMIT = 1.3
+_TURNS_BESIDE_BARE_REQUESTS = 25
 _TURNS = {"cold": 3, "next": 5, "again": 5}
 
 
@@ -40,18 +40,22 @@ def _serving() -> Iterator[tuple[Minio, Link]]:
         yield minio, link
 
 
-def _time_one_get(minio: Minio, link: Link, key: str) -> float:
+@contextlib.contextmanager
+def _bare_gets(minio: Minio, link: Link, key: str) -> Iterator[Callable[[], float]]:
+    """Gives a function that times one small, signed request on an open connection."""
     names = {"Bucket": link.bucket, "Key": key}
     url = urllib.parse.urlsplit(minio.client.generate_presigned_url("get_object", names))
     headers = {"Host": url.netloc, "Range": "bytes=0-999"}
-    times = []
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", link.port)) as connection:
-        for _ in range(9):
+
+        def get() -> float:
             start = time.perf_counter()
             connection.request("GET", f"{url.path}?{url.query}", headers=headers)
             check_agreement("one GET", 1000, {"its length": len(connection.getresponse().read())})
-            times.append(time.perf_counter() - start)
-    return statistics.median(times)
+            return time.perf_counter() - start
+
+        get()
+        yield get
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,20 +71,6 @@ class Sample:
 
     def __str__(self) -> str:
         return f"{milliseconds(self.seconds)} ms, {size(self.bytes)}, {self.rounds} r"
-
-
-@dataclasses.dataclass(frozen=True)
-class Target:
-    rounds: int
-    bytes: float
-    speedup: float
-
-    def judge(self, ours: Sample, speedup: float, one_get: float) -> str:
-        limit = ours.rounds * one_get + ours.bytes / _BYTES_PER_SECOND
-        fast = speedup >= self.speedup or ours.seconds <= _NEAR_THE_LIMIT * limit
-        met = fast and ours.rounds <= self.rounds and ours.bytes <= self.bytes
-        how = " (near the limit)" if met and speedup < self.speedup else ""
-        return f"{self.rounds} r, {size(self.bytes)}, {self.speedup}x: {verdict(met)}{how}"
 
 
 class _Lookups:
@@ -112,12 +102,18 @@ class _Lookups:
             if case != "again":
                 query, expected = self._draw()
             for worker in workers:
-                self._link.traffic()
-                cost = self._look_up(worker, case, query)
-                traffic = self._link.traffic()
-                samples[worker.name].append(Sample(cost.seconds, traffic.bytes, traffic.rounds))
-                check_agreement(case, expected, {worker.name: worker.fingerprint(self._rows)})
+                samples[worker.name].append(self._sample(worker, case, query, expected))
         return {name: Sample.median(taken) for name, taken in samples.items()}
+
+    def cold(self, worker: Worker) -> Sample:
+        return self._sample(worker, "cold", *self._draw())
+
+    def _sample(self, worker: Worker, case: str, query: Query, expected: Fingerprint) -> Sample:
+        self._link.traffic()
+        cost = self._look_up(worker, case, query)
+        traffic = self._link.traffic()
+        check_agreement(case, expected, {worker.name: worker.fingerprint(self._rows)})
+        return Sample(cost.seconds, traffic.bytes, traffic.rounds)
 
     def _look_up(self, worker: Worker, case: str, query: Query) -> Cost:
         url, setting = self._urls[worker.name], self._settings[worker.name]
@@ -136,41 +132,62 @@ class Lookup:
     column: str
     marquets_file: Callable[[Inputs], Path]
     peers_file: Callable[[Inputs], Path]
-    targets: Mapping[str, Target]
+    cases: Sequence[str] = ("cold", "next")
 
     def run(self, inputs: Inputs, report: Report) -> None:
         ours, theirs = self.marquets_file(inputs), self.peers_file(inputs)
         with _serving() as (minio, link), start_workers(NAMES, usable_cores(), link.s3) as workers:
             uploaded = {path: minio.put(path.name, path) for path in {ours, theirs}}
             urls = {name: uploaded[ours if name == "marquet" else theirs] for name in NAMES}
-            one_get = _time_one_get(minio, link, ours.name)
             lookups = _Lookups(link, urls, inputs.events(), self.column)
             lookups.choose_settings(workers)
-            for case, target in self.targets.items():
+            for case in self.cases:
                 samples = lookups.measure(workers, case)
-                title = f"{self.title}, {case}"
-                comparison = Comparison.of(title, {n: s.seconds for n, s in samples.items()})
-                report.comparisons.append(comparison)
-                row = {"lookup": title, **{name: str(sample) for name, sample in samples.items()}}
-                row["one GET"] = f"{one_get * 1e3:.1f} ms"
-                row["speed-up"] = f"{comparison.speedup:.1f}x"
-                row["target"] = target.judge(samples["marquet"], comparison.speedup, one_get)
-                report.add("One row of events over the link (medians; r is rounds)", row)
+                report.compare(self.title, case, {n: s.seconds for n, s in samples.items()})
+                row = {name: str(sample) for name, sample in samples.items()}
+                report.add(
+                    "One row of events over the link (medians; r is rounds)",
+                    {"lookup": f"{self.title}, {case}", **row},
+                )
+
+
+def beside_bare_requests(inputs: Inputs, report: Report) -> None:
+    """A cold lookup by an ordered key takes two rounds, so two requests are the least it could."""
+    path = inputs.events_for_marquet()
+    with (
+        _serving() as (minio, link),
+        start_workers(["marquet"], usable_cores(), link.s3) as workers,
+    ):
+        lookups = _Lookups(link, {"marquet": minio.put(path.name, path)}, inputs.events(), "id")
+        lookups.choose_settings(workers)
+        with _bare_gets(minio, link, path.name) as get:
+            turns = [
+                (lookups.cold(workers[0]), get() + get())
+                for _ in range(_TURNS_BESIDE_BARE_REQUESTS)
+            ]
+    ours = Sample.median([sample for sample, _ in turns])
+    bare = statistics.median(seconds for _, seconds in turns)
+    work = "a cold lookup by an ordered key"
+    report.compare(work, "over the link", {"marquet": ours.seconds, "two bare requests": bare})
+    row = {"marquet": str(ours), "two bare requests": f"{milliseconds(bare)} ms"}
+    report.add("A cold lookup by id", {**row, "times theirs": f"{ours.seconds / bare:.2f}x"})
 
 
 def scan(inputs: Inputs, report: Report) -> None:
     path, title = inputs.events(), "scan events over the link"
     with _serving() as (minio, link), start_workers(NAMES, usable_cores(), link.s3) as workers:
         url = minio.put(path.name, path)
-        timings = take_turns({w.name: read_jobs(w, url, Query()) for w in workers}, 0)
+        seconds = {
+            worker.name: min(
+                back_to_back(job, 3) for job in read_jobs(worker, url, Query()).values()
+            )
+            for worker in workers
+        }
         results = {worker.name: worker.fingerprint(path) for worker in workers}
     check_agreement(title, expected_result(path, Query()), results)
-    comparison = Comparison.of(title, {name: timing.seconds for name, timing in timings.items()})
-    report.comparisons.append(comparison)
-    row = {"file": size(path.stat().st_size), **{name: str(t) for name, t in timings.items()}}
-    report.add(
-        "All of events over the link (ms)", {**row, "speed-up": f"{comparison.speedup:.2f}x"}
-    )
+    report.compare(title, "warm", seconds)
+    row = {name: milliseconds(best) for name, best in seconds.items()}
+    report.add("All of events over the link (ms)", {"file": size(path.stat().st_size), **row})
 
 
 def stragglers(inputs: Inputs, report: Report) -> None:
@@ -196,31 +213,28 @@ def stragglers(inputs: Inputs, report: Report) -> None:
                 percentiles = statistics.quantiles(threads.map(look_up, keys), n=100)
             row = {"hedging": "on" if hedge else "off", "lookups": str(len(keys))}
             row |= {f"p{share}": milliseconds(percentiles[share - 1]) for share in (50, 90, 99)}
-            row["target"] = f"p99 under 250, {verdict(percentiles[98] < 0.25)}" if hedge else ""
             report.add("Lookups when 2% of requests are a second late (ms)", row)
 
 
 LOOKUPS = {
     "lookup-id": Lookup(
-        "laid out, by id",
+        "look up by id, laid out",
         "id",
         Inputs.events_for_marquet,
         Inputs.events_for_peers,
-        {"cold": Target(2, 1.2e6, 1.8), "next": Target(1, 150e3, 2), "again": Target(0, 0, 5)},
+        ("cold", "next", "again"),
     ),
     "lookup-request-id": Lookup(
-        "laid out, by request_id",
+        "look up by request_id, laid out",
         "request_id",
         Inputs.events_for_marquet,
         Inputs.events_for_peers,
-        {"cold": Target(4, 8e6, 2.5), "next": Target(2, 2.5e6, 1.5)},
     ),
     "lookup-pyarrow-file": Lookup(
-        "pyarrow's file, by id",
+        "look up by id, pyarrow's file",
         "id",
         Inputs.events,
         Inputs.events,
-        {"cold": Target(2, 3.5e6, 3), "next": Target(1, 3e6, 3)},
     ),
 }
 

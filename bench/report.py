@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import html
+import statistics
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +12,10 @@ from typing import Any
 
 def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:.{0 if seconds >= 0.01 else 1 if seconds >= 0.001 else 2}f}"
+
+
+def duration(seconds: float) -> str:
+    return f"{milliseconds(seconds)} ms" if seconds >= 0.001 else f"{seconds * 1e6:.0f} µs"
 
 
 def size(count: float) -> str:
@@ -32,28 +37,56 @@ def check_agreement(case: str, expected: Any, results: Mapping[str, Any]) -> Non
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """How marquet did against the fastest peer."""
+    """Each engine's time for one case of some work, in one run."""
 
+    work: str
     case: str
-    seconds: float
-    peer: str
-    peer_seconds: float
+    seconds: Mapping[str, float]
 
-    @staticmethod
-    def of(case: str, seconds: Mapping[str, float]) -> Comparison:
-        peer = min((name for name in seconds if name != "marquet"), key=seconds.__getitem__)
-        return Comparison(case, seconds["marquet"], peer, seconds[peer])
+    @property
+    def peer(self) -> str:
+        peers = (name for name in self.seconds if name != "marquet")
+        return min(peers, key=self.seconds.__getitem__)
 
     @property
     def speedup(self) -> float:
-        return self.peer_seconds / self.seconds
+        return self.seconds[self.peer] / self.seconds["marquet"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    """One case over all the runs. Its times are those of the run with the middle speed-up."""
+
+    middle: Comparison
+    speedups: Sequence[float]
+
+    @staticmethod
+    def of(runs: Sequence[Comparison]) -> Outcome:
+        speedups = [run.speedup for run in runs]
+        return Outcome(runs[speedups.index(statistics.median_low(speedups))], speedups)
+
+    def cells(self) -> dict[str, str]:
+        middle = self.middle
+        return {
+            "work": middle.work,
+            "case": middle.case,
+            "marquet": duration(middle.seconds["marquet"]),
+            "fastest peer": f"{middle.peer}, {duration(middle.seconds[middle.peer])}",
+            "speed-up": f"{middle.speedup:.2f}x",
+            "over the runs": f"{min(self.speedups):.2f}x to {max(self.speedups):.2f}x",
+        }
 
 
 class Report:
+    """Comparisons are gathered over all runs. The other tables are those of the last."""
+
     def __init__(self) -> None:
         self._tables: dict[str, list[Mapping[str, str]]] = {}
         self._texts: dict[str, str] = {}
-        self.comparisons: list[Comparison] = []
+        self._comparisons: dict[tuple[str, str], list[Comparison]] = {}
+
+    def start_run(self) -> None:
+        self._tables.clear()
 
     def add(self, title: str, row: Mapping[str, str]) -> None:
         """Add a row, as cells by column, to the table with this title."""
@@ -63,28 +96,52 @@ class Report:
     def add_text(self, title: str, markdown: str) -> None:
         self._texts[title] = markdown
 
+    def compare(self, work: str, case: str, seconds: Mapping[str, float]) -> Comparison:
+        comparison = Comparison(work, case, seconds)
+        self._comparisons.setdefault((work, case), []).append(comparison)
+        return comparison
+
+    def _outcomes(self) -> list[Outcome]:
+        return [Outcome.of(runs) for runs in self._comparisons.values()]
+
+    def _closest(self) -> list[Outcome]:
+        """For each work, the case in which marquet does worst."""
+        by_work: dict[str, list[Outcome]] = {}
+        for outcome in self._outcomes():
+            by_work.setdefault(outcome.middle.work, []).append(outcome)
+        return [min(cases, key=lambda case: case.middle.speedup) for cases in by_work.values()]
+
     def markdown(self) -> str:
-        sections = {title: _table(rows) for title, rows in self._tables.items()} | self._texts
+        tables: dict[str, Sequence[Mapping[str, str]]] = {
+            "The closest case of each work": [outcome.cells() for outcome in self._closest()],
+            "Every case": [outcome.cells() for outcome in self._outcomes()],
+            **self._tables,
+        }
+        sections = {title: _table(rows) for title, rows in tables.items() if rows} | self._texts
         return "\n".join(f"## {title}\n\n{text}" for title, text in sections.items())
 
     def chart(self) -> str:
-        """An SVG image with a pair of bars for each comparison, each pair to its own scale."""
-        left, width, pitch, top = 300, 380, 44, 44
-        height = top + pitch * len(self.comparisons)
+        """An SVG image with a pair of bars for each closest case, each pair to its own scale."""
+        left, width, pitch, top = 300, 330, 44, 44
+        outcomes = self._closest()
+        height = top + pitch * len(outcomes)
+        title = "Time beside the fastest peer, in the closest case (shorter is better)"
         shapes = [
             f'<rect width="900" height="{height}" fill="#fff"/>',
-            _text(16, 24, "Time beside the fastest peer (shorter is better)", 'font-weight="bold"'),
+            _text(16, 24, title, 'font-weight="bold"'),
         ]
-        for index, row in enumerate(self.comparisons):
-            y = top + index * pitch
-            shapes.append(_text(left - 12, y + 20, row.case, 'text-anchor="end"'))
-            ours = ("marquet", row.seconds, "#1f6feb", f" ({row.speedup:.1f}x)")
-            for name, seconds, colour, note in (ours, (row.peer, row.peer_seconds, "#afb8c1", "")):
-                length = max(1, round(width * seconds / max(row.seconds, row.peer_seconds)))
+        for index, outcome in enumerate(outcomes):
+            y, row = top + index * pitch, outcome.middle
+            shapes.append(_text(left - 12, y + 12, row.work, 'text-anchor="end"'))
+            shapes.append(_text(left - 12, y + 28, row.case, 'text-anchor="end" fill="#656d76"'))
+            longest = max(row.seconds["marquet"], row.seconds[row.peer])
+            spread = f" ({outcome.cells()['over the runs']})"
+            for name, colour, note in (("marquet", "#1f6feb", spread), (row.peer, "#afb8c1", "")):
+                length = max(1, round(width * row.seconds[name] / longest))
                 shapes.append(
                     f'<rect x="{left}" y="{y}" width="{length}" height="14" fill="{colour}"/>'
                 )
-                label = f"{name} {milliseconds(seconds)} ms{note}"
+                label = f"{name} {duration(row.seconds[name])}{note}"
                 shapes.append(_text(left + length + 6, y + 12, label))
                 y += 16
         opening = (

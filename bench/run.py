@@ -1,6 +1,7 @@
 """Runs marquet beside pyarrow, DuckDB, Polars and DataFusion, and prints Markdown tables.
 
-Engines run in processes of their own and take turns, and their results are checked to be equal.
+Engines run in processes of their own, and their results are checked to be equal. The name
+`headline` stands for the benchmarks of the chart in docs/performance.md.
 It needs Linux and the release build.
 """
 
@@ -17,6 +18,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import caching
+import local_lookups
 import over_link
 import programs
 import whole_files
@@ -28,6 +30,10 @@ from worker import usable_cores
 
 Benchmark = Callable[[Inputs, Report], None]
 _BENCH = Path(__file__).resolve().parent
+_HEADLINE = (
+    *("scan-flights", "scan-events", "scan-nested", "scan-lineitem", "write-flights"),
+    *("lookup-beside-requests", "lookup-cpu"),
+)
 
 
 def _arguments() -> argparse.Namespace:
@@ -35,8 +41,8 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", help="benchmarks, or how their names start")
     parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
     parser.add_argument("--scale", type=float, default=1, help="times the usual amount of data")
-    parser.add_argument("--seconds", type=float, default=2, help="to spend on turns at one file")
-    parser.add_argument("--cores", type=int, action="append", help="by default, all and then 1")
+    parser.add_argument("--runs", type=int, default=1, help="to give the spread over")
+    parser.add_argument("--cores", type=int, default=usable_cores(), help="for whole files")
     parser.add_argument("--chart", type=Path, help="also draw the comparisons in this SVG file")
     return parser.parse_args()
 
@@ -57,15 +63,19 @@ def _kernels(inputs: Inputs, report: Report) -> None:
 
 
 def _benchmarks(arguments: argparse.Namespace) -> dict[str, Benchmark]:
-    core_counts = arguments.cores or sorted({usable_cores(), 1}, reverse=True)
+    cases, cores = whole_files.CASES, arguments.cores
     return {
+        **{name: functools.partial(case.run, cores=cores) for name, case in cases.items()},
+        **{
+            f"peers-scan-after-{name}": functools.partial(case.scan_by_peers, cores=cores)
+            for name, case in cases.items()
+            if isinstance(case, whole_files.Write)
+        },
         **{name: lookup.run for name, lookup in over_link.LOOKUPS.items()},
+        "lookup-beside-requests": over_link.beside_bare_requests,
+        "lookup-cpu": local_lookups.cpu,
         "remote-scan": over_link.scan,
         "remote-stragglers": over_link.stragglers,
-        **{
-            name: functools.partial(case.run, core_counts=core_counts, seconds=arguments.seconds)
-            for name, case in whole_files.CASES.items()
-        },
         "kernels": _kernels,
         "cache-cpu": caching.cpu,
         "cache-memory": caching.memory,
@@ -81,6 +91,7 @@ def _suites() -> dict[str, Benchmark]:
 
 
 def _choose(names: list[str], usual: Mapping[str, Benchmark]) -> dict[str, Benchmark]:
+    names = [part for name in names for part in (_HEADLINE if name == "headline" else [name])]
     suites = {name: run for name, run in _suites().items() if name in names}
     for name in names:
         if name not in suites and not any(candidate.startswith(name) for candidate in usual):
@@ -93,6 +104,17 @@ def _conditions(scale: float) -> str:
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in NAMES[1:])
     cpu = model[1] if model else platform.machine()
     return f"{cpu}, {usable_cores()} cores, at scale {scale:g}. {versions}.\n"
+
+
+def _run_once(chosen: Mapping[str, Benchmark], inputs: Inputs, report: Report) -> None:
+    report.start_run()
+    for name, run in chosen.items():
+        start = time.monotonic()
+        try:
+            run(inputs, report)
+            progress(f"{name} took {time.monotonic() - start:.0f} s")
+        except (UnavailableError, MissingProgramError) as error:
+            report.add("Skipped", {"benchmark": name, "reason": str(error)})
 
 
 def main() -> None:
@@ -109,13 +131,8 @@ def main() -> None:
 
     inputs, report = Inputs(arguments.scale), Report()
     try:
-        for name, run in chosen.items():
-            start = time.monotonic()
-            try:
-                run(inputs, report)
-                progress(f"{name} took {time.monotonic() - start:.0f} s")
-            except (UnavailableError, MissingProgramError) as error:
-                report.add("Skipped", {"benchmark": name, "reason": str(error)})
+        for _ in range(arguments.runs):
+            _run_once(chosen, inputs, report)
     finally:
         print(_conditions(arguments.scale), report.markdown(), sep="\n")
     if arguments.chart:

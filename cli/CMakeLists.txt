@@ -11,3 +11,4 @@ set_target_properties(marquet_cli PROPERTIES
 # Nothing here is hot, but the linker takes inline functions from here first, and so -O0 would slow
 # the library's loops.
 marquet_optimise_less(marquet_cli)
+marquet_start_quickly(marquet_cli)

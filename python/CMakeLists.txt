@@ -13,6 +13,7 @@ set_target_properties(marquet_python PROPERTIES
 target_link_libraries(marquet_python PRIVATE marquet::marquet)
 marquet_enable_warnings(marquet_python)
 marquet_compile_as_one(marquet_python src/interpreter.hpp <marquet/open.hpp>)
+marquet_start_quickly(marquet_python)
 
 file(MAKE_DIRECTORY ${package})
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/marquet

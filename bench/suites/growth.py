@@ -126,7 +126,7 @@ def measure(case: str, factor: int) -> worker.Cost:
         marquet.release_unused_memory()
         first, cost = worker.measure(lambda: cpu_seconds(work))
         times = [first]
-        while sum(times) < TURNS_SECONDS:
+        while len(times) < 2 or sum(times) < TURNS_SECONDS:
             times.append(cpu_seconds(work))
     return worker.Cost(min(times), cost.peak_bytes)
 

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "base/bits.hpp"
+#include "base/simd.hpp"
 #include "encoding/bit_packing.hpp"
-#include "encoding/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "encoding/bit_unpacking.cpp"

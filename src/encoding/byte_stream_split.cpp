@@ -1,7 +1,7 @@
 #include "encoding/byte_stream_split.hpp"
 
 #include "base/fail.hpp"
-#include "encoding/simd.hpp"
+#include "base/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "encoding/byte_stream_split.cpp"

@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "base/bits.hpp"
-#include "encoding/simd.hpp"
+#include "base/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "encoding/delta_kernels.cpp"

@@ -4,9 +4,9 @@
 
 #include "base/bits.hpp"
 #include "base/fail.hpp"
+#include "base/simd.hpp"
 #include "encoding/byte_arrays.hpp"
 #include "encoding/fixed_width.hpp"
-#include "encoding/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "encoding/dictionary.cpp"

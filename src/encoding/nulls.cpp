@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/bits.hpp"
+#include "base/simd.hpp"
 #include "encoding/fixed_width.hpp"
-#include "encoding/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "encoding/nulls.cpp"

@@ -1,7 +1,7 @@
 #include <array>
 #include <cstring>
 
-#include "encoding/simd.hpp"
+#include "base/simd.hpp"
 #include "filter/edges.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -1,7 +1,7 @@
 #include "text/marks.hpp"
 
 #include "base/bits.hpp"
-#include "encoding/simd.hpp"
+#include "base/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "text/marks.cpp"

@@ -7,8 +7,12 @@
 #include <random>
 #include <string>
 
+#include "base/simd.hpp"
 #include "support/errors.hpp"
 #include "support/fenced.hpp"
+
+// After simd.hpp, which chooses its targets.
+#include <hwy/targets.h>
 
 namespace marquet::test {
 namespace {
@@ -184,7 +188,9 @@ std::string random_snappy_block(std::mt19937& random, std::size_t size) {
 
 TEST(Snappy, AgreesWithGooglesDecoderOnWholeAndDamagedBlocks) {
   std::mt19937 random(1);
-  for (int round = 0; round < 1'000; ++round) {
+  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  for (int round = 0; round < 1'500; ++round) {
+    hwy::SetSupportedTargetsForTest(targets[round / 2 % targets.size()]);
     const std::size_t size = random() % (round % 2 == 0 ? 200 : 8'000);
     std::string block = random_snappy_block(random, size);
     const Fenced out{std::vector<std::uint8_t>(size)};
@@ -201,6 +207,24 @@ TEST(Snappy, AgreesWithGooglesDecoderOnWholeAndDamagedBlocks) {
       block[2 + random() % (block.size() - 2)] = static_cast<char>(random());
     }
   }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Snappy, ReadsTheShortElementsOfNumbersOnEveryTarget) {
+  std::mt19937 random(2);
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const unsigned distinct : {3, 300, 1'000'000}) {
+      BufferBuilder numbers;
+      for (int i = 0; i < 30'000; ++i) numbers.append_value<std::uint64_t>(random() % distinct);
+      BufferBuilder block;
+      compress(Codec::snappy, {}, numbers.span(), block);
+      const Fenced out{std::vector<std::uint8_t>(numbers.size())};
+      decompress_into(Codec::snappy, Fenced(block.span()).span(), {out.data(), numbers.size()});
+      EXPECT_TRUE(as_text(out.span()) == as_text(numbers.span())) << hwy::TargetName(target);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Crc32, HasTheStandardCheckValue) { EXPECT_EQ(crc32(as_bytes("123456789")), 0xCBF43926); }

@@ -7,6 +7,7 @@
 #include "encoding/reference.hpp"
 #include "encoding/rle.hpp"
 #include "support/errors.hpp"
+#include "encoding/extremes.hpp"
 
 namespace marquet::test {
 namespace {
@@ -82,6 +83,20 @@ class Kernel : public OnEveryTarget {
     }
   }
 };
+
+TEST_P(Kernel, FindsTheExtremesOfIntegers) {
+  const auto check = [this]<typename T>(T) {
+    for (std::size_t count = 1; count < 70; ++count) {
+      const Numbers drawn = numbers(count, 8 * sizeof(T));
+      const std::vector<T> values(drawn.begin(), drawn.end());
+      const Fenced bytes(ByteSpan(reinterpret_cast<const std::uint8_t*>(values.data()), count * sizeof(T)));
+      EXPECT_EQ(extremes<T>(bytes.span().data(), count),
+                std::pair(std::ranges::min(values), std::ranges::max(values)));
+    }
+  };
+  check(std::int32_t{});
+  check(std::int64_t{});
+}
 
 INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(Kernel::targets()), Kernel::name);
 

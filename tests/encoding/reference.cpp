@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "encoding/simd.hpp"
+#include "base/simd.hpp"
 
 #include <hwy/targets.h>
 

@@ -43,7 +43,7 @@ def look_up(file, events, key, row):
 @pytest.mark.parametrize(
     ("layout", "key", "cold", "after"),
     [
-        ("laid_out", "id", (2, 1_200_000), (1, 150_000)),
+        ("laid_out", "id", (2, 550_000), (1, 150_000)),
         ("laid_out", "request_id", (4, 8_000_000), (2, 2_500_000)),
         ("from_pyarrow", "id", (2, 3_500_000), (1, 3_000_000)),
     ],
@@ -102,7 +102,7 @@ def test_a_file_of_ten_times_events_takes_three_rounds_cold_and_one_after(events
         for copy in range(10):
             writer.write(events.set_column(0, "id", pc.add(events["id"], copy * step)))
 
-    file = marquet.open(path, tail_bytes=768 << 10)
+    file = marquet.open(path, tail_bytes=384 << 10)
     for copy, most_rounds in [(7, 3 - file.stats["rounds"]), (0, 1), (9, 1), (3, 1)]:
         key = events["id"][ROWS[0]].as_py() + copy * step
         scan = file.read(columns=["id", "output"], where="id = ?", params=[key])
@@ -130,4 +130,4 @@ def test_an_hour_of_flights_takes_two_rounds_and_little_once_rewritten(cli, mini
     cli("write", original, rewritten, env=minio.env)
     stats = read(rewritten)
     assert stats["rounds"] == 2
-    assert stats["bytes_fetched"] <= (768 << 10) + 150_000
+    assert stats["bytes_fetched"] <= (384 << 10) + 150_000

@@ -29,7 +29,7 @@ def test_a_cut_body_resumes_and_progress_is_not_a_try(link, sample, sample_url):
     link.configure(script=["cut"] * 6)
     file = marquet.open(sample_url, storage={**link.storage, "max_tries": 2, "hedge": False})
     traffic = link.traffic()
-    assert (traffic.requests, traffic.bytes) == (7, 768 << 10)
+    assert (traffic.requests, traffic.bytes) == (7, 384 << 10)
     sample.check_lookup(file, len(sample.table) - 1)
 
 

@@ -34,7 +34,7 @@ def test_opening_is_one_suffix_read_and_connections_are_shared(link, sample_url)
     for _ in range(5):
         marquet.open(sample_url, storage={**link.storage, "hedge": False})
     traffic = link.traffic()
-    assert [(r.method, r.range) for r in traffic.log] == [("GET", f"bytes=-{768 << 10}")] * 5
+    assert [(r.method, r.range) for r in traffic.log] == [("GET", f"bytes=-{384 << 10}")] * 5
     assert traffic.connections == 1
 
 

@@ -81,18 +81,31 @@ Reach import_offsets_of(const ForeignRows& rows, Array& array) {
   const auto* from = array.offsets.as<Offset>();
   const bool is_shared = sizeof(Offset) == sizeof(std::int32_t) && from[0] == 0;
   if (!is_shared) rows.spend(array.length * sizeof(std::int32_t));
-  int descends = from[0] < 0 ? 1 : 0;
-  for (std::size_t i = 0; i < array.length; ++i) descends |= from[i + 1] < from[i] ? 1 : 0;
-  if (descends != 0) refuse_array("its offsets are negative or descend");
-  const Reach reach{static_cast<std::size_t>(from[0]),
-                    static_cast<std::size_t>(from[array.length] - from[0])};
-  if (is_shared) return reach;
+  // One pass, of only what the compiler can vectorise. A fault leaves the sign bit set.
+  using Bits = std::make_unsigned_t<Offset>;
+  const std::size_t length = array.length;
+  const auto first = static_cast<Bits>(from[0]);
+  Bits faults = first;
+  const auto checked_end = [from, &faults](std::size_t row) {
+    const auto end = static_cast<Bits>(from[row + 1]);
+    faults |= end | (end - static_cast<Bits>(from[row]));
+    return end;
+  };
+  BufferBuilder offsets;
+  if (is_shared) {
+    for (std::size_t row = 0; row < length; ++row) checked_end(row);
+  } else {
+    offsets.resize((length + 1) * sizeof(std::int32_t));
+    auto* __restrict to = offsets.as<std::uint32_t>();
+    to[0] = 0;
+    for (std::size_t row = 0; row < length; ++row) {
+      to[row + 1] = static_cast<std::uint32_t>(checked_end(row) - first);
+    }
+  }
+  if (static_cast<Offset>(faults) < 0) refuse_array("its offsets are negative or descend");
+  const Reach reach{first, static_cast<std::size_t>(from[length] - from[0])};
   checked_offset(reach.length);
-  BufferBuilder offsets((array.length + 1) * sizeof(std::int32_t));
-  auto* to = offsets.as<std::int32_t>();
-  for (std::size_t i = 0; i <= array.length; ++i)
-    to[i] = static_cast<std::int32_t>(from[i] - from[0]);
-  array.offsets = offsets.finish();
+  if (!is_shared) array.offsets = offsets.finish();
   return reach;
 }
 

@@ -254,7 +254,10 @@ ForeignSchema read_foreign_schema(const ArrowSchema& schema) {
          quote(text_of(schema.format)));
   }
   ForeignSchema result{.schema = {.metadata = decode_metadata(schema.metadata)}};
-  for (const ArrowSchema* column : children_of(schema)) {
+  const auto columns = children_of(schema);
+  result.schema.fields.reserve(columns.size());
+  result.columns.reserve(columns.size());
+  for (const ArrowSchema* column : columns) {
     try {
       ForeignField read = read_field(column, 1);
       result.schema.fields.push_back(std::move(read.field));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <set>
 
 #include "arrow/geospatial_type.hpp"
@@ -182,23 +183,23 @@ void collect_names(const Json::array_t& entries, NameMapping& mapping) {
 
 /// A name never moves to another field, since the values of earlier files would go with it.
 void extend_mapping(Json::array_t& entries, const std::vector<Field>& fields) {
-  const auto has_name = [](const Json& entry, const std::string& name) {
-    return std::ranges::count(array_member(entry, "names"), Json(name)) != 0;
-  };
-  const auto entry_of = [&](const Field& field) -> Json& {
-    for (Json& entry : entries) {
-      if (optional_int(entry, "field-id") == id_of(field)) return entry;
+  std::map<std::int32_t, std::size_t> places;
+  std::set<std::string> taken;
+  for (std::size_t place = 0; place < entries.size(); ++place) {
+    if (const auto id = optional_int(entries[place], "field-id")) places.emplace(*id, place);
+    for (const Json& name : array_member(entries[place], "names")) {
+      if (name.is_string()) taken.insert(name.get<std::string>());
     }
-    return entries.emplace_back(Json{{"field-id", id_of(field)}, {"names", Json::array()}});
-  };
+  }
   for (const Field& field : fields) {
-    const auto has_it = [&](const Json& entry) { return has_name(entry, field.name); };
-    Json& own = entry_of(field);
-    if (std::ranges::none_of(entries, has_it)) own["names"].push_back(field.name);
+    const auto [place, is_new] = places.emplace(id_of(field), entries.size());
+    if (is_new) entries.push_back(Json{{"field-id", id_of(field)}, {"names", Json::array()}});
+    Json& own = entries[place->second];
+    if (taken.insert(field.name).second) own["names"].push_back(field.name);
     if (!field.type.is_nested()) continue;
-    Json::array_t members = array_member(entry_of(field), "fields");
+    Json::array_t members = array_member(own, "fields");
     extend_mapping(members, members_of(field.type));
-    entry_of(field)["fields"] = std::move(members);
+    own["fields"] = std::move(members);
   }
 }
 

@@ -191,12 +191,41 @@ std::optional<std::size_t> Mapping::match(const std::vector<Field>& stored, cons
            std::ranges::find(names->second, field.name) != names->second.end();
   };
   // Files of one dataset mostly agree in their order, so the search spreads from the same position.
+  constexpr std::size_t most_steps = 32;
   const std::size_t start = std::min(position, stored.size());
-  for (std::size_t step = 0; step < std::max(start, stored.size() - start); ++step) {
+  const std::size_t steps = std::max(start, stored.size() - start);
+  for (std::size_t step = 0; step < std::min(steps, most_steps); ++step) {
     if (start + step < stored.size() && matches(stored[start + step])) return start + step;
     if (step < start && matches(stored[start - step - 1])) return start - step - 1;
   }
-  return std::nullopt;
+  if (steps <= most_steps) return std::nullopt;
+  std::vector<std::size_t> found = candidates(stored, wanted);
+  std::erase_if(found, [&](std::size_t at) { return !matches(stored[at]); });
+  if (found.empty()) return std::nullopt;
+  return std::ranges::min(found, {}, [start](std::size_t at) {
+    return at >= start ? 2 * (at - start) : 2 * (start - at) - 1;
+  });
+}
+
+/// Every position that may hold `wanted`, by any of the ways to match.
+std::vector<std::size_t> Mapping::candidates(const std::vector<Field>& stored,
+                                             const Field& wanted) const {
+  const auto [entry, is_new] = directories_.try_emplace(&stored);
+  Directory& directory = entry->second;
+  for (std::size_t at = 0; is_new && at < stored.size(); ++at) {
+    directory.by_name.emplace(to_lower(stored[at].name), at);
+    if (stored[at].field_id) directory.by_id.emplace(*stored[at].field_id, at);
+  }
+  std::vector<std::size_t> found;
+  const auto add = [&](const auto& positions, const auto& key) {
+    for (auto [at, end] = positions.equal_range(key); at != end; ++at) found.push_back(at->second);
+  };
+  add(directory.by_name, to_lower(wanted.name));
+  if (wanted.field_id) add(directory.by_id, *wanted.field_id);
+  const auto names = options_->name_mapping.find(wanted.field_id.value_or(-1));
+  if (names == options_->name_mapping.end()) return found;
+  for (const std::string& name : names->second) add(directory.by_name, to_lower(name));
+  return found;
 }
 
 FieldPlan Mapping::plan(const std::optional<Place>& place, const Field& wanted,
@@ -257,7 +286,8 @@ FieldPlan Mapping::missing(const DataType& type, FieldPath& path) const {
         place.size() > path.size() && std::equal(path.begin(), path.end(), place.begin());
   }
   if (!is_given && path.size() == 1 && !is_of_table(options_) && !file_.columns().empty()) {
-    for (const RangeIndex& index : named_range_indexes(file_.schema(), file_.num_rows())) {
+    if (!range_indexes_) range_indexes_ = named_range_indexes(file_.schema(), file_.num_rows());
+    for (const RangeIndex& index : *range_indexes_) {
       if (index.field.name != wanted_.at(path).name) continue;
       return {.kind = Kind::row_number, .type = type, .start = index.start, .step = index.step};
     }

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "filter/route.hpp"
+#include "format/keys/footer_keys.hpp"
 #include "marquet/dataset.hpp"
 #include "read/decode/column_decoder.hpp"
 
@@ -58,6 +62,12 @@ class Mapping {
     bool through_arrays = false;
   };
 
+  /// The positions of a struct's fields, by their names in lower case and by their ids.
+  struct Directory {
+    std::unordered_multimap<std::string, std::size_t> by_name;
+    std::unordered_multimap<std::int32_t, std::size_t> by_id;
+  };
+
   FieldPlan column(const FieldPath& path, const DataType& type, const Inside* inside) const;
   FieldPlan along(const Route& route, const DataType& end, bool through_arrays) const;
   FieldPlan stored_variant(const Place& place, const Inside& inside) const;
@@ -67,6 +77,7 @@ class Mapping {
                                 std::size_t position) const;
   std::optional<std::size_t> match(const std::vector<Field>& stored, const Field& wanted,
                                    std::size_t position) const;
+  std::vector<std::size_t> candidates(const std::vector<Field>& stored, const Field& wanted) const;
   FieldPlan plan(const std::optional<Place>& place, const Field& wanted, const DataType& type,
                  FieldPath& path, const Inside* inside = nullptr) const;
   FieldPlan missing(const DataType& type, FieldPath& path) const;
@@ -78,6 +89,10 @@ class Mapping {
   const DatasetOptions* options_ = nullptr;
   std::span<const std::pair<FieldPath, Value>> constants_;
   bool constants_win_ = false;
+
+  // Made at first need, so a mapping is for one thread at a time.
+  mutable std::map<const std::vector<Field>*, Directory> directories_;
+  mutable std::optional<std::vector<RangeIndex>> range_indexes_;
 };
 
 }  // namespace marquet

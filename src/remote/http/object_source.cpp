@@ -11,7 +11,9 @@
 namespace marquet {
 namespace {
 
-constexpr std::uint64_t single_object_tail_bytes = 768 << 10;
+/// Holds the footer and the indexes of a lookup, for files of up to about 250 MB. Each 100 kB more
+/// would add a twentieth of a round trip to every opening.
+constexpr std::uint64_t single_object_tail_bytes = 384 << 10;
 
 /// Where the size must be learned first, this much of the start is asked for, which is all of a
 /// small object.

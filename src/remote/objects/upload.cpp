@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/async/task_scheduler.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "marquet/loop.hpp"
@@ -91,6 +92,7 @@ class Upload final : public GuardedSink {
   /// Stops the parts in flight and has the server drop the others, waiting only briefly for that.
   void discard() noexcept override {
     if (!is_open_ || process_.inherited()) return;
+    tasks_.reset();
     Result<std::size_t> in_flight = attempt([&] { return parts_->in_flight(); });
     call_->cancel();
     loop_->close(call_->runtime().executor);
@@ -169,6 +171,7 @@ class Upload final : public GuardedSink {
     if (const auto reply = protocol_->begin(); reply && !reply->ok()) refuse(*reply);
     process_ = {};
     call_.emplace(CallOptions{.caller = loop_});
+    tasks_.emplace(call_->runtime());
     is_open_ = true;
   }
 
@@ -181,7 +184,14 @@ class Upload final : public GuardedSink {
       fail(ErrorKind::limit_exceeded, "it needs over {} parts of {} (raise part_bytes)", index,
            format_bytes(rules_.bytes));
     }
-    UploadProtocol::Part part = protocol_->part(index, part_.finish());
+    tasks_->post(unsent_, [this, index, bytes = part_.finish()] {
+      if (const auto error = failure_of([&] { start_part(index, bytes); }))
+        parts_->record(index, *error);
+    });
+  }
+
+  void start_part(std::size_t index, Buffer bytes) const {
+    UploadProtocol::Part part = protocol_->part(index, std::move(bytes));
     HttpOptions http = server_->http;
     http.retry_if = std::move(part.retry_if);
     send(std::move(part.request), std::move(http), *call_,
@@ -196,6 +206,7 @@ class Upload final : public GuardedSink {
     if (process_.inherited()) {
       fail(ErrorKind::closed, "the upload belongs to the process that this one was forked from");
     }
+    if (parts_->in_flight() > most_left) tasks_->wait(unsent_);
     loop_->run_until([&] { return parts_->in_flight() <= most_left; });
   }
 
@@ -210,6 +221,8 @@ class Upload final : public GuardedSink {
   const std::shared_ptr<Parts> parts_ = std::make_shared<Parts>();
   const std::shared_ptr<Loop> loop_ = std::make_shared<Loop>();
   std::optional<Call> call_;
+  TaskScheduler::Group unsent_;
+  std::optional<TaskScheduler> tasks_;  // Last, so that its tasks end before what they use does.
 };
 
 }  // namespace

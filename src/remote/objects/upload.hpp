@@ -25,8 +25,8 @@ struct UploadOptions {
   bool is_conditional() const noexcept { return !overwrite || replaces; }
 };
 
-/// The requests of one upload. It is called on the writer's thread alone, and a method that gives a
-/// response blocks until it has it.
+/// The requests of one upload. Except for `part`, it is called on the writer's thread alone, and a
+/// method that gives a response blocks until it has it.
 class UploadProtocol {
  public:
   struct PartRules {
@@ -59,6 +59,8 @@ class UploadProtocol {
 
   /// Comes before the first part. Nothing if the store needs no request for that.
   virtual std::optional<HttpResponse> begin() = 0;
+  /// Called on any thread, since a checksum takes about as long as the encoding did. Calls overlap
+  /// each other unless the parts are a stream, and overlap no other method.
   virtual Part part(std::size_t index, Buffer bytes) = 0;
   virtual HttpResponse complete(const std::vector<std::string>& receipts, Buffer last) = 0;
 

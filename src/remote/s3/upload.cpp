@@ -1,6 +1,8 @@
 #include "remote/s3/upload.hpp"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "arrow/value_text.hpp"
 #include "base/fail.hpp"
@@ -66,7 +68,7 @@ class S3Upload final : public UploadProtocol {
   HttpResponse put_whole(Buffer bytes) override {
     const KeyValues headers =
         without_headers(to_.headers, {"x-amz-checksum-algorithm", "x-amz-checksum-type"});
-    HttpRequest put = with_checksums({"PUT", to_.url, headers, std::move(bytes)});
+    HttpRequest put = with_checksums(0, {"PUT", to_.url, headers, std::move(bytes)});
     add_condition(put);
     return send_to_publish(std::move(put), server_.http, 0, is_race);
   }
@@ -85,7 +87,7 @@ class S3Upload final : public UploadProtocol {
 
   Part part(std::size_t index, Buffer bytes) override {
     const std::string url = fmt::format("{}&partNumber={}", upload_url(), index + 1);
-    return {with_checksums({"PUT", url, server_.headers, std::move(bytes)}),
+    return {with_checksums(index, {"PUT", url, server_.headers, std::move(bytes)}),
             [explain = server_.explain](const HttpResponse& reply) {
               if (!reply.ok()) throw explain(reply);
               const std::string_view tag = reply.header("etag");
@@ -137,6 +139,12 @@ class S3Upload final : public UploadProtocol {
   }
 
  private:
+  /// Of one body.
+  struct Sums {
+    std::string md5;
+    std::string checksum;
+  };
+
   static bool is_race(const HttpResponse& reply) {
     return reply.status == 409 && error_code(reply) == "ConditionalRequestConflict";
   }
@@ -146,24 +154,27 @@ class S3Upload final : public UploadProtocol {
   /// The store refuses a body that was damaged on its way, and a bucket with Object Lock one
   /// without a checksum. MD5 is the one that every store takes. It is computed here, since signing
   /// the body would hash it on the network's thread, at every try.
-  HttpRequest with_checksums(HttpRequest request) {
+  HttpRequest with_checksums(std::size_t index, HttpRequest request) {
     const std::string_view body = request.body.text();
     const std::optional<std::string> digest = md5(body);
     if (digest) request.headers.emplace_back("content-md5", to_base64(*digest));
-    digests_ += digest.value_or("");
     request.headers.emplace_back("x-amz-content-sha256",
                                  digest ? "UNSIGNED-PAYLOAD" : sha256_hex(body));
+    Sums sums{digest.value_or("")};
     if (checksum_ != nullptr) {
-      checksums_.push_back(to_base64(checksum_->of(body)));
-      request.headers.emplace_back("x-amz-checksum-" + to_lower(checksum_->name),
-                                   checksums_.back());
+      sums.checksum = to_base64(checksum_->of(body));
+      request.headers.emplace_back("x-amz-checksum-" + to_lower(checksum_->name), sums.checksum);
     }
+    const std::lock_guard lock(mutex_);
+    sums_[index] = std::move(sums);
     return request;
   }
 
   std::string expected_tag() const {
-    if (upload_id_.empty()) return quoted_tag(to_hex(digests_));
-    return fmt::format("\"{}-{}\"", to_hex(md5(digests_).value_or("")), digests_.size() / 16);
+    std::string digests;
+    for (const auto& [index, sums] : sums_) digests += sums.md5;
+    if (upload_id_.empty()) return quoted_tag(to_hex(digests));
+    return fmt::format("\"{}-{}\"", to_hex(md5(digests).value_or("")), sums_.size());
   }
 
   void add_condition(HttpRequest& request) const {
@@ -183,7 +194,8 @@ class S3Upload final : public UploadProtocol {
       xml += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag>", index + 1,
                          xml_escaped(tags[index]));
       if (checksum_ != nullptr) {
-        xml += fmt::format("<Checksum{0}>{1}</Checksum{0}>", checksum_->name, checksums_[index]);
+        xml += fmt::format("<Checksum{0}>{1}</Checksum{0}>", checksum_->name,
+                           sums_.at(index).checksum);
       }
       xml += "</Part>";
     }
@@ -197,8 +209,8 @@ class S3Upload final : public UploadProtocol {
   const ChecksumKind* checksum_ = nullptr;  // The one that the caller's headers ask for.
 
   std::string upload_id_;
-  std::string digests_;  // The MD5 of each body so far.
-  std::vector<std::string> checksums_;
+  std::mutex mutex_;  // For parts that add their sums at once.
+  std::map<std::size_t, Sums> sums_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "write/column/dictionary_builder.hpp"
 #include "write/column/write_plan.hpp"
@@ -22,9 +23,8 @@ class Categories {
 
  private:
   const LeafPlan* column_;
-  bool is_counted_;
-  DictionaryBuilder hashes_;
-  bool is_merged_ = false;  ///< Whether values came that the first ones lacked.
+  std::unique_ptr<DictionaryBuilder> hashes_;  ///< Null for a leaf that is not counted.
+  bool is_merged_ = false;                     ///< Whether values came that the first ones lacked.
 };
 
 }  // namespace marquet::writing

@@ -191,7 +191,7 @@ void ChunkWriter::accept(SlicePart part, std::size_t first_row) {
     chunk_.bytes.push_back(std::move(encoded.bytes));
     if (!encoded.hashes.empty()) hashes_.push_back(std::move(encoded.hashes));
     if (!extent_) {
-      extent_ = encoded.extent;
+      extent_ = std::move(encoded.extent);
     } else if (encoded.extent) {
       extent_->merge(*encoded.extent);
     }
@@ -213,16 +213,18 @@ std::uint64_t ChunkWriter::dictionary_page_bytes(const ChunkProgress& progress,
   if (!progress.has_index_pages) return 0;
   constexpr std::size_t header_bytes = 48;
   const auto growth = static_cast<double>(progress.dictionary_bytes - dictionary_page_plain_bytes_);
-  return (dictionary_page_.bytes.empty() ? header_bytes : dictionary_page_.bytes.size()) +
+  return (dictionary_page_.empty() ? header_bytes : dictionary_page_.size()) +
          static_cast<std::uint64_t>(growth * ratio);
 }
 
 void ChunkWriter::compress_dictionary(const ChunkProgress& progress) {
   const bool is_current =
-      !dictionary_page_.bytes.empty() && dictionary_page_plain_bytes_ == progress.dictionary_bytes;
+      !dictionary_page_.empty() && dictionary_page_plain_bytes_ == progress.dictionary_bytes;
   if (!progress.has_index_pages || is_current) return;
-  dictionary_page_ = encode_dictionary_page(dictionary_.entries().part(0, progress.dictionary_size),
-                                            *column_, progress.codec);
+  EncodedPages page = encode_dictionary_page(
+      dictionary_.entries().part(0, progress.dictionary_size), *column_, progress.codec);
+  dictionary_page_ = std::move(page.bytes);
+  dictionary_page_uncompressed_bytes_ = page.uncompressed_bytes;
   dictionary_page_plain_bytes_ = progress.dictionary_bytes;
 }
 
@@ -235,17 +237,17 @@ Buffer ChunkWriter::build_filter() const {
       hashes, bloom_bitset_bytes(estimate_distinct(hashes), bloom_false_positive_rate));
 }
 
-EncodedChunk ChunkWriter::finish(bool with_bloom_filter) {
+EncodedChunk& ChunkWriter::finish(bool with_bloom_filter) {
   ChunkRecord& record = chunk_.record;
   record.codec = accepted_.codec;
   compress_dictionary(accepted_);
   if (accepted_.has_index_pages) {
-    record.dictionary_bytes = dictionary_page_.bytes.size();
+    record.dictionary_bytes = dictionary_page_.size();
     record.range.length += record.dictionary_bytes;
-    record.uncompressed_bytes += dictionary_page_.uncompressed_bytes;
+    record.uncompressed_bytes += dictionary_page_uncompressed_bytes_;
     record.encoding_counts.insert(record.encoding_counts.begin(),
                                   {PageType::dictionary, Encoding::plain, 1});
-    chunk_.bytes.insert(chunk_.bytes.begin(), std::move(dictionary_page_.bytes));
+    chunk_.bytes.insert(chunk_.bytes.begin(), std::move(dictionary_page_));
     for (PageRecord& page : chunk_.pages) page.range.offset += record.dictionary_bytes;
   }
   if (extent_) record.geospatial_statistics = extent_->to_thrift();
@@ -258,7 +260,10 @@ EncodedChunk ChunkWriter::finish(bool with_bloom_filter) {
   chunk_.is_ordered = accepted_.direction.is_sorted() ||
                       (order && *order != BoundaryOrder::unordered && bounds_move);
   if (with_bloom_filter) chunk_.bloom_filter = build_filter();
-  return std::move(chunk_);
+  // The sink may take its time.
+  dictionary_.truncate(0);
+  hashes_ = {};
+  return chunk_;
 }
 
 }  // namespace marquet::writing

@@ -96,8 +96,8 @@ class ChunkWriter {
   /// Makes `dictionary_page_bytes` exact for `progress`.
   void compress_dictionary(const ChunkProgress& progress);
 
-  /// Every planned slice must have been accepted or rewound.
-  EncodedChunk finish(bool with_bloom_filter);
+  /// Every planned slice must have been accepted or rewound. The result is the caller's to empty.
+  EncodedChunk& finish(bool with_bloom_filter);
 
  private:
   bool seed_dictionary(std::span<const Piece> pieces, std::size_t value_count);
@@ -118,10 +118,11 @@ class ChunkWriter {
   ChunkProgress accepted_;
   EncodedChunk chunk_;
   std::vector<Buffer> hashes_;
-  std::optional<GeoExtent> extent_;
+  std::unique_ptr<GeoExtent> extent_;
   std::uint64_t held_bytes_ = 0;
 
-  EncodedPages dictionary_page_;
+  Buffer dictionary_page_;
+  std::size_t dictionary_page_uncompressed_bytes_ = 0;
   std::size_t dictionary_page_plain_bytes_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "base/bits.hpp"
 
@@ -101,6 +102,37 @@ struct Texts {
   std::size_t end = start(values.count);
 };
 
+/// Byte arrays that each fit one word with their length.
+struct ShortTexts {
+  using Key = WordKey;
+  static constexpr std::size_t longest = 7;
+
+  static bool suits(const PhysicalValues& values) {
+    std::int32_t lengths = 0;
+    for (std::size_t i = 0; i < values.count; ++i)
+      lengths |= values.offsets[i + 1] - values.offsets[i];
+    return std::cmp_less_equal(lengths, longest);
+  }
+
+  bool is_quick(std::size_t i) const { return i < quick; }
+  Key quick_key(std::size_t i) const {
+    const auto length = static_cast<std::uint32_t>(values.offsets[i + 1] - values.offsets[i]);
+    return {(load<std::uint64_t>(values.bytes + values.offsets[i]) & length_masks[length].low)
+                << 8 |
+            length};
+  }
+  void make_key(std::size_t i, Key& key) const {
+    key = is_quick(i) ? quick_key(i) : Key{padded_key(values[i]).low << 8 | values[i].size()};
+  }
+
+  PhysicalValues values;
+  /// How many have a whole word to read.
+  std::size_t quick =
+      static_cast<std::size_t>(std::upper_bound(values.offsets, values.offsets + values.count,
+                                                values.offsets[values.count] - 8) -
+                               values.offsets);
+};
+
 /// Gives indices from `i` on, for as long as values are quick and in the table, and returns where
 /// it stopped. It makes no call, so that all that it uses stays in registers.
 template <typename Source>
@@ -125,7 +157,9 @@ template <typename Source>
 }  // namespace
 
 DictionaryBuilder::DictionaryBuilder(std::size_t width, std::size_t spare_bytes)
-    : width_(width), spare_bytes_(spare_bytes) {
+    : width_(width),
+      spare_bytes_(spare_bytes),
+      has_word_keys_(width == 0 || width == 4 || width == 8) {
   if (width_ == 0) offsets_.append_value<std::int32_t>(0);
 }
 
@@ -146,7 +180,7 @@ void DictionaryBuilder::truncate(std::size_t count) {
   count_ = count;
   bytes_.resize(entries().content_bytes());
   if (width_ == 0) offsets_.resize((count + 1) * sizeof(std::int32_t));
-  has_word_keys() ? rebuild_table<WordKey>() : rebuild_table<TextKey>();
+  has_word_keys_ ? rebuild_table<WordKey>() : rebuild_table<TextKey>();
 }
 
 template <typename Key>
@@ -228,11 +262,22 @@ std::size_t DictionaryBuilder::intern_from(const Source& source, const PhysicalV
   return values.count;
 }
 
+void DictionaryBuilder::widen_keys() {
+  has_word_keys_ = false;
+  keys_.clear();
+  keys_.append_value(TextKey{});
+  for (std::size_t i = 0; i < count_; ++i) keys_.append_value(padded_key(entries()[i]));
+  rebuild_table<TextKey>();
+}
+
 std::size_t DictionaryBuilder::intern(const PhysicalValues& values, std::size_t limit,
                                       std::uint32_t* indices) {
   if (values.count == 0) return 0;
   switch (width_) {
-    case 0: return intern_from(Texts<true>{values}, values, limit, indices);
+    case 0:
+      if (has_word_keys_ && !ShortTexts::suits(values)) widen_keys();
+      return has_word_keys_ ? intern_from(ShortTexts{values}, values, limit, indices)
+                            : intern_from(Texts<true>{values}, values, limit, indices);
     case 4: return intern_from(Words<std::uint32_t>{values.bytes}, values, limit, indices);
     case 8: return intern_from(Words<std::uint64_t>{values.bytes}, values, limit, indices);
     default: return intern_from(Texts<false>{values}, values, limit, indices);

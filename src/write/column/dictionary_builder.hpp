@@ -40,10 +40,11 @@ class DictionaryBuilder {
   template <typename Key>
   void rebuild_table();
 
-  bool has_word_keys() const { return width_ == 4 || width_ == 8; }
+  void widen_keys();
 
   std::size_t width_;
   std::size_t spare_bytes_;
+  bool has_word_keys_;  ///< Byte arrays have them until the first long one comes.
   std::size_t count_ = 0;
   BufferBuilder offsets_;
   BufferBuilder bytes_;

@@ -142,7 +142,7 @@ bool EncodingChooser::dictionary_pays(const DictionaryTrial& trial) const {
   const std::size_t count = trial.values.count;
   const std::size_t distinct = trial.entries.count;
   if (count == 0 || (trial.is_full && column_->dictionary_must_fit)) return false;
-  if (trial.is_full || trial.is_whole_chunk) {
+  if (trial.is_full || trial.is_whole_chunk || column_->has_short_chunks) {
     const std::size_t bytes = trial.entries.plain_bytes() + count * index_bits(trial) / 8;
     if (bytes * 8 > trial.values.plain_bytes() * 7) return false;
   } else if (count >= 64 && distinct * 20 > count * 19) {

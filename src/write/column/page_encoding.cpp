@@ -164,10 +164,13 @@ EncodedPages encode_data_pages(const ShreddedColumn& data, const DictionaryIndic
                                std::span<const PageCut> pages, const LeafPlan& column,
                                Codec codec) {
   EncodedPages result;
+  result.records.reserve(pages.size());
   PageAssembler assembler(column, codec);
   BufferBuilder body;
   BufferBuilder hashes;
-  if (const auto type = geospatial_type(column.leaf.type)) result.extent.emplace(type->edges);
+  if (const auto type = geospatial_type(column.leaf.type)) {
+    result.extent = std::make_unique<GeoExtent>(type->edges);
+  }
   for (const PageCut& page : pages) {
     const PhysicalValues values = data.values.part(page.begin.value, page.end.value);
     PageRecord& record = result.records.emplace_back(describe_page(data, indices, page, column));

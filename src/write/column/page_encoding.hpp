@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -33,7 +34,7 @@ struct EncodedPages {
   /// For a key's Bloom filter: the 64-bit hash of each value that is not in the dictionary.
   Buffer hashes;
 
-  std::optional<GeoExtent> extent;  ///< Of geometries or geographies.
+  std::unique_ptr<GeoExtent> extent;  ///< Of geometries or geographies.
 };
 
 /// `codec` is the chunk's: the column's, or none.

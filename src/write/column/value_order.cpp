@@ -1,11 +1,13 @@
 #include "write/column/value_order.hpp"
 
 #include <algorithm>
+#include <concepts>
 #include <limits>
 #include <vector>
 
 #include "arrow/float16.hpp"
 #include "base/bits.hpp"
+#include "encoding/extremes.hpp"
 
 namespace marquet::writing {
 namespace {
@@ -79,6 +81,13 @@ StoredStatistics number_bounds(const PhysicalValues& values) {
   bounds.min = stored<T>(std::min({low[0], low[1], low[2], low[3]}));
   bounds.max = stored<T>(std::max({high[0], high[1], high[2], high[3]}));
   return bounds;
+}
+
+template <std::signed_integral T>
+StoredStatistics number_bounds(const PhysicalValues& values) {
+  if (values.count == 0) return {};
+  const auto [least, greatest] = extremes<T>(values.bytes, values.count);
+  return {.min = stored<T>(least), .max = stored<T>(greatest)};
 }
 
 /// Text in unsigned order, or decimals of one width.

@@ -24,6 +24,9 @@ constexpr std::size_t most_page_bytes = 1024 * mib;
 constexpr std::size_t usual_row_group_bytes = 32 * mib;
 constexpr std::size_t least_usual_chunk_bytes = 256 * kib;
 
+// What a column takes besides its values counts in a very wide table.
+constexpr std::size_t least_bytes_for_a_long_chunk = 16 * kib;
+
 // A lookup fetches a page of each column. Narrow columns get small pages; wide ones get enough rows
 // to compress well and to keep the page index inside one tail read.
 constexpr double narrow_lookup_page_bytes = 24 * kib;
@@ -168,6 +171,7 @@ std::vector<LeafPlan> plan_columns(const Schema& schema, const WriteOptions& opt
         .compression_level = options.compression_level,
         .codec_must_pay = for_take,
         .dictionary_must_fit = for_take && !options.dictionary_bytes,
+        .has_short_chunks = memory / leaves.size() < least_bytes_for_a_long_chunk,
         .pages = pages,
         .dictionary_bytes = dictionary_limit(options, leaves[i], options.page_bytes, memory),
         .spare_table_bytes = std::min<std::uint64_t>(128 * kib, memory / 64 / leaves.size()),
@@ -311,7 +315,11 @@ WritePlan::WritePlan(Schema file_schema, const WriteOptions& options)
   const std::uint64_t usual = std::min<std::uint64_t>(fair, memory / 32);
   const std::uint64_t wide = std::min<std::uint64_t>(columns.size() * 16 * kib, memory / 12);
   slice_weight = std::min<std::uint64_t>(std::max(usual, wide), most_page_bytes);
-  lag = std::clamp<std::size_t>(memory / 8 / slice_weight, 1, 16);
+  // Where the columns alone fill the memory, one slice has work enough for every thread.
+
+  lag = columns.front().has_short_chunks
+            ? 0
+            : std::clamp<std::size_t>(memory / 8 / slice_weight, 1, 16);
   tail_memory_bytes = memory / 32;
 }
 

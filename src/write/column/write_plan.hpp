@@ -34,6 +34,7 @@ struct LeafPlan {
   std::optional<int> compression_level;
   bool codec_must_pay = false;       ///< Whether a chunk that it would hardly shrink does without.
   bool dictionary_must_fit = false;  ///< Whether a chunk whose first slice fills it does without.
+  bool has_short_chunks = false;     ///< Whether memory leaves a chunk little more than one slice.
   std::optional<Encoding> encoding;  ///< Absent to choose by the data.
 
   PageLimits pages;

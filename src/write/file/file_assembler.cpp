@@ -16,11 +16,35 @@ constexpr std::size_t gathered_bytes = std::size_t{512} << 10;
 
 }  // namespace
 
+bool CoveredRanges::IsBefore::operator()(const Range& left, const Range& right) const {
+  return compare_bounds(left.max, right.min, order) <= 0 &&
+         compare_bounds(left.min, right.max, order) < 0;
+}
+
+void CoveredRanges::add(const StoredStatistics& bounds) {
+  if (!bounds.min) return;
+  const IsBefore is_before = ranges_.key_comp();
+  const Range added{*bounds.min, *bounds.max};
+  Range joined = added;
+  auto next = ranges_.lower_bound(added);
+  for (; next != ranges_.end() && !is_before(added, *next); next = ranges_.erase(next)) {
+    if (compare_bounds(next->min, joined.min, is_before.order) < 0) joined.min = next->min;
+    if (compare_bounds(next->max, joined.max, is_before.order) > 0) joined.max = next->max;
+  }
+  ranges_.insert(next, std::move(joined));
+}
+
+bool CoveredRanges::overlap(const StoredStatistics& bounds) const {
+  const auto next = ranges_.lower_bound({*bounds.min, *bounds.max});
+  return next != ranges_.end() &&
+         compare_bounds(next->min, *bounds.max, ranges_.key_comp().order) < 0;
+}
+
 FileAssembler::FileAssembler(const WritePlan& plan, Sink& sink)
-    : plan_(plan),
-      sink_(sink),
-      ordered_chunks_(plan.columns.size()),
-      key_bounds_(plan.columns.size()) {
+    : plan_(plan), sink_(sink), ordered_chunks_(plan.columns.size()) {
+  for (std::size_t column = 0; column < plan.columns.size(); ++column) {
+    if (plan.columns[column].is_key) key_bounds_.emplace(column, plan.columns[column].order);
+  }
   write_small(as_bytes(parquet_magic));
 }
 
@@ -54,16 +78,14 @@ std::optional<ByteRange> FileAssembler::keep(ByteSpan bytes) {
   return place;
 }
 
-void FileAssembler::add_row_group(std::vector<EncodedChunk> chunks, std::size_t rows) {
+void FileAssembler::add_row_group(std::span<EncodedChunk* const> chunks, std::size_t rows) {
   RowGroupRecord group{static_cast<std::int64_t>(rows), plan_.sorting_columns};
   group.chunks.reserve(chunks.size());
   BufferBuilder offset_index;
-  for (EncodedChunk& chunk : chunks) {
-    const std::size_t column = group.chunks.size();
+  for (std::size_t column = 0; column < chunks.size(); ++column) {
+    EncodedChunk& chunk = *chunks[column];
     ordered_chunks_[column] += chunk.is_ordered ? 1 : 0;
-    if (plan_.columns[column].is_key) {
-      key_bounds_[column].merge(chunk.record.statistics, plan_.columns[column].order);
-    }
+    if (plan_.columns[column].is_key) key_bounds_.at(column).add(chunk.record.statistics);
     ChunkRecord& record = group.chunks.emplace_back(std::move(chunk.record));
     record.range.offset = offset_;
     offset_index.clear();
@@ -80,15 +102,7 @@ void FileAssembler::add_row_group(std::vector<EncodedChunk> chunks, std::size_t 
 
 bool FileAssembler::overlaps_earlier_chunk(std::size_t column,
                                            const StoredStatistics& bounds) const {
-  const SortOrder order = plan_.columns[column].order;
-  const auto overlaps = [&](const StoredStatistics& other) {
-    return other.min && compare_bounds(*bounds.min, *other.max, order) < 0 &&
-           compare_bounds(*other.min, *bounds.max, order) < 0;
-  };
-  return overlaps(key_bounds_[column]) &&
-         std::any_of(row_groups_.rbegin(), row_groups_.rend(), [&](const RowGroupRecord& group) {
-           return overlaps(group.chunks[column].statistics);
-         });
+  return key_bounds_.at(column).overlap(bounds);
 }
 
 std::uint64_t FileAssembler::estimated_bytes() const {

@@ -2,6 +2,8 @@
 
 #include "arrow/weight.hpp"
 
+#include <algorithm>
+
 namespace marquet::writing {
 namespace {
 
@@ -47,7 +49,8 @@ void OpenFile::release_borrowed() {
 }
 
 void OpenFile::add_to_row_group(Piece piece, bool copy) {
-  const bool is_small = piece.weight < plan_.columns.size() * least_column_weight;
+  const bool is_small =
+      piece.weight < std::min(plan_.columns.size() * least_column_weight, plan_.slice_weight);
   row_groups_.add(std::move(piece), copy || is_small);
 }
 

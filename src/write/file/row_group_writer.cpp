@@ -17,10 +17,7 @@ double real(std::uint64_t number) { return static_cast<double>(number); }
 
 struct RowGroupWriter::Group {
   Group(const WritePlan& plan, std::size_t place)
-      : ordinal(place), limit{plan.row_groups.rows(place), plan.row_groups.weight} {
-    chunks.reserve(plan.columns.size());
-    for (const LeafPlan& column : plan.columns) chunks.emplace_back(column, chunks.size());
-  }
+      : ordinal(place), limit{plan.row_groups.rows(place), plan.row_groups.weight} {}
 
   std::uint64_t weight_below_limit() const { return limit.weight - started.weight - 1; }
 
@@ -32,7 +29,7 @@ struct RowGroupWriter::Group {
 
   std::size_t ordinal;
   Extent limit;
-  std::vector<ChunkWriter> chunks;
+  std::vector<ChunkWriter> chunks;  ///< Empty before the first slice.
   Extent started;
 
   // Of the slices that were accepted.
@@ -146,6 +143,10 @@ void RowGroupWriter::start_slice() {
   Slice& slice = pending.slice;
   slice.rows = queue_.take(limit_, may_cross);
   dictionary_bytes_ = 0;
+  group.chunks.reserve(plan_.columns.size());
+  for (std::size_t column = group.chunks.size(); column < plan_.columns.size(); ++column) {
+    group.chunks.emplace_back(plan_.columns[column], column);
+  }
   slice.chunks = group.chunks;
   group.started += slice.rows.extent;
   pending.borrows = std::any_of(slice.rows.pieces.begin(), slice.rows.pieces.end(),
@@ -316,16 +317,16 @@ bool RowGroupWriter::needs_bloom_filter(const ChunkWriter& chunk, std::size_t co
 }
 
 void RowGroupWriter::finish_group(Group& group) {
-  std::vector<EncodedChunk> finished(group.chunks.size());
+  std::vector<EncodedChunk*> finished(group.chunks.size());
   tasks_.run_all(finished.size(), [&](std::size_t column) {
     ChunkWriter& chunk = group.chunks[column];
-    finished[column] = chunk.finish(needs_bloom_filter(chunk, column));
+    finished[column] = &chunk.finish(needs_bloom_filter(chunk, column));
   });
-  group.chunks.clear();
   std::uint64_t bytes = 0;
-  for (const EncodedChunk& chunk : finished) bytes += chunk.record.range.length;
+  for (const EncodedChunk* chunk : finished) bytes += chunk->record.range.length;
   ratio_ = real(bytes) / real(group.accepted.weight);
-  file_.add_row_group(std::move(finished), group.accepted.rows);
+  file_.add_row_group(finished, group.accepted.rows);
+  group.chunks = std::vector<ChunkWriter>();
 }
 
 }  // namespace marquet::writing

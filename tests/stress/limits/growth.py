@@ -76,6 +76,26 @@ def columns_of_two_files(path, size):
     return lambda: len(marquet.read(path.parent).to_pydict())
 
 
+def other_columns_in_each_file(path, size):
+    table = wide(size)
+    pq.write_table(table, path)
+    others = table.rename_columns([f"d{at}" for at in range(size)])
+    pq.write_table(others, path.with_name("other"))
+    return lambda: len(marquet.read(path.parent).to_pydict()) // 2
+
+
+def columns_of_an_added_file(path, size):
+    def add_and_read():
+        catalog = marquet.iceberg.Catalog(f"sqlite:///{path}.db")
+        table = catalog.create_table("db.t", data.schema)
+        table.add_files([path])
+        return len(table.read().to_pydict())
+
+    data = wide(size)
+    pq.write_table(data, path)
+    return add_and_read
+
+
 def columns_of_a_table(path, size):
     def append_and_read():
         table = marquet.iceberg.Catalog(f"sqlite:///{path}").create_table("db.t", data.schema)
@@ -99,6 +119,11 @@ def fields_of_a_struct(path, size):
 def row_groups_written(path, size):
     table = long(size * 10)
     return lambda: len(marquet.write(table, path, keys=["id"], row_group_rows=10).row_groups)
+
+
+def row_groups_of_one_key_each(path, size):
+    table = long(size)
+    return lambda: len(marquet.write(table, path, keys=["id"], row_group_by="id").row_groups)
 
 
 def row_groups_read(path, size):
@@ -151,10 +176,13 @@ CASES = {
     columns_read_by_name: 5000,
     columns_written_in_another_order: 2000,
     columns_of_two_files: 2000,
+    other_columns_in_each_file: 2000,
+    columns_of_an_added_file: 1200,
     columns_of_a_table: 2000,
     columns_of_text: 2000,
     fields_of_a_struct: 5000,
     row_groups_written: 2000,
+    row_groups_of_one_key_each: 2000,
     row_groups_read: 2000,
     files_read: 500,
     files_of_a_table: 200,

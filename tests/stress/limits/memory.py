@@ -90,6 +90,20 @@ def test_a_writer(path, batch, options):
     assert pq.read_metadata(path).num_rows == ROWS
 
 
+def test_a_writer_of_very_many_columns(path):
+    columns, groups, footer_bytes_a_chunk = 50_000, 2, 500
+    values = np.random.default_rng(1).random((columns, 100 * groups))
+    table = pa.table({f"c{at}": column for at, column in enumerate(values)})
+
+    def write():
+        with marquet.Writer(path, table.schema, row_group_rows=100) as writer:
+            writer.write(table)
+
+    footer = columns * groups * footer_bytes_a_chunk
+    assert measured(write, seconds=20).peak < BUDGET + footer + BESIDES
+    assert pq.read_table(path, columns=["c49999"]) == table.select(["c49999"])
+
+
 def test_an_append_to_many_partitions(tmp_path, batch):
     def append():
         catalog = marquet.iceberg.Catalog(f"sqlite:///{tmp_path}/catalog.db")

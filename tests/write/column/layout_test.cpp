@@ -7,6 +7,7 @@
 #include "compression/codec.hpp"
 #include "format/footer.hpp"
 #include "support/written_file.hpp"
+#include "write/column/dictionary_builder.hpp"
 
 namespace marquet::test {
 namespace {
@@ -187,6 +188,23 @@ TEST(Dictionaries, OfTheInputAreKeptWholeUnlessTheyWouldSwampTheRowGroup) {
   EXPECT_EQ(stored(false, {}), 10U);
 }
 
+TEST(Dictionaries, KeepTheirIndicesWhenALongValueFollowsShortOnes) {
+  using namespace std::string_literals;
+  writing::DictionaryBuilder dictionary(0, 0);
+  const auto intern = [&](const std::vector<std::string>& values) {
+    std::string bytes;
+    std::vector<std::int32_t> offsets{0};
+    for (const std::string& value : values) {
+      offsets.push_back(static_cast<std::int32_t>((bytes += value).size()));
+    }
+    std::vector<std::uint32_t> indices(values.size());
+    dictionary.intern({values.size(), 0, as_bytes(bytes).data(), offsets.data()}, 1000, indices.data());
+    return indices;
+  };
+  EXPECT_THAT(intern({"a", "", "a\0"s, "1234567", "1234568", "", "a"}), ElementsAre(0, 1, 2, 3, 4, 1, 0));
+  EXPECT_THAT(intern({"12345678", "1234567", "a\0"s, "", "a"}), ElementsAre(5, 3, 2, 1, 0));
+}
+
 TEST(Encodings, AreChosenByTheDataUnlessTheColumnNamesOne) {
   std::mt19937_64 random(3);
   const Table table =
@@ -260,6 +278,25 @@ TEST(BloomFilters, AreWrittenWhereAKeyIsUnsortedOrOverlapsAnEarlierRowGroup) {
   }
   EXPECT_THAT(has_filter, ElementsAre(false, false, true, false, true, false));
   EXPECT_FALSE(write_table(table).metadata.chunk(0, 0).bloom_filter);
+}
+
+TEST(BloomFilters, FollowTheOverlapsOfManyRowGroupsInNoOrder) {
+  std::mt19937_64 random(5);
+  std::vector<Value> values;
+  std::vector<std::pair<int, int>> earlier;
+  std::vector<bool> expected;
+  for (int group = 0; group < 300; ++group) {
+    const int min = static_cast<int>(random() % 400);
+    const int max = min + static_cast<int>(random() % 4);
+    values.insert(values.end(), {min, max});
+    expected.push_back(std::ranges::any_of(
+        earlier, [&](const auto& other) { return min < other.second && other.first < max; }));
+    earlier.emplace_back(min, max);
+  }
+  const WrittenFile file = write_table(column_of("int32", values), {.keys = {"x"}, .row_group_rows = 2});
+  for (std::size_t group = 0; group < expected.size(); ++group) {
+    EXPECT_EQ(file.metadata.chunk(group, 0).bloom_filter.has_value(), expected[group]) << group;
+  }
 }
 
 TEST(BloomFilters, AreWrittenForAKeyThatFallsOnlyBetweenSlices) {
