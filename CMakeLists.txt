@@ -10,6 +10,7 @@ option(MARQUET_BUILD_FUZZERS "Build the fuzzers (needs Clang)" OFF)
 option(MARQUET_WARNINGS_AS_ERRORS "Fail on a compiler warning in the source" OFF)
 option(MARQUET_UNITY_BUILD "Compile each folder as one unit: quicker from scratch" ON)
 set(MARQUET_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+set(MARQUET_LICENCES "" CACHE FILEPATH "The licences of libraries that a package has built in")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)

@@ -14,7 +14,8 @@ STRESS_SECONDS ?= 1200
 compile = (test -f build/$(1)/build.ninja || cmake --preset $(1)) && \
 	cmake --build build/$(1) -j $(JOBS) $(if $(2),--target $(2))
 
-.PHONY: build demo test examples lint sanitize sanitize-threads fuzz stress bench check-all clean
+.PHONY: build demo test examples lint sanitize sanitize-threads fuzz stress bench dist check-dist \
+	check-all clean
 
 build:
 	scripts/setup build
@@ -62,7 +63,16 @@ bench: build
 	scripts/setup test bench
 	python bench/run.py $(BENCH)
 
-check-all: test examples lint sanitize sanitize-threads
+dist:
+	scripts/setup build packaging
+	packaging/libraries
+	packaging/packages
+
+check-dist: dist
+	scripts/setup test
+	pytest -q tests/packages/check.py
+
+check-all: test examples lint sanitize sanitize-threads check-dist
 	$(MAKE) fuzz FUZZ_SECONDS=60
 	pytest -q tests/interop/slow_large_map.py
 	scripts/check_installs
@@ -72,4 +82,4 @@ check-all: test examples lint sanitize sanitize-threads
 	tests/spark/run
 
 clean:
-	rm -rf build
+	rm -rf build dist

@@ -12,3 +12,8 @@ set_target_properties(marquet_cli PROPERTIES
 # the library's loops.
 marquet_optimise_less(marquet_cli)
 marquet_start_quickly(marquet_cli)
+if(MARQUET_LICENCES)
+  target_compile_definitions(marquet_cli PRIVATE MARQUET_LICENCES="${MARQUET_LICENCES}")
+  set_source_files_properties(licences.cpp PROPERTIES
+    OBJECT_DEPENDS ${MARQUET_LICENCES} SKIP_UNITY_BUILD_INCLUSION ON)
+endif()

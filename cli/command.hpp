@@ -14,12 +14,13 @@ struct Flag {
   std::string value;  ///< What help calls its value. Empty for a switch.
   std::string help;
 
-  /// Called each time that it is given. A switch's value is `true`, or what follows its `=`. An
-  /// `Error` thrown here is wrong usage.
+  /// Called each time that it is given, and in the order of the flags. A switch's value is `true`,
+  /// or what follows its `=`. An `Error` thrown here is wrong usage.
   std::function<void(const std::string&)> set;
 
   std::vector<std::string> choices;  ///< For completion.
   std::string group = "Options";
+  std::string variable;  ///< Of the environment, which stands in where the flag is not given.
 };
 
 using Flags = std::vector<Flag>;

@@ -83,6 +83,7 @@ class Parser {
       CLI::Option* option = flag.value.empty()
                                 ? app.add_flag(flag.names)
                                 : app.add_option(flag.names)->type_name(flag.value)->expected(1);
+      if (!flag.variable.empty()) option->envname(flag.variable);
       entry.flags.push_back(option->description(flag.help)->group(flag.group)->take_all());
     }
     if (command.run) {

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <limits>
 
+#include "marquet/cache.hpp"
 #include "marquet/describe.hpp"
 #include "marquet/option_values.hpp"
 #include "terminal.hpp"
@@ -124,6 +125,12 @@ Flags storage_flags(StorageOptions& options) {
 Flags open_flags(OpenOptions& options) {
   options.notice = say_note;
   const auto set = [&](Text name) { return [&options, name](Text v) { options.set(name, v); }; };
+  // A command reads a page once, so there is little to keep in memory.
+  const auto cache = std::make_shared<CacheOptions>(CacheOptions{.memory_bytes = 32 << 20});
+  const auto make_cache = [&options, cache](Text directory) {
+    cache->set("directory", directory);
+    options.cache = directory.empty() ? nullptr : std::make_shared<Cache>(*cache);
+  };
   return in_group(
       "Storage and limits",
       {{"--timeout", "SECONDS", "Give up on opening, or on reading rows, after this long",
@@ -132,6 +139,16 @@ Flags open_flags(OpenOptions& options) {
         set("index_location")},
        {"--table-version", "VERSION", "For a table's root: a version, snapshot, branch or tag",
         set("table_version")},
+       {.names = "--cache-disk-bytes",
+        .value = "SIZE",
+        .help = "The size of the cache on disk ($MARQUET_CACHE_DISK_BYTES)",
+        .set = [cache](Text v) { cache->set("disk_bytes", v); },
+        .variable = "MARQUET_CACHE_DISK_BYTES"},
+       {.names = "--cache-directory",
+        .value = "FOLDER",
+        .help = "Keep what is fetched here, for later runs ($MARQUET_CACHE_DIRECTORY)",
+        .set = make_cache,
+        .variable = "MARQUET_CACHE_DIRECTORY"},
        {"--tail-bytes", "SIZE", "The length of the first read", set("tail_bytes")},
        {"--int96-unit",
         "UNIT",

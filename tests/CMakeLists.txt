@@ -43,3 +43,10 @@ foreach(folder IN LISTS folders)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 900
     ENVIRONMENT "${no_metadata_services};TSAN_OPTIONS=die_after_fork=0")
 endforeach()
+
+# Again with the fallbacks of src/base/platform.hpp.
+foreach(folder base cache storage)
+  add_test(NAME ${folder}-posix COMMAND ${folder}_test --gtest_brief=1)
+  set_tests_properties(${folder}-posix PROPERTIES TIMEOUT 900
+    ENVIRONMENT "${no_metadata_services};TSAN_OPTIONS=die_after_fork=0;MARQUET_POSIX_ONLY=1")
+endforeach()

@@ -5,9 +5,8 @@ lookups, and `convert` does that for CSV, JSON Lines and other Parquet files.
 """
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from marquet._duckdb import scan_duckdb
 from marquet._errors import (
     AlreadyExistsError,
     CancelledError,
@@ -27,7 +26,6 @@ from marquet._errors import (
     StorageError,
     UnsupportedError,
 )
-from marquet._index import IndexStatus, drop_index, index, index_status
 from marquet._metadata import (
     ByteRange,
     Column,
@@ -42,11 +40,17 @@ from marquet._metadata import (
     Verification,
 )
 from marquet._native import Batch, Cache, Schema, __version__, release_unused_memory
-from marquet._polars import scan_polars
 from marquet._read import Dataset, File, open, open_async, open_dataset, read, verify
 from marquet._scan import Scan
 from marquet._values import Field, Progress
-from marquet._write import Writer, convert, write
+
+if TYPE_CHECKING:
+    from marquet import iceberg as iceberg
+    from marquet import splits as splits
+    from marquet._duckdb import scan_duckdb
+    from marquet._index import IndexStatus, drop_index, index, index_status
+    from marquet._polars import scan_polars
+    from marquet._write import Writer, convert, write
 
 __all__ = [
     "AlreadyExistsError", "Batch", "ByteRange", "Cache", "CancelledError", "ChangedError",
@@ -60,9 +64,25 @@ __all__ = [
     "scan_polars", "verify", "write",
 ]  # fmt: skip
 
+# What a program that only reads has no need of is imported when it is first used.
+_MODULES = {
+    **dict.fromkeys(["IndexStatus", "drop_index", "index", "index_status"], "_index"),
+    **dict.fromkeys(["Writer", "convert", "write"], "_write"),
+    "scan_duckdb": "_duckdb",
+    "scan_polars": "_polars",
+}
 
-def __getattr__(name: str) -> ModuleType:
-    """Import `marquet.iceberg` and `marquet.splits` when they are first used."""
-    if name in ("iceberg", "splits"):
-        return importlib.import_module(f"marquet.{name}")
-    raise AttributeError(f"module 'marquet' has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # A type checker would otherwise accept any name.
+
+    def __getattr__(name: str) -> Any:
+        if name in ("iceberg", "splits"):
+            return importlib.import_module(f"marquet.{name}")
+        if name not in _MODULES:
+            raise AttributeError(f"module 'marquet' has no attribute {name!r}")
+        value = getattr(importlib.import_module(f"marquet.{_MODULES[name]}"), name)
+        return globals().setdefault(name, value)

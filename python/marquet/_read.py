@@ -30,9 +30,14 @@ if TYPE_CHECKING:
 
 _READ_OPTIONS = ReadOptions.__optional_keys__
 _OPEN_OPTIONS = OpenOptions.__optional_keys__
+_NEVER_CHANGE = frozenset([type(None), bool, int, float, str, bytes, tuple])
 
 
 def _copy(value: Any) -> Any:
+    if type(value) in _NEVER_CHANGE:
+        return value
+    if type(value) is list:
+        return value.copy()
     if isinstance(value, bytearray | memoryview):
         return bytes(value)
     if isinstance(value, MutableSequence | Set | Iterator | ValuesView):

@@ -87,6 +87,8 @@ class Scan:
 
     def to_pylist(self) -> list[dict[str, Any]]:
         """A dict for each row."""
+        if self._progress is None:
+            return self._native.to_pylist()
         rows = []
         for batch in self:
             rows += batch.to_pylist()

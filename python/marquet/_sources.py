@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import inspect
 import io
 import os
 import threading
@@ -75,6 +74,8 @@ class _RangeAdapter(SourceAdapter):
 
     @staticmethod
     def _result(value: Any) -> Any:
+        import inspect
+
         if not inspect.isawaitable(value):
             return value
         from marquet import _async
@@ -147,6 +148,8 @@ def _file_adapter(file: Any) -> SourceAdapter:
 
 def native_source(source: Any) -> str | bytes | SourceAdapter:
     if hasattr(source, "read_range") and hasattr(source, "byte_length"):
+        import inspect
+
         if not inspect.iscoroutinefunction(source.read_range):
             return _RangeAdapter(source)
         from marquet import _async

@@ -41,12 +41,16 @@ auto or_sleep_at_exit(CallIntoPython&& call_into_python) {
   return result;
 }
 
-// The quick check says yes to every thread once the process has had a second interpreter.
 bool holds_gil() {
+#if PY_VERSION_HEX >= 0x030C0000
+  return PyThreadState_GetDict() != nullptr;
+#else
+  // The quick check says yes to every thread once the process has had a second interpreter.
   if (PyGILState_Check() == 0) return false;
   const PyGILState_STATE before = or_sleep_at_exit([] { return PyGILState_Ensure(); });
   PyGILState_Release(before);
   return before == PyGILState_LOCKED;
+#endif
 }
 
 int release_dropped(void* /*unused*/ = nullptr) {

@@ -1,5 +1,6 @@
 #include "options.hpp"
 
+#include <algorithm>
 #include "marquet/cache.hpp"
 #include "marquet/option_values.hpp"
 #include "tables.hpp"
@@ -41,11 +42,17 @@ void set_keyword(const std::string& name, nb::handle value, const Setter& set) {
 /// Reads keywords by name, and then refuses the others.
 class OptionKeywords {
  public:
-  explicit OptionKeywords(nb::dict given) : given_(std::move(given)) {}
+  explicit OptionKeywords(nb::dict given) : given_(std::move(given)) {
+    constexpr std::size_t usual_options = 32;
+    known_.reserve(usual_options);
+    untaken_.reserve(given_.size());
+    for (const auto [name, value] : given_)
+      untaken_.emplace_back(to_text(name, "an option"), nb::borrow(value));
+  }
 
   template <typename Target, typename Convert>
   void read(const char* name, Target& target, Convert&& convert) {
-    if (const nb::handle value = take(name); !value.is_none()) target = convert(value, name);
+    if (const nb::object value = take(name); !value.is_none()) target = convert(value, name);
   }
 
   /// Leaves those that it takes to the options' own `set`.
@@ -54,7 +61,7 @@ class OptionKeywords {
     static const auto* const names = new std::vector<std::string>(Options::names());
     for (const std::string& name : *names) {
       if (name == listed_) continue;
-      const nb::handle value = take(name.c_str());
+      const nb::object value = take(name);
       if (value.is_none()) continue;
       set_value(name, value, [&](auto option, auto text) { options.set(option, text); });
     }
@@ -68,23 +75,28 @@ class OptionKeywords {
   }
 
   void refuse_others() const {
-    if (found_ != given_.size())
-      call(imported("marquet._errors", "refuse_unknown"), given_, known_);
+    if (untaken_.empty()) return;
+    nb::list known;
+    for (const std::string_view name : known_) known.append(from_text(name));
+    call(imported("marquet._errors", "refuse_unknown"), given_, known);
   }
 
  private:
-  nb::handle take(const char* name) {
-    known_.append(name);
-    const nb::handle value = PyDict_GetItemString(given_.ptr(), name);
-    if (!value.is_valid()) return Py_None;
-    ++found_;
+  using Keyword = std::pair<std::string, nb::object>;
+
+  nb::object take(std::string_view name) {
+    known_.push_back(name);
+    const auto found = std::ranges::find(untaken_, name, &Keyword::first);
+    if (found == untaken_.end()) return nb::none();
+    nb::object value = std::move(found->second);
+    untaken_.erase(found);
     return value;
   }
 
   nb::dict given_;
-  nb::list known_;
+  std::vector<Keyword> untaken_;
+  std::vector<std::string_view> known_;
   std::string_view listed_;
-  std::size_t found_ = 0;
 };
 
 template <auto convert>
@@ -99,8 +111,7 @@ std::vector<Value> to_parameter(nb::handle param, std::string_view what) {
   PyObject* object = param.ptr();
   const bool is_bytes =
       PyBytes_Check(object) || PyByteArray_Check(object) || PyMemoryView_Check(object);
-  if (Py_TYPE(object)->tp_iter == nullptr || PyUnicode_Check(object) || is_bytes)
-    return {to_value(param)};
+  if (!has_iter(param) || PyUnicode_Check(object) || is_bytes) return {to_value(param)};
   std::vector<Value> values;
   for (const nb::handle item : items_of(param, what)) values.push_back(to_value(item));
   return values;

@@ -15,7 +15,7 @@ Objects values_of(const Array& array, const DataType& type);
 nb::list list_of(std::span<const nb::object> items) {
   const auto list = nb::borrow<nb::list>(checked(PyList_New(std::ssize(items))));
   for (std::size_t i = 0; i < items.size(); ++i) {
-    PyList_SET_ITEM(list.ptr(), static_cast<Py_ssize_t>(i), items[i].inc_ref().ptr());
+    PyList_SetItem(list.ptr(), static_cast<Py_ssize_t>(i), items[i].inc_ref().ptr());
   }
   return list;
 }
@@ -134,7 +134,7 @@ Objects values_of(const Array& array, const DataType& type) {
 /// Null if there is none, or with an error set. Without a GIL, a borrowed one could be freed at
 /// once.
 nb::object item_of(const nb::dict& items, nb::handle key) {
-#if PY_VERSION_HEX >= 0x030D0000
+#ifdef Py_GIL_DISABLED
   PyObject* item = nullptr;
   PyDict_GetItemRef(items.ptr(), key.ptr(), &item);
   return nb::steal(item);
@@ -160,9 +160,12 @@ class Appender {
     const DataType& type = builder_.type();
     if (value.is_none()) return append_single({});
     if (type.is_nested()) return append_nested(value);
-    if (type.is_text() && PyUnicode_Check(value.ptr()) && PyUnicode_IS_ASCII(value.ptr())) {
-      return builder_.append_bytes({static_cast<const char*>(PyUnicode_DATA(value.ptr())),
-                                    static_cast<std::size_t>(PyUnicode_GET_LENGTH(value.ptr()))});
+    if (type.is_text() && PyUnicode_Check(value.ptr())) {
+      if (PyObject* const text = PyUnicode_AsUTF8String(value.ptr())) {
+        const auto bytes = nb::steal<nb::bytes>(text);
+        return builder_.append_bytes({bytes.c_str(), bytes.size()});
+      }
+      PyErr_Clear();  // It has a surrogate, which the slower way names.
     }
     if (type.id == TypeId::interval && PyTuple_Check(value.ptr())) {
       return append(call(imported("marquet._values", "pack_interval"), value));

@@ -4,6 +4,7 @@
 
 #include "mailbox.hpp"
 #include "options.hpp"
+#include "rows.hpp"
 #include "tables.hpp"
 #include "values.hpp"
 
@@ -82,6 +83,21 @@ void next_async(Run& run, const Mailbox& mailbox, nb::handle future) {
   blocking([&] { run.reader().next_async(std::move(done)); });
 }
 
+/// What a loop over batches in Python would give, which costs a third of a lookup from the cache.
+nb::list all_rows(const Scan& scan) {
+  std::unique_ptr<ScanReader> reader;
+  const auto next = [&] {
+    if (!reader) reader = scan.start();
+    return reader->next();
+  };
+  nb::list rows;
+  while (const std::optional<Batch> batch = blocking(next)) {
+    rows.extend(rows_from_batch(*batch, scan.schema()));
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+  return rows;
+}
+
 const Registration scan_registration([](nb::module_& module) {
   nb::class_<Run>(module, "Run")
       .def("next",
@@ -96,6 +112,7 @@ const Registration scan_registration([](nb::module_& module) {
              return blocking([&] { return Run(scan.start_async(mailbox.caller())); });
            })
       .def("stream", stream, nb::arg("progress").none(), nb::arg("to_the_end"))
+      .def("to_pylist", all_rows)
       .def("count", [](const Scan& scan) { return blocking([&] { return scan.count(); }); })
       .def("stats", [](const Scan& scan) { return from_stats(scan.stats()); })
       .def("cursor",

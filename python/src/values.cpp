@@ -1,7 +1,6 @@
 #include "values.hpp"
 
-#include <datetime.h>
-
+#include <array>
 #include <chrono>
 #include <cstring>
 
@@ -17,10 +16,48 @@ constexpr std::int64_t first_day =
 constexpr std::int64_t last_day =
     chrono::sys_days(chrono::year(9999) / 12 / 31).time_since_epoch().count();
 
-const Registration values_registration([](nb::module_&) {
-  PyDateTime_IMPORT;
-  if (PyDateTimeAPI == nullptr) throw nb::python_error();
-});
+/// What is used of the module `datetime`, whose own C interface is no part of the stable ABI.
+struct Times {
+  static nb::object named(const char* name) { return checked(PyUnicode_InternFromString(name)); }
+
+  nb::object datetime = imported("datetime", "datetime");
+  nb::object date = imported("datetime", "date");
+  nb::object time = imported("datetime", "time");
+  nb::object timedelta = imported("datetime", "timedelta");
+  nb::object utc = imported("datetime", "UTC");
+
+  nb::object year = named("year");
+  nb::object month = named("month");
+  nb::object day = named("day");
+  nb::object hour = named("hour");
+  nb::object minute = named("minute");
+  nb::object second = named("second");
+  nb::object microsecond = named("microsecond");
+  nb::object tzinfo = named("tzinfo");
+  nb::object utcoffset = named("utcoffset");
+  nb::object days = named("days");
+  nb::object seconds = named("seconds");
+  nb::object microseconds = named("microseconds");
+};
+
+const Times* times = nullptr;  // Never destroyed, since it may outlive the interpreter.
+const Registration values_registration([](nb::module_&) { times = new Times; });
+
+bool is_a(nb::handle value, nb::handle type) {
+  return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
+}
+
+std::int64_t part_of(nb::handle value, nb::handle name) {
+  return nb::cast<std::int64_t>(nb::getattr(value, name));
+}
+
+/// Dates and times are made from the bytes that their pickles hold, at half the cost of their
+/// parts.
+template <typename... Parts>
+nb::bytes state_of(Parts... parts) {
+  const std::array<char, sizeof...(Parts)> state = {static_cast<char>(parts)...};
+  return nb::bytes(state.data(), state.size());
+}
 
 std::int64_t units_per_second(TimeUnit unit) {
   constexpr std::int64_t units[] = {1, 1'000, 1'000'000, nanos_per_second};
@@ -73,33 +110,41 @@ Civil civil_date(std::int64_t days, const Value& value) {
 nb::object from_time(const Time& time) {
   const TimeParts parts(time.nanoseconds, TimeUnit::nano);
   if (parts.days != 0) refuse_range(time);
-  return parts.keeping_nanos(checked(PyTime_FromTime(parts.seconds / 3600, parts.seconds / 60 % 60,
-                                                     parts.seconds % 60, parts.micros)));
+  return parts.keeping_nanos(call(times->time, nb::int_(parts.seconds / 3600),
+                                  nb::int_(parts.seconds / 60 % 60), nb::int_(parts.seconds % 60),
+                                  nb::int_(parts.micros)));
 }
 
 nb::object from_duration(const Duration& duration) {
   constexpr std::int64_t most_days = 999'999'999;
   const TimeParts parts(duration.count, duration.unit);
   if (parts.days < -most_days || parts.days > most_days) refuse_range(duration);
-  return parts.keeping_nanos(
-      checked(PyDelta_FromDSU(static_cast<int>(parts.days), parts.seconds, parts.micros)));
+  return parts.keeping_nanos(call(times->timedelta, nb::int_(parts.days), nb::int_(parts.seconds),
+                                  nb::int_(parts.micros)));
 }
 
 std::int64_t integer_attribute(nb::handle value, const char* name) {
   return to_integer(nb::getattr(value, name, nb::int_(0)), name);
 }
 
-// For a year that Python lacks, the C field of pandas' subclass holds a stand-in.
-std::int64_t days_of(PyObject* date) {
-  const bool is_subclass = !PyDate_CheckExact(date) && !PyDateTime_CheckExact(date);
-  const std::int64_t year =
-      is_subclass ? integer_attribute(date, "year") : PyDateTime_GET_YEAR(date);
+std::int64_t days_of(nb::handle date) {
+  const std::int64_t year = part_of(date, times->year);  // That of pandas may be any.
   if (year < int{chrono::year::min()} || year > int{chrono::year::max()}) {
     throw Error(ErrorKind::invalid_argument, "a time is out of range");
   }
-  const chrono::sys_days day =
-      chrono::year(static_cast<int>(year)) / PyDateTime_GET_MONTH(date) / PyDateTime_GET_DAY(date);
+  const chrono::sys_days day = chrono::year(static_cast<int>(year)) /
+                               static_cast<int>(part_of(date, times->month)) /
+                               static_cast<int>(part_of(date, times->day));
   return day.time_since_epoch().count();
+}
+
+std::int64_t second_of_day(nb::handle time) {
+  return part_of(time, times->hour) * 3600 + part_of(time, times->minute) * 60 +
+         part_of(time, times->second);
+}
+
+std::int64_t whole_seconds(nb::handle delta) {
+  return part_of(delta, times->days) * seconds_per_day + part_of(delta, times->seconds);
 }
 
 // In the coarsest unit that is exact, which reaches the furthest.
@@ -114,29 +159,26 @@ Duration join_time(std::int64_t seconds, std::int64_t nanos) {
   return time;
 }
 
-// The attributes, unlike the C fields, are right for pandas' subclass too.
 Duration to_duration(nb::handle delta) {
-  return join_time(
-      integer_attribute(delta, "days") * seconds_per_day + integer_attribute(delta, "seconds"),
-      integer_attribute(delta, "microseconds") * 1000 +
-          (PyDelta_CheckExact(delta.ptr()) ? 0 : integer_attribute(delta, "nanoseconds")));
+  const bool is_subclass = !delta.type().is(times->timedelta);
+  return join_time(whole_seconds(delta),
+                   part_of(delta, times->microseconds) * 1000 +
+                       (is_subclass ? integer_attribute(delta, "nanoseconds") : 0));
 }
 
 Value to_timestamp(nb::handle value) {
   PyObject* time = value.ptr();
-  const bool is_subclass = !PyDateTime_CheckExact(time);
+  const bool is_subclass = !value.type().is(times->datetime);
   // The NaT of pandas differs from itself.
   if (is_subclass && checked(PyObject_RichCompare(time, time, Py_NE)).ptr() == Py_True) return {};
-  std::int64_t seconds = days_of(time) * seconds_per_day + PyDateTime_DATE_GET_HOUR(time) * 3600 +
-                         PyDateTime_DATE_GET_MINUTE(time) * 60 + PyDateTime_DATE_GET_SECOND(time);
-  std::int64_t nanos = std::int64_t{PyDateTime_DATE_GET_MICROSECOND(time)} * 1000 +
+  std::int64_t seconds = days_of(value) * seconds_per_day + second_of_day(value);
+  std::int64_t nanos = part_of(value, times->microsecond) * 1000 +
                        (is_subclass ? integer_attribute(value, "nanosecond") : 0);
-  const nb::object offset =
-      PyDateTime_DATE_GET_TZINFO(time) == Py_None ? nb::none() : call(value.attr("utcoffset"));
-  if (!offset.is_none()) {
-    seconds -= PyDateTime_DELTA_GET_DAYS(offset.ptr()) * seconds_per_day +
-               PyDateTime_DELTA_GET_SECONDS(offset.ptr());
-    nanos -= std::int64_t{PyDateTime_DELTA_GET_MICROSECONDS(offset.ptr())} * 1000;
+  const nb::object zone = nb::getattr(value, times->tzinfo);
+  const nb::object offset = zone.is_none() ? zone : call(nb::getattr(value, times->utcoffset));
+  if (!offset.is_none() && !zone.is(times->utc)) {
+    seconds -= whole_seconds(offset);
+    nanos -= part_of(offset, times->microseconds) * 1000;
   }
   const Duration since = join_time(seconds, nanos);
   if (since.unit != TimeUnit::second) return Timestamp{since.count, since.unit, !offset.is_none()};
@@ -144,14 +186,9 @@ Value to_timestamp(nb::handle value) {
 }
 
 Value to_time(nb::handle value) {
-  PyObject* time = value.ptr();
-  if (PyDateTime_TIME_GET_TZINFO(time) != Py_None) refuse_type("a time of day", "naive", value);
-  const std::int64_t seconds = PyDateTime_TIME_GET_HOUR(time) * 3600 +
-                               PyDateTime_TIME_GET_MINUTE(time) * 60 +
-                               PyDateTime_TIME_GET_SECOND(time);
-  return Time{seconds * nanos_per_second +
-              std::int64_t{PyDateTime_TIME_GET_MICROSECOND(time)} * 1000 +
-              (PyTime_CheckExact(time) ? 0 : integer_attribute(value, "nanosecond"))};
+  if (!nb::getattr(value, times->tzinfo).is_none()) refuse_type("a time of day", "naive", value);
+  return Time{second_of_day(value) * nanos_per_second + part_of(value, times->microsecond) * 1000 +
+              (value.type().is(times->time) ? 0 : integer_attribute(value, "nanosecond"))};
 }
 
 // By way of text, which no decimal context rounds.
@@ -224,10 +261,14 @@ Buffer to_buffer(nb::handle bytes, std::string_view what) {
 
 nb::object from_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
+bool has_iter(nb::handle value) {
+  return PyType_GetSlot(Py_TYPE(value.ptr()), Py_tp_iter) != nullptr;
+}
+
 nb::tuple items_of(nb::handle items, std::string_view what) {
   PyObject* object = items.ptr();
   if (PyList_CheckExact(object)) return nb::borrow<nb::tuple>(checked(PyList_AsTuple(object)));
-  const bool is_iterable = Py_TYPE(object)->tp_iter != nullptr || PySequence_Check(object) != 0;
+  const bool is_iterable = has_iter(items) || PySequence_Check(object) != 0;
   if (!is_iterable || PyUnicode_Check(object) || PyBytes_Check(object) || PyDict_Check(object)) {
     refuse_type(what, "a list", items);
   }
@@ -247,13 +288,14 @@ Value to_value(nb::handle value) {
   if (PyLong_Check(object)) return to_whole_number(value);
   if (PyUnicode_Check(object)) return to_text(value, "a value");
   if (PyBytes_Check(object)) {
-    return Bytes{{PyBytes_AS_STRING(object), static_cast<std::size_t>(PyBytes_GET_SIZE(object))}};
+    const auto bytes = nb::borrow<nb::bytes>(value);
+    return Bytes{{bytes.c_str(), bytes.size()}};
   }
-  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
-  if (PyDateTime_Check(object)) return to_timestamp(value);
-  if (PyDate_Check(object)) return Date{static_cast<std::int32_t>(days_of(object))};
-  if (PyTime_Check(object)) return to_time(value);
-  if (PyDelta_Check(object)) return to_duration(value);
+  if (PyFloat_Check(object)) return PyFloat_AsDouble(object);
+  if (is_a(value, times->datetime)) return to_timestamp(value);
+  if (is_a(value, times->date)) return Date{static_cast<std::int32_t>(days_of(value))};
+  if (is_a(value, times->time)) return to_time(value);
+  if (is_a(value, times->timedelta)) return to_duration(value);
   return to_rarer_value(value);
 }
 
@@ -273,7 +315,7 @@ nb::object ValueMaker::operator()(const Value& value) const {
   if (const auto* timestamp = value.get<Timestamp>()) return from_timestamp(*timestamp);
   if (const auto* date = value.get<Date>()) {
     const Civil civil = civil_date(date->days, value);
-    return checked(PyDate_FromDate(civil.year, civil.month, civil.day));
+    return call(times->date, state_of(civil.year >> 8, civil.year, civil.month, civil.day));
   }
   if (const auto* bytes = value.get<Bytes>()) return from_binary(bytes->data);
   if (const auto* number = value.get<std::uint64_t>()) return nb::int_(*number);
@@ -294,13 +336,14 @@ nb::object ValueMaker::from_binary(const std::string& bytes) const {
 nb::object ValueMaker::from_timestamp(const Timestamp& timestamp) const {
   const TimeParts parts(timestamp.count, timestamp.unit);
   const Civil civil = civil_date(parts.days, timestamp);
-  nb::object time = checked(PyDateTimeAPI->DateTime_FromDateAndTime(
-      civil.year, civil.month, civil.day, parts.seconds / 3600, parts.seconds / 60 % 60,
-      parts.seconds % 60, parts.micros, zone_.is_none() ? Py_None : PyDateTime_TimeZone_UTC,
-      PyDateTimeAPI->DateTimeType));
+  const nb::bytes state =
+      state_of(civil.year >> 8, civil.year, civil.month, civil.day, parts.seconds / 3600,
+               parts.seconds / 60 % 60, parts.seconds % 60, parts.micros >> 16, parts.micros >> 8,
+               parts.micros);
+  nb::object time = call(times->datetime, state, zone_.is_none() ? zone_ : times->utc);
   // The first and last days may not exist in the zone, and then stay in UTC.
   const bool is_inside = parts.days > first_day && parts.days < last_day;
-  if (!zone_.is_none() && zone_.ptr() != PyDateTime_TimeZone_UTC && is_inside) {
+  if (!zone_.is_none() && !zone_.is(times->utc) && is_inside) {
     time = call(time.attr("astimezone"), zone_);
   }
   return parts.keeping_nanos(std::move(time));

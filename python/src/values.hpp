@@ -23,6 +23,8 @@ std::uint64_t to_count(nb::handle number, std::string_view what);
 Buffer to_buffer(nb::handle bytes, std::string_view what);
 nb::object from_bytes(std::string_view bytes);
 
+bool has_iter(nb::handle value);
+
 /// The items of any iterable but text, bytes or a dict.
 nb::tuple items_of(nb::handle items, std::string_view what);
 

@@ -15,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/platform.hpp"
 #include "base/process.hpp"
 #include "base/reserve.hpp"
 
@@ -63,9 +64,7 @@ constexpr std::size_t region_bytes = std::size_t{64} << 20;
 void* map_pages(std::size_t size, bool may_be_huge = true) noexcept {
   void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) return nullptr;
-#ifdef MADV_HUGEPAGE
-  if (may_be_huge && size >= huge_page) madvise(block, size, MADV_HUGEPAGE);
-#endif
+  if (may_be_huge && size >= huge_page) platform::prefer_huge_pages(block, size);
   return block;
 }
 
@@ -148,8 +147,7 @@ class FreshPages {
         cpu_time_of([&] { *static_cast<volatile std::uint8_t*>(block + next_page) = 0; });
     lock.lock();
     huge_cost_ = cost;
-    if (cost > slow_fault && can_populate_ && !getenv("NOADAPT"))
-      small_bytes_due_ = small_bytes_between_tries;
+    if (cost > slow_fault && can_populate_) small_bytes_due_ = small_bytes_between_tries;
     return block;
   }
 
@@ -159,11 +157,7 @@ class FreshPages {
     small_bytes_due_ -= size;
     lock.unlock();
     bool populated = false;
-    const auto cost = cpu_time_of([&] {
-#ifdef MADV_POPULATE_WRITE
-      populated = madvise(block, size, MADV_POPULATE_WRITE) == 0;
-#endif
-    });
+    const auto cost = cpu_time_of([&] { populated = platform::fault_in(block, size); });
     lock.lock();
     can_populate_ = populated;
     if (!populated || cost * huge_page > huge_cost_ * size) small_bytes_due_ = 0;

@@ -7,6 +7,7 @@
 #include <new>
 #include <thread>
 
+#include "base/platform.hpp"
 #include "base/reserve.hpp"
 #include "marquet/error.hpp"
 
@@ -49,9 +50,7 @@ void start_thread(const char* name, std::function<void()> body) {
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
   const Result<bool> started = attempt([&] {
     std::thread([name, body = std::move(body)] {
-#ifdef __linux__
-      pthread_setname_np(pthread_self(), name);
-#endif
+      platform::name_this_thread(name);
       claim_thread_storage();
       body();
     }).detach();

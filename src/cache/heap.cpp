@@ -1,4 +1,5 @@
 #include "cache/heap.hpp"
+#include "base/platform.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ void return_to_system(std::span<std::uint8_t> unused) {
   void* start = unused.data();
   std::size_t size = unused.size();
   if (std::align(page, page, start, size) != nullptr)
-    madvise(start, size / page * page, MADV_DONTNEED);
+    platform::discard_pages(start, size / page * page);
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ class LocationOpener : public std::enable_shared_from_this<LocationOpener> {
     std::vector<std::string_view> paths;
     for (const FoundFile& found : found_) paths.push_back(found.path);
     partitions_ = std::make_shared<const Partitions>(paths);
-if (found_.empty()) return finish_dataset();
+    if (found_.empty()) return finish_dataset();
     open_by_folders(&LocationOpener::take_recorded_types);
   }
 

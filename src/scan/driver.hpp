@@ -118,6 +118,7 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
       loop->wake();
     });
     try {
+      const MemoryScope memory(call_.runtime().memory);
       InterruptScope::poll();
       loop_->run_until([&] { return outcome->ready.load(); }, call_.deadline());
     } catch (...) {

@@ -8,6 +8,7 @@ namespace marquet {
 namespace {
 
 constexpr std::size_t most_files_at_once = 256;
+constexpr std::size_t most_files_on_caller = 2;
 
 /// The first rows of a dataset are most likely in its first file, and the first matches in a few.
 std::size_t first_reach(const Query& query) {
@@ -153,6 +154,7 @@ void FileQueue::add(FoundTasks found) {
         Entry{.result = {.task = std::move(task), .call = found.call.next_round()},
               .first_row = first_row}));
   }
+  if (files_.size() > most_files_on_caller) run_.call.keep_on_caller(false);
   search_ = Search::ended;
 }
 
@@ -221,6 +223,7 @@ void FileQueue::plan(const std::shared_ptr<Entry>& entry) {
       num_rows - (run_.query->numbers_live_rows ? deleted_among(entry->deleted, num_rows) : 0);
   next_row_ = checked_add(first_row, numbered, "the number of rows");
   const auto handle = run_.explanation ? run_.explanation->watch(*file.handle()) : file.handle();
+  if (handle->has_users_reader) run_.call.keep_on_caller(false);
   // Until it resumes, the entry is this job's alone.
   entry->result.call.post([this, entry, handle, first_row, numbered, query = run_.query,
                            probes = probes_, resume = run_.resume] {

@@ -13,6 +13,9 @@ constexpr std::uint64_t first_bytes_under_a_limit = std::uint64_t{2} << 20;
 
 // What a window costs besides its pages, so that very many small ones count too.
 constexpr std::uint64_t bytes_a_chunk = 1024;
+// Less than this, as stored, is decoded before another thread would be of use.
+constexpr std::uint64_t most_bytes_on_caller = std::uint64_t{512} << 10;
+
 // A scan that is refused memory with no more than this fails.
 constexpr std::uint64_t least_budget_to_halve = std::uint64_t{64} << 10;
 
@@ -163,6 +166,11 @@ bool Pipeline::has_room(const Window& window, std::uint64_t bytes, std::uint64_t
   return held_ + bytes <= room;
 }
 
+void Pipeline::hold(std::uint64_t bytes) {
+  held_ += bytes;
+  if (held_ + released_ > most_bytes_on_caller) call_.keep_on_caller(false);
+}
+
 Done Pipeline::step_ends(const std::shared_ptr<Admitted>& admitted, Step step) {
   ++under_way_;
   return
@@ -197,7 +205,7 @@ bool Pipeline::admit(Rounds& rounds) {
   starts_file_ = false;
   const auto admitted =
       windows_.emplace_back(std::make_shared<Admitted>(window, Step::filtered, bytes));
-  held_ += bytes;
+  hold(bytes);
   if (filters) {
     admitted->step = Step::filtering;
     admitted->rows_before_filter = window->rows().count();
@@ -221,7 +229,7 @@ bool Pipeline::gather(Rounds& rounds) {
     explanation_->filtered(admitted->rows_before_filter, matches);
   ++gathering_;
   admitted->held += bytes;
-  held_ += bytes;
+  hold(bytes);
   admitted->step = Step::gathering;
   rows_wanted_ -= window.rows().count();
   const bool first_step = admitted->rows_before_filter == 0;
@@ -278,6 +286,7 @@ std::shared_ptr<Pipeline::Output> Pipeline::output_for(const Piece& piece) {
 void Pipeline::start_decoding(const std::shared_ptr<Output>& output, Piece piece) {
   output->bytes = piece.bytes;
   decoded_ += piece.bytes;
+  if (decoded_ > 2 * most_bytes_on_caller) call_.keep_on_caller(false);
   ++under_way_;
   decode_piece(std::move(piece), call_,
                [this, output, resume = resume_](Result<DecodedPiece> decoded) {

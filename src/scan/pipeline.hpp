@@ -62,6 +62,7 @@ class Pipeline final : public Stage<Batch> {
   void start_decoding(const std::shared_ptr<Output>& output, Piece piece);
   void receive(const std::shared_ptr<Output>& output, DecodedPiece decoded);
   bool has_room(const Window& window, std::uint64_t bytes, std::uint64_t divisor) const;
+  void hold(std::uint64_t bytes);
   const Call& waited_for(const Window& window) const;
   Done step_ends(const std::shared_ptr<Admitted>& admitted, Step step);
   static std::shared_ptr<Output> output_for(const Piece& piece);

@@ -45,11 +45,20 @@ std::unique_ptr<Stage<Batch>> stages_for(const RunContext& run) {
   return with_output_stages(run.query->ordering ? ordered_rows(run) : pipeline_for(run), run);
 }
 
+/// Handing a lookup from thread to thread costs more than the lookup. So a blocking read starts on
+/// its caller's thread, and stays there until it meets many files, many bytes or a request that has
+/// to be waited for. A user's own executor, source or reader is promised the executor, and gets it.
+bool starts_on_caller(const ScanReader::Run& run) {
+  return run.blocks() && !run.query().shuffle && !run.query().ordering &&
+         run.call().runtime().executor == default_executor();
+}
+
 std::unique_ptr<ScanReader> start_run(Scan::Plan& plan, std::shared_ptr<const Query> query,
                                       std::shared_ptr<Loop> loop,
                                       std::shared_ptr<Executor> caller = nullptr) {
   const auto run =
       std::make_shared<ScanReader::Run>(std::move(query), std::move(loop), std::move(caller));
+  run->call().keep_on_caller(starts_on_caller(*run));
   run->start(plan, [](const RunContext& context) {
     return context.query->plan_again ? following(context, stages_for) : stages_for(context);
   });

@@ -83,6 +83,7 @@ class AdaptedSource final : public Source, public std::enable_shared_from_this<A
     if (options_.bound_to_caller) {
       job->call.post_to_caller(std::move(task));
     } else {
+      job->call.keep_on_caller(false);
       job->call.post(std::move(task));
     }
   }

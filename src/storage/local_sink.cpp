@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
+
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +12,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/platform.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "marquet/loop.hpp"
@@ -34,22 +35,12 @@ std::string parent_of(const std::string& path) {
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-/// The descriptor of this process that a path such as /dev/fd/1 names.
-std::optional<int> descriptor_named(std::string_view path) {
-  const std::string own = fmt::format("/proc/{}/fd/", ::getpid());
-  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/", own.c_str()}) {
-    if (!path.starts_with(folder)) continue;
-    const std::optional<std::uint64_t> number = parse_unsigned(path.substr(folder.size()));
-    if (number && *number <= INT_MAX) return static_cast<int>(*number);
-  }
-  return std::nullopt;
-}
-
 /// Where `path` leads, so that a symbolic link is written through and not replaced.
 std::string follow_links(std::string path) {
   for (int hops = 0; hops < 40; ++hops) {
     std::array<char, PATH_MAX> target{};
-    if (descriptor_named(path) || ::readlink(path.c_str(), target.data(), target.size() - 1) < 0) {
+    if (platform::descriptor_named(path) ||
+        ::readlink(path.c_str(), target.data(), target.size() - 1) < 0) {
       return path;
     }
     path = target[0] == '/' ? target.data() : parent_of(path) + '/' + target.data();
@@ -170,10 +161,7 @@ class FileSink final : public GuardedSink {
         replaces_(std::move(replaces)) {
     const std::string folder = nearest_folder(path_);
     const mode_t permissions = mode.value_or(0666);
-#ifdef O_TMPFILE
-    file_ = Descriptor(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, permissions));
-    if (file_ && !exists(unnamed_path())) file_ = Descriptor();
-#endif
+    file_ = Descriptor(platform::open_unnamed(folder, permissions));
     if (!file_) {
       temporary_ = temporary_name(folder);
       file_ = Descriptor(
@@ -228,9 +216,13 @@ class FileSink final : public GuardedSink {
     const FolderLock lock(parent_of(path_));
     if (target.status().st_size != 0) return std::nullopt;
     try {
+      BufferBuilder block(write_back_bytes);
       for (off_t done = 0; std::cmp_less(done, size_); InterruptScope::poll()) {
-        const ssize_t count = ::sendfile(target.get(), file_.get(), &done, write_back_bytes);
-        if (count == 0 || (count < 0 && errno != EINTR)) fail_errno("cannot write");
+        const ssize_t count =
+            uninterrupted([&] { return ::pread(file_.get(), block.data(), block.size(), done); });
+        if (count <= 0) fail_errno("cannot write");
+        write_all(target, block.span().first(static_cast<std::size_t>(count)));
+        done += count;
       }
       sync_data(target);
     } catch (...) {
@@ -268,49 +260,27 @@ class FileSink final : public GuardedSink {
   void write_out(ByteSpan bytes) {
     write_all(file_, bytes);
     size_ += bytes.size();
-#ifdef SYNC_FILE_RANGE_WRITE
-    // The disk works while encoding goes on, which leaves the final sync little to wait for.
     const std::uint64_t whole = size_ - size_ % write_back_bytes;
     if (whole == written_back_) return;
-    ::sync_file_range(file_.get(), static_cast<off_t>(written_back_),
-                      static_cast<off_t>(whole - written_back_), SYNC_FILE_RANGE_WRITE);
+    platform::start_writing_back(file_.get(), written_back_, whole - written_back_);
     written_back_ = whole;
-#endif
-  }
-
-  std::string unnamed_path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
-
-  bool link_as(const std::string& path) const {
-    return ::linkat(AT_FDCWD, unnamed_path().c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) ==
-           0;
   }
 
   void give_name() {
-    if (link_as(path_)) return;
+    if (platform::link_unnamed(file_.get(), path_)) return;
     if (errno != EEXIST) fail_errno("cannot create it");
     if (!options_.overwrite) fail_exists();
     temporary_ = temporary_name(parent_of(path_));
-    if (!link_as(temporary_)) fail_errno("cannot replace it");
+    if (!platform::link_unnamed(file_.get(), temporary_)) fail_errno("cannot replace it");
     move_into_place();
   }
 
   void move_into_place() {
     const bool moved = options_.overwrite ? ::rename(temporary_.c_str(), path_.c_str()) == 0
-                                          : move_unless_it_exists();
+                                          : platform::rename_unless_it_exists(temporary_, path_);
     if (!moved && errno == EEXIST) fail_exists();
     if (!moved) fail_errno("cannot put it in place");
     temporary_.clear();
-  }
-
-  bool move_unless_it_exists() const {
-#ifdef RENAME_NOREPLACE
-    if (::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, path_.c_str(), RENAME_NOREPLACE) == 0) {
-      return true;
-    }
-#endif
-    if (::link(temporary_.c_str(), path_.c_str()) != 0) return false;
-    ::unlink(temporary_.c_str());
-    return true;
   }
 
   const std::string path_;
@@ -336,7 +306,7 @@ std::unique_ptr<Sink> local_sink(const std::string& path, std::string name, Crea
   }
   if (replaces && !S_ISREG(status.st_mode)) fail_superseded();
   std::string target = follow_links(path);
-  if (const std::optional<int> own = descriptor_named(target)) {
+  if (const std::optional<int> own = platform::descriptor_named(target)) {
     return std::make_unique<DeviceSink>(open_own(*own, path, status), std::move(name));
   }
   if (found && !S_ISREG(status.st_mode)) {

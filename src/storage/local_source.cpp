@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "base/fail.hpp"
+#include "base/platform.hpp"
 #include "storage/local.hpp"
 #include "storage/posix.hpp"
 #include "storage/source.hpp"
@@ -19,18 +20,13 @@ constexpr std::uint64_t task_bytes = 256 << 10;
 /// File times advance in ticks of a few milliseconds, and a second write within the tick of the
 /// first would leave the version as it was. Returns whether it had to wait for that tick to end.
 bool outlast_tick(const struct stat& status) {
-#ifdef CLOCK_REALTIME_COARSE
   const auto within_tick = [&] {
-    timespec now{};
-    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return now.tv_sec == status.st_mtim.tv_sec && now.tv_nsec == status.st_mtim.tv_nsec;
+    const std::optional<timespec> now = platform::tick_of_files();
+    return now && now->tv_sec == status.st_mtim.tv_sec && now->tv_nsec == status.st_mtim.tv_nsec;
   };
   if (!within_tick()) return false;
   for (int pause = 0; pause < 50 && within_tick(); ++pause) ::usleep(250);
   return true;
-#else
-  return false;
-#endif
 }
 
 Buffer read_range(const Descriptor& file, const ByteRange& range, const Call& call) {

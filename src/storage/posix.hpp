@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -33,6 +34,14 @@ class Descriptor {
 
 /// The ends to read and to write. They close on `exec`, and have `flags` besides.
 std::pair<Descriptor, Descriptor> make_pipe(int flags);
+
+/// Makes a system call again for as long as a signal ends it.
+template <typename SystemCall>
+auto uninterrupted(SystemCall call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
 
 /// Throws what `errno` means, after "`action`: " unless that is empty.
 [[noreturn]] void fail_errno(std::string_view action = {});

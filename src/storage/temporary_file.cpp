@@ -9,16 +9,13 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/platform.hpp"
 
 namespace marquet {
 namespace {
 
 int create_unnamed(const std::string& folder) {
-#ifdef O_TMPFILE
-  const int unnamed = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-  if (unnamed >= 0) return unnamed;
-#endif
-  // Not every file system makes files without a name.
+  if (const int unnamed = platform::open_unnamed(folder, 0600); unnamed >= 0) return unnamed;
   std::string path = folder + "/marquet-XXXXXX";
   const int named = ::mkostemp(path.data(), O_CLOEXEC);
   if (named >= 0) ::unlink(path.c_str());

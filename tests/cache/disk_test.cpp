@@ -8,6 +8,8 @@
 namespace marquet {
 namespace {
 
+using test::Scratch;
+
 std::string bytes_for(std::size_t number, std::size_t length) {
   std::mt19937 random(static_cast<std::uint32_t>(number));
   std::string bytes(length, '\0');

@@ -3,11 +3,11 @@
 #include "base/bits.hpp"
 #include "encoding/bit_packing.hpp"
 #include "encoding/dictionary.hpp"
+#include "encoding/extremes.hpp"
 #include "encoding/nulls.hpp"
 #include "encoding/reference.hpp"
 #include "encoding/rle.hpp"
 #include "support/errors.hpp"
-#include "encoding/extremes.hpp"
 
 namespace marquet::test {
 namespace {
@@ -89,7 +89,8 @@ TEST_P(Kernel, FindsTheExtremesOfIntegers) {
     for (std::size_t count = 1; count < 70; ++count) {
       const Numbers drawn = numbers(count, 8 * sizeof(T));
       const std::vector<T> values(drawn.begin(), drawn.end());
-      const Fenced bytes(ByteSpan(reinterpret_cast<const std::uint8_t*>(values.data()), count * sizeof(T)));
+      const Fenced bytes(
+          ByteSpan(reinterpret_cast<const std::uint8_t*>(values.data()), count * sizeof(T)));
       EXPECT_EQ(extremes<T>(bytes.span().data(), count),
                 std::pair(std::ranges::min(values), std::ranges::max(values)));
     }

@@ -12,6 +12,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/platform.hpp"
 #include "marquet/loop.hpp"
 #include "storage/posix.hpp"
 #include "storage/source.hpp"
@@ -197,7 +198,7 @@ TEST_F(LocalStoreTest, ADroppedOrKilledSinkLeavesTheOldFile) {
   });
   EXPECT_EQ(WTERMSIG(status), SIGKILL);
   EXPECT_EQ(contents("file"), "old");
-  const Descriptor unnamed(::open(folder_.c_str(), O_TMPFILE | O_WRONLY, 0600));
+  const Descriptor unnamed(platform::open_unnamed(folder_, 0600));
   EXPECT_EQ(list().size(), unnamed ? 1 : 2);
 }
 

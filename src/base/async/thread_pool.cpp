@@ -1,4 +1,4 @@
-#include <sched.h>
+
 
 #include <algorithm>
 #include <charconv>
@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/platform.hpp"
 #include "base/process.hpp"
 #include "marquet/call.hpp"
 
@@ -21,13 +22,7 @@ std::size_t thread_count() {
     std::from_chars(text, text + std::strlen(text), count);
     if (count > 0) return std::min(count, most);
   }
-#ifdef __linux__
-  cpu_set_t usable;
-  if (sched_getaffinity(0, sizeof usable, &usable) == 0) {
-    return static_cast<std::size_t>(CPU_COUNT(&usable));
-  }
-#endif
-  return std::max(1U, std::thread::hardware_concurrency());
+  return platform::usable_cores();
 }
 
 /// The threads of one process. Never destroyed, so that exiting waits for nothing.

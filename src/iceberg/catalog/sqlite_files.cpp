@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "storage/posix.hpp"
 
 namespace marquet::iceberg {
 namespace {
@@ -125,7 +126,8 @@ struct DatabaseFile {
 
   int read(void* out, int count, sqlite3_int64 offset) const {
     for (std::span rest(static_cast<char*>(out), static_cast<std::size_t>(count)); !rest.empty();) {
-      const ssize_t got = TEMP_FAILURE_RETRY(::pread(descriptor, rest.data(), rest.size(), offset));
+      const ssize_t got =
+          uninterrupted([&] { return ::pread(descriptor, rest.data(), rest.size(), offset); });
       if (got < 0) return SQLITE_IOERR_READ;
       if (got == 0) {
         std::ranges::fill(rest, 0);
@@ -141,7 +143,7 @@ struct DatabaseFile {
     std::span rest(static_cast<const char*>(bytes), static_cast<std::size_t>(count));
     while (!rest.empty()) {
       const ssize_t put =
-          TEMP_FAILURE_RETRY(::pwrite(descriptor, rest.data(), rest.size(), offset));
+          uninterrupted([&] { return ::pwrite(descriptor, rest.data(), rest.size(), offset); });
       if (put <= 0) return put == 0 || errno == ENOSPC ? SQLITE_FULL : SQLITE_IOERR_WRITE;
       rest = rest.subspan(static_cast<std::size_t>(put));
       offset += put;
@@ -150,12 +152,13 @@ struct DatabaseFile {
   }
 
   int truncate(sqlite3_int64 size) const {
-    const bool done = TEMP_FAILURE_RETRY(::ftruncate(descriptor, size)) == 0;
+    const bool done = uninterrupted([&] { return ::ftruncate(descriptor, size); }) == 0;
     return done ? SQLITE_OK : SQLITE_IOERR_TRUNCATE;
   }
 
   int sync(int /*flags*/) const {
-    return TEMP_FAILURE_RETRY(::fdatasync(descriptor)) == 0 ? SQLITE_OK : SQLITE_IOERR_FSYNC;
+    return uninterrupted([&] { return ::fdatasync(descriptor); }) == 0 ? SQLITE_OK
+                                                                       : SQLITE_IOERR_FSYNC;
   }
 
   int size(sqlite3_int64* out) const {

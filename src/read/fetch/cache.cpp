@@ -34,13 +34,15 @@ struct Cache::State {
 
   explicit State(const CacheOptions& options)
       : tiers(tiers_for(options)),
-        beneath(options.reader ? options.reader : default_row_group_reader()) {}
+        beneath(options.reader ? options.reader : default_row_group_reader()),
+        has_users_reader(options.reader != nullptr) {}
 
   Fetches& fetches() { return own_fetches.get(this); }
 
   const std::shared_ptr<const CacheTiers> tiers;
   const std::shared_ptr<CacheStore> store = tiers->memory;
   const std::shared_ptr<RowGroupReader> beneath;
+  const bool has_users_reader;
   StoredArtifacts artifacts{store};
   PerProcess<Fetches> own_fetches;
 };
@@ -84,6 +86,7 @@ void Cache::clear() {
 void Cache::read(const std::shared_ptr<const Object>& object, std::vector<ChunkRequest> requests,
                  const Call& call, ChunkCallback done) {
   // `done` may drop the last reference to this cache.
+  if (state_->has_users_reader) call.keep_on_caller(false);
   const std::shared_ptr<CacheReader> reader = state_->fetches().reader;
   reader->read(object, std::move(requests), call, std::move(done));
 }

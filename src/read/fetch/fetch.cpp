@@ -29,6 +29,7 @@ class Fetch {
     self->plan();
     if (self->requests_.empty()) return;
     self->call_.count_requests(self->requests_.size(), 0);
+    if (!is_local(self->object_->source->cost())) self->call_.keep_on_caller(false);
     try {
       self->call_.check();
       self->object_->source->read(self->requests_, self->object_->version, self->call_,

@@ -59,6 +59,7 @@ struct File::Handle {
   std::shared_ptr<const Object> object;
   Metadata metadata;
   std::shared_ptr<RowGroupReader> reader;
+  bool has_users_reader = false;
   std::shared_ptr<HandleMemory> memory;
 
   /// The caller's cache, or else `memory`.

@@ -34,6 +34,7 @@ File file_of(std::shared_ptr<const Object> object, Metadata metadata, const Open
                    .object = std::move(object),
                    .metadata = std::move(metadata),
                    .reader = reader ? reader : default_row_group_reader(),
+                   .has_users_reader = options.reader != nullptr,
                    .memory = memory,
                    .artifacts = artifacts || options.one_shot ? artifacts : memory,
                    .ahead_bytes = options.index_bytes / 2,
@@ -87,6 +88,7 @@ class Opening : public std::enable_shared_from_this<Opening> {
   void request_tail(const Call& call, const Callback<Tail>& done) const {
     call.check();
     call.count_requests(1, 0);
+    if (!is_local(object_->source->cost())) call.keep_on_caller(false);
     object_->source->read_tail(tail_length(), call, [call, done](Result<Tail> tail) {
       if (tail.ok()) call.count_requests(0, tail.value().bytes.size());
       done(std::move(tail));

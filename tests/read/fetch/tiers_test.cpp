@@ -31,17 +31,6 @@ TEST(DiskTier, ReadsWhatItsFirstFormatStored) {
   EXPECT_EQ(source->requests, 1);
 }
 
-TEST(DiskTier, MAKE) {
-  const Scratch folder;
-  const auto source = std::make_shared<TestSource>(make_file(300), "store/a", "v1");
-  const File file = File::open(source, {.cache = std::make_shared<Cache>(CacheOptions{
-                                            .directory = folder.path(), .disk_bytes = 64 << 10}),
-                                        .tail_bytes = 512});
-  file.read().collect();
-  std::filesystem::copy_file(own_cache_file(folder), "/tmp/1.cache",
-                             std::filesystem::copy_options::overwrite_existing);
-}
-
 TEST(DiskTier, ForgetsAPageThatCameDamaged) {
   const Scratch folder;
   const auto source = std::make_shared<TestSource>(sample_file(), "store/a");

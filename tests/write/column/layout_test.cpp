@@ -198,10 +198,12 @@ TEST(Dictionaries, KeepTheirIndicesWhenALongValueFollowsShortOnes) {
       offsets.push_back(static_cast<std::int32_t>((bytes += value).size()));
     }
     std::vector<std::uint32_t> indices(values.size());
-    dictionary.intern({values.size(), 0, as_bytes(bytes).data(), offsets.data()}, 1000, indices.data());
+    dictionary.intern({values.size(), 0, as_bytes(bytes).data(), offsets.data()}, 1000,
+                      indices.data());
     return indices;
   };
-  EXPECT_THAT(intern({"a", "", "a\0"s, "1234567", "1234568", "", "a"}), ElementsAre(0, 1, 2, 3, 4, 1, 0));
+  EXPECT_THAT(intern({"a", "", "a\0"s, "1234567", "1234568", "", "a"}),
+              ElementsAre(0, 1, 2, 3, 4, 1, 0));
   EXPECT_THAT(intern({"12345678", "1234567", "a\0"s, "", "a"}), ElementsAre(5, 3, 2, 1, 0));
 }
 
@@ -293,7 +295,8 @@ TEST(BloomFilters, FollowTheOverlapsOfManyRowGroupsInNoOrder) {
         earlier, [&](const auto& other) { return min < other.second && other.first < max; }));
     earlier.emplace_back(min, max);
   }
-  const WrittenFile file = write_table(column_of("int32", values), {.keys = {"x"}, .row_group_rows = 2});
+  const WrittenFile file =
+      write_table(column_of("int32", values), {.keys = {"x"}, .row_group_rows = 2});
   for (std::size_t group = 0; group < expected.size(); ++group) {
     EXPECT_EQ(file.metadata.chunk(group, 0).bloom_filter.has_value(), expected[group]) << group;
   }
