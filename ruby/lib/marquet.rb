@@ -96,12 +96,13 @@ module Parquet
     # Writes the rows of CSV, JSON Lines or Parquet inputs to one file, and gives its metadata, or
     # to a folder, and gives its new files. `schema` has the types of the columns that it names. A
     # block is told of progress.
-    def convert(inputs, write_to:, schema: nil, storage: nil, input_storage: storage, **options,
-                &progress)
+    def convert(inputs, write_to:, schema: nil, where: nil, storage: nil, input_storage: storage,
+                **options, &progress)
       hosts = Inputs.new(inputs, input_storage).hosts(Location.target(write_to, storage), progress)
-      typed = FieldParser.any_fields_of(schema)
+      typed = Inputs.typed(schema)
       layout = FolderWriter.layout(write_to, options) if FolderWriter.wanted?(options)
-      settings = Options.for_writing(**options.except(*FolderWriter::OPTIONS))
+      settings = Options.for_writing(**options.except(*FolderWriter::OPTIONS),
+                                     **Inputs.filter(where))
       written = Native.convert(hosts, typed, settings, layout)
       layout ? FolderWriter.files(written) : Footer.describe(written)
     end

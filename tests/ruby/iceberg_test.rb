@@ -8,8 +8,7 @@ class IcebergTest < TestCase
                                            partition_by: ["bucket(2, id)"])
   end
 
-  def rows(view = @table,
-           **options)
+  def rows(view = @table, **options)
     view.each_row(result_type: :array, **options).sort_by(&:first)
   end
 
@@ -48,7 +47,7 @@ class IcebergTest < TestCase
 
   def test_a_change_that_could_lose_rows_is_refused
     @table.append([[nil, "kept"]])
-    [nil, {}, " "].each do |where|
+    [nil, {}, " ", { id: nil..nil }].each do |where|
       assert_raises(ArgumentError) { @table.delete(where:) }
       assert_raises(ArgumentError) { @table.overwrite([], where:) }
     end
@@ -71,11 +70,19 @@ class IcebergTest < TestCase
     assert_equal [1, 40_000, [Fiber.current]], [snapshots.uniq.size, @table.count, fibers.to_a]
   end
 
+  def test_an_idempotency_key_whose_text_is_unsure_is_refused
+    [["orders", 1], { day: 1 }, Time.now, Object.new, ""].each do |idempotency_key|
+      assert_fails(/idempotency_key/, ArgumentError) { @table.append([[1, "a"]], idempotency_key:) }
+    end
+    [Date.new(2024, 5, 1), "2024-05-01", 7].each { @table.append([[1, "a"]], idempotency_key: _1) }
+    assert_equal 2, @table.count
+  end
+
   def test_a_table_follows_other_writers
     follower = @catalog.load_table("db.t", revalidate: "20ms")
     @table.append([[1, "a"]])
     eventually { rows(follower) == [[1, "a"]] }
-    assert_predicate follower.metrics["rows_returned"], :positive?
+    assert_predicate follower.metrics["rows"], :positive?
   end
 
   def test_columns_change
@@ -92,7 +99,7 @@ class IcebergTest < TestCase
   end
 
   def test_files_are_read_or_registered
-    @table.append(StringIO.new("id;name\n1;007\n"), separator: ";")
+    @table.append(StringIO.new("id;name\n1;007\n8;x\n"), separator: ";", where: { id: ..5 })
     Parquet.write_rows([{ id: 2, name: "b" }], write_to: path)
     @table.upsert(Pathname(path), on: :id)
     assert_equal [[1, "007"], [2, "b"]], rows

@@ -119,6 +119,8 @@ class NamedRowsTest < TestCase
   def test_errors_name_the_option_that_would_help
     assert_fails(/"1.005".*rounding:/) { round_trip("decimal(5, 2)", [1.005]) }
     refute_match(/rounding/, assert_fails(/"1000"/) { round_trip("decimal(5, 2)", [1000]) }.message)
+    rounded = { type: "decimal(5, 2)", rounding: :up }
+    refute_match(/rounding/, assert_fails(/"1000"/) { round_trip(rounded, [999.999]) }.message)
     %w[date32 timestamp_millis].each do |type|
       assert_fails(%r{15/01/2024.*format:}) { round_trip(type, ["15/01/2024"]) }
     end

@@ -22,6 +22,28 @@ class OperationsTest < TestCase
     assert_equal [[1, "a"], [2, "b"]], rows_of(out)
   end
 
+  def test_convert_keeps_the_rows_that_a_read_does
+    rows = [[1, "it's ?", 0.00001, Date.new(2024, 5, 1), { n: 7 }], [2, "7", 1.5, nil, { n: "7" }],
+            [3, nil, Float::INFINITY, Date.new(2024, 5, 2), { n: true }]]
+    schema = { id: :int8, s: :string, f: :double, day: :date, doc: :json }
+    Parquet.write_rows(rows, schema:, write_to: path)
+    [{}, { id: [1, 3] }, { id: [] }, { id: -1...BigDecimal("2.5") }, { s: ["it's ?", nil] },
+     { f: [0.00001, Float::INFINITY] }, { day: Date.new(2024, 5, 2).. }, { doc: { n: 7 } },
+     { doc: { n: ["7", true] } }, "id = 2", ["s = 'it''s ?' OR s = ?", "7"], ["s = ?", "id = 1"],
+     ["id IN (:ids) OR s = :s", { ids: [2], s: nil }]].each do |where|
+      Parquet.convert(path, write_to: path("kept.parquet"), where:)
+      assert_equal ids_of(path, where:), ids_of(path("kept.parquet")), where.inspect
+    end
+  end
+
+  def test_convert_refuses_what_it_would_not_heed
+    [{ where: ["id = 1", "true"] }, { where: ["id = ?"] }, { where: { id: Time.now } },
+     { schema: { id: { type: :date, format: "%y/%m/%d" } } },
+     { schema: { id: { type: "list<decimal(5, 2)>", rounding: :down } } }].each do |options|
+      assert_raises(ArgumentError) { Parquet.convert(events_path, write_to: path, **options) }
+    end
+  end
+
   def test_verify_reports_damage_with_its_place
     found = Parquet.verify(events_path)
     assert_equal [true, 10_000, 10], [found.ok?, found.rows, found.row_groups]

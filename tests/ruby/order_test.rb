@@ -27,6 +27,8 @@ class OrderTest < TestCase
     rows = Parquet.each_row(@path, columns: [:id], order_by: [:day, "id desc"], limit: 3)
 
     assert_equal([3, 2, 1], rows.map { _1["id"] })
+    assert_equal [3, 2, 1], ids_of(@path, order_by: [:day, { id: "DESC NULLS FIRST" }], limit: 3)
+    assert_fails(/:asc or :desc/, ArgumentError) { ids_of(@path, order_by: { id: :down }) }
   end
 
   def test_a_path_gives_json_or_values

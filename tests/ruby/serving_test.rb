@@ -28,6 +28,27 @@ class ServingTest < TestCase
     assert_equal [[1, 1]], rows_of(@folder, where: "day = 1")
   end
 
+  def test_processes_share_what_one_of_them_fetched
+    bucket, storage = minio
+    url = "s3://#{bucket}/serving/shared.parquet"
+    Parquet.write_rows(TestCase.events, schema: EVENTS, write_to: url, storage:, keys: ["id"])
+    first, second = Array.new(2) do
+      in_child do
+        cache = Parquet::Cache.new(directory: path("cache"), disk_bytes: "64MiB")
+        [rows_of(url, storage:, cache:, where: { id: 7 }), cache.stats["disk_hits"]]
+      end
+    end
+
+    assert_equal [[[event(7)], 0], [event(7)]], [first, second.first]
+    assert_predicate second.last, :positive?
+  end
+
+  def test_a_blank_directory_means_no_cache_on_disk
+    Dir.chdir(@folder) { Parquet::Cache.new(directory: "") }
+
+    assert_empty Dir.children(@folder)
+  end
+
   def test_limits_and_sizes_are_those_of_the_other_front_ends
     publish([1])
 

@@ -3,6 +3,7 @@
 require "fileutils"
 require "json"
 require "open3"
+require "pathname"
 require "socket"
 require "stringio"
 require "timeout"

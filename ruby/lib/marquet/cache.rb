@@ -6,7 +6,7 @@ module Parquet
   class Cache
     # With a `directory`, up to `disk_bytes` of what was fetched is kept there too, for any process.
     def initialize(memory_bytes: nil, directory: nil, disk_bytes: nil)
-      directory &&= File.expand_path(directory)
+      directory = directory.to_s.empty? ? nil : File.expand_path(directory)
       @native = Native::Cache.create(Options.settings({ memory_bytes:, directory:, disk_bytes: }))
     end
 

@@ -24,8 +24,7 @@ module Parquet
     FLOAT = lambda do |value|
       next value unless value.is_a?(Numeric) && value.real?
 
-      number = value.to_f
-      number.infinite? && value.finite? ? value : number
+      value.finite? && value.abs > Float::MAX ? value : value.to_f
     end
 
     # A Float is taken by its digits, so that 0.1 suits a decimal.
@@ -73,10 +72,9 @@ module Parquet
       case value
       when Integer, Rational then value.to_r
       when BigDecimal then value.to_r if value.finite? && value.exponent.abs < 1000
-      when Float, String then if DECIMAL_TEXT.match?(value.to_s.b)
-                                rational(BigDecimal(value.to_s.sub(/\.(?!\d)/,
-                                                                   "")))
-                              end
+      when Float, String
+        text = value.to_s
+        rational(BigDecimal(text.sub(/\.(?!\d)/, ""))) if DECIMAL_TEXT.match?(text.b)
       end
     end
 
@@ -114,6 +112,12 @@ module Parquet
         count = (EXACT.call(value).to_r * per_second).floor
         count.bit_length < 64 ? count : "#{value} seconds"
       end
+    end
+
+    # An ActiveSupport::Duration in ISO 8601, which is how a filter takes one.
+    def duration_text(duration)
+      nanoseconds = (EXACT.call(duration.value).to_r * NANOSECONDS).floor
+      "#{"-" if nanoseconds.negative?}PT#{BigDecimal("#{nanoseconds.abs}e-9").to_s("F")}S"
     end
 
     def since_midnight(time) = (((time.hour * 60) + time.min) * 60) + time.sec + time.subsec

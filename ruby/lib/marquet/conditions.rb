@@ -21,7 +21,8 @@ module Parquet
       { text:, params: params.map { |param| values_of(param) } }
     end
 
-    # For a change of rows, where an empty filter is more likely a mistake than every row.
+    # For a change of rows, where an empty filter is more likely a mistake than every row. A Range
+    # with no ends is empty too.
     def demanded(where)
       conditions = of(where)
       return conditions if conditions && conditions[:text].match?(/\S/)
@@ -47,7 +48,7 @@ module Parquet
       tests = hash.map { |name, value| test(Options.quoted(name), [], value, params) }
       lists = params.map { |param| values_of(param).map { within_reach(_1) } }
       offsets = lists.flatten.grep(Time).map(&:utc_offset).uniq
-      { text: tests.join(" AND "), params: lists, as_written: offsets.any?,
+      { text: (tests - ["true"]).join(" AND "), params: lists, as_written: offsets.any?,
         utc_offset: (offsets.first if offsets.one?) }
     end
 
@@ -65,8 +66,15 @@ module Parquet
         tests = value.map { |key, inner| test(column, [*keys, key], inner, params) }
         tests.empty? ? "false" : tests.join(" AND ")
       when Range then within(operand, value, params)
-      else any_of(operand, value.is_a?(Enumerable) ? value.to_a.flatten : [value], params)
+      else any_of(operand, choices(value), params)
       end
+    end
+
+    # As in a subquery, a null that a relation selects matches nothing.
+    def choices(value)
+      return Model.selected(value).compact if Model.relation?(value)
+
+      value.is_a?(Enumerable) ? value.to_a.flatten : [value]
     end
 
     def any_of(operand, values, params)
@@ -91,13 +99,16 @@ module Parquet
     end
 
     def values_of(param)
-      (param.is_a?(Enumerable) ? param.to_a : [param]).map do |value|
-        value = value.id if value.respond_to?(:attributes) && value.respond_to?(:id)
-        next value.name if value.is_a?(Symbol)
-        next value if value.is_a?(String) || value.instance_of?(Date)
+      param = Model.selected(param) if Model.relation?(param)
+      (param.is_a?(Enumerable) ? param.to_a : [param]).map { value_of(Model.id_or_self(_1)) }
+    end
 
-        value.is_a?(Rational) ? Coercions::EXACT.call(value) : zoned_time(value)
-      end
+    def value_of(value)
+      return value if value.is_a?(String) || value.instance_of?(Date)
+      return value.name if value.is_a?(Symbol)
+      return Coercions.duration_text(value) if value.respond_to?(:in_seconds)
+
+      value.is_a?(Rational) ? Coercions::EXACT.call(value) : zoned_time(value)
     end
 
     # A Time keeps the offset that it was given with, which says what day it is.

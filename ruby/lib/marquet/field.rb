@@ -5,7 +5,7 @@ module Parquet
   # `type` is in the library's words. `in_seconds` marks a timestamp that keeps only whole seconds,
   # and `strict` a field whose schema the caller did not give, which so must drop nothing.
   Field = Struct.new(:name, :symbol, :type, :nullable, :children, :in_seconds, :strict, :coercion,
-                     :format, keyword_init: true) do
+                     :format, :rounding, keyword_init: true) do
     # `value` in a class that the extension takes for this type. What cannot be made so is given
     # back as it is, for the extension to refuse with its row and column.
     def coerce(value)
@@ -21,7 +21,7 @@ module Parquet
       case type
       when /\Adecimal\(\d+, (\d+)/
         exact = Coercions.rational(value) or return
-        is_inexact = exact.round(Regexp.last_match(1).to_i) != exact
+        is_inexact = !rounding && exact.round(Regexp.last_match(1).to_i) != exact
         "give the field rounding: :half_up, or rounding: :down to cut it" if is_inexact
       when /\A(date|timestamp)/
         'give the field a format:, such as "%d/%m/%Y"' if value.is_a?(String) && !format

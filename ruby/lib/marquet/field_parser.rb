@@ -68,7 +68,8 @@ module Parquet
       children = children_of(name, options, inner)
       Field.new(name:, symbol: name.to_sym, nullable: options[:nullable] != false, children:,
                 in_seconds: options[:type] == "timestamp_second", strict: context.origin != :caller,
-                format: options[:format], **typed(options, children, context.origin)).freeze
+                **options.slice(:format, :rounding),
+                **typed(options, children, context.origin)).freeze
     end
 
     def typed(options, children, origin)

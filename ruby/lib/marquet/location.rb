@@ -17,10 +17,11 @@ module Parquet
     end
 
     # `latest_credentials` is nil unless there is a provider.
-    attr_reader :paths, :settings, :latest_credentials
+    attr_reader :paths, :storage, :settings, :latest_credentials
 
     def initialize(paths, storage)
       @paths = paths.map { |path| File.path(path) }
+      @storage = storage
       storage = storage.to_h.transform_keys(&:to_sym)
       @provider = storage.delete(:credentials)
       @settings = Options.settings({ header: storage.delete(:headers) }.merge(storage))
@@ -45,8 +46,9 @@ module Parquet
       fetch_credentials if @provider && Time.now.to_i >= @renew_at
     end
 
-    # It holds secrets.
+    # It holds secrets, and ActiveSupport makes the JSON of an object from its instance variables.
     def inspect = "#<#{self.class}>"
+    def as_json(*) = inspect
 
     private
 

@@ -27,6 +27,25 @@ module Parquet
       end
     end
 
+    def relation?(object) = object.respond_to?(:select_values) && object.respond_to?(:pluck)
+
+    # What a relation stands for in a filter: the column that it selects, or else its ids.
+    def selected(relation)
+      # `select` takes any SQL as a String, and `pluck` only a name.
+      columns = relation.select_values.map { (_1 in String) && /\W/ =~ _1 ? Arel.sql(_1) : _1 }
+      values = columns.empty? ? relation.ids : relation.pluck(*columns)
+      return values unless columns.size > 1 || values.any?(Array)
+
+      raise ArgumentError, "a relation in where: must select one column"
+    end
+
+    # A record stands for its id in a filter.
+    def id_or_self(value)
+      return value unless value.respond_to?(:attributes) && value.respond_to?(:id)
+
+      value.id or raise ArgumentError, "a #{value.class} in where: has no id"
+    end
+
     def attribute_types(model) = model.respond_to?(:attribute_types) ? model.attribute_types : {}
 
     # One with a coder is from `serialize` or `store`.

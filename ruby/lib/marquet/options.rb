@@ -5,6 +5,7 @@ module Parquet
   module Options
     LARGEST = (2**63) - 1
     ORDERS = %i[order_by sort_by].freeze
+    DIRECTION = /\A\s*(asc|desc)?\s*(nulls\s+(first|last))?\s*\z/i
 
     module_function
 
@@ -61,7 +62,14 @@ module Parquet
 
     # A Hash is as ActiveRecord's `order` takes it: `{ ts: :desc }`.
     def order_of(keys)
-      keys.is_a?(Hash) ? keys.map { |name, direction| "#{quoted(name)} #{direction}" } : keys
+      return keys.flat_map { order_of(_1) } if keys.is_a?(Array)
+      return keys unless keys.is_a?(Hash)
+
+      keys.map do |name, direction|
+        next "#{quoted(name)} #{direction}" if DIRECTION.match?(direction.to_s)
+
+        raise ArgumentError, "the direction of #{name} is :asc or :desc, not #{direction.inspect}"
+      end
     end
 
     def quoted(name) = %("#{text(name).gsub('"', '""')}")

@@ -45,6 +45,33 @@ class ActiveRecordTest < TestCase
     assert_equal 625, Parquet.open(path).count(where: { payload: { usage: { tokens: 7 } } })
   end
 
+  def test_a_relation_stands_for_what_it_selects
+    Parquet.write_rows(Trace.find_each, write_to: path)
+    some = Trace.where(id: 3..5)
+    [{ id: some }, { id: some.none }, { trace_id: some.select(:trace_id) },
+     { error: some.select(:error) }, { id: some.select("id + 1") },
+     ["id < 9 AND trace_id NOT IN (?)", some.select(:trace_id)]].each do |where|
+      assert_equal Trace.where(where).ids, ids_of(path, where:), where.inspect
+    end
+    [some.select(:id, :day), some.select("id, day"), some.select(:day).to_a, Trace.new].each do |id|
+      assert_raises(ArgumentError) { ids_of(path, where: { id: }) }
+    end
+  end
+
+  def test_a_duration_finds_its_row
+    spans = [90.seconds, 0.1.seconds, -1.5.seconds, 2.days]
+    Parquet.write_rows(spans.map.with_index { |took, id| { id:, took: } }, write_to: path)
+    assert_equal [[0], [1], [2], [3]], (spans.map { |took| ids_of(path, where: { took: }) })
+    assert_equal [0], ids_of(path, where: { took: (1.minute)..(1.hour) })
+  end
+
+  def test_json_for_a_log_holds_no_secret
+    storage = { access_key_id: "id", secret_access_key: "hunter2" }
+    catalog = Parquet::Iceberg::Catalog.new(path("tables"), storage:)
+    table = catalog.create_table("db.t", schema: EVENTS)
+    refute_match(/hunter2/, [catalog, table, Parquet.open(events_path, storage:)].to_json)
+  end
+
   def test_a_given_schema_picks_and_coarsens_columns
     schema = { id: :int32, started_at: :timestamp_millis, payload: "struct<model: string>" }
     Parquet.write_rows(Trace.where(id: [1, 5]), schema:, write_to: path)

@@ -7,7 +7,6 @@ module Parquet
     class Catalog
       # `properties` are Iceberg's own, such as `token` and `credential`.
       def initialize(uri, name: nil, warehouse: nil, storage: nil, properties: nil)
-        @storage = storage
         @location = Location.new([uri], storage)
         settings = Options.settings({ name:, warehouse:, properties: })
         @native = Native::Catalog.connect(@location, @location.paths.first, settings)
@@ -46,7 +45,7 @@ module Parquet
         raise ArgumentError, "storage: goes to the catalog" if options.key?(:storage)
 
         opening = Opening.new(@location, **options)
-        Table.new(yield(opening.options), opening, @storage)
+        Table.new(yield(opening.options), opening)
       end
     end
   end

@@ -72,9 +72,19 @@ module Parquet
         end
       end
 
-      def incoming(options) = Incoming.new(self, @input, @storage, options[:evolve])
+      def incoming(options) = Incoming.new(self, @input, options[:evolve])
+
+      # The text of anything else may be the same for two keys, or differ for one.
+      def check_key(key)
+        return if key.nil? || key.instance_of?(Date)
+        return if (key in String | Symbol | Integer) && !key.to_s.empty?
+
+        raise ArgumentError, "idempotency_key: takes text that is not empty, an Integer or a " \
+                             "Date, not #{key.inspect[0, 80]}"
+      end
 
       def change(options, on: [], where: nil)
+        check_key(options[:idempotency_key])
         { data: Options.settings(options.slice(*DATA_OPTIONS)),
           commit: Options.settings(options.slice(*COMMIT_OPTIONS)), on:, where: }
       end

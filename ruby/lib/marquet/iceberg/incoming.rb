@@ -4,10 +4,9 @@ module Parquet
   module Iceberg
     # Brings rows, or a file of them, to one of the extension's writes into a table.
     class Incoming
-      def initialize(table, location, storage, evolve)
+      def initialize(table, location, evolve)
         @table = table
         @location = location
-        @storage = storage
         @evolve = evolve
         @parsed = nil
       end
@@ -15,21 +14,21 @@ module Parquet
       # The block is given the hosts and a description of the rows, and starts the write. `schema`
       # has columns' own definitions, and every row must have the columns of `keys`.
       def write(data, keys, schema: nil, **options, &start)
-        typed = FieldParser.any_fields_of(schema)
-        return write_inputs(data, typed, **options, &start) if Inputs.given?(data)
+        return write_inputs(data, Inputs.typed(schema), **options, &start) if Inputs.given?(data)
         raise ArgumentError, "unknown keyword: #{options.keys.first.inspect}" if options.any?
         if data.is_a?(Hash) || data.is_a?(Struct)
           raise TypeError, "expected rows, not one #{data.class}: put it in an Array"
         end
 
-        write_rows(Rows.enumerable(data), typed, keys, &start)
+        write_rows(Rows.enumerable(data), FieldParser.any_fields_of(schema), keys, &start)
       end
 
       private
 
-      def write_inputs(inputs, typed, input_storage: @storage, progress: nil, **options)
+      def write_inputs(inputs, typed, input_storage: @location.storage, progress: nil, where: nil,
+                       **options)
         hosts = Inputs.new(inputs, input_storage).hosts(@location, progress)
-        settings = Options.settings({ **options, evolve: @evolve })
+        settings = Options.settings({ **options, **Inputs.filter(where), evolve: @evolve })
         yield(hosts, { fields: fields_of(@table.schema, []), typed:, settings: }).finish(hosts)
       end
 

@@ -26,11 +26,6 @@ module Parquet
       include Changes
       include Upkeep
 
-      def initialize(native, opening, storage)
-        super(native, opening)
-        @storage = storage
-      end
-
       def name = @native.describe["name"]
       def location = @native.describe["location"]
       def metadata_location = @native.describe["metadata_location"]
