@@ -133,7 +133,10 @@ struct Tables : TableWriting {
     read.timeout = open.timeout;
     output.prepare(read);
     const Table table = load(operands);
-    output.deliver(table.dataset(chosen_snapshot(table)).read(read), catalog_options.storage);
+    const auto schema =
+        snapshot_name ? table.version().metadata->schema_named(*snapshot_name) : std::nullopt;
+    output.deliver(table.dataset(chosen_snapshot(table), schema).read(read),
+                   catalog_options.storage);
   }
 
   void files(const Operands& operands) {

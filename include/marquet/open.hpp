@@ -39,8 +39,8 @@ class Listing {
   /// Likewise. It blocks to open those for which a key index has stood in so far.
   std::vector<File> files() const;
 
-  /// If it is a table, the `OpenOptions::table_version` that opens these rows. That is empty for an
-  /// Iceberg table with no snapshot.
+  /// If it is a table, the `OpenOptions::table_version` that opens these rows and columns. That is
+  /// empty for an Iceberg table with no snapshot.
   std::optional<std::string> table_version() const;
 
   /// What the last listing, with its footers, cost.

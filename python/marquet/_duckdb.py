@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator
+import operator
 from typing import TYPE_CHECKING, Any, Unpack
 
 from marquet import _native
@@ -28,6 +28,10 @@ _COMPARISONS = {
     "greater": ">",
     "greater_equal": ">=",
 }
+_REFUSALS = (
+    *(UntranslatableError, RecursionError, OverflowError),
+    *(InvalidArgumentError, LimitExceededError, UnsupportedError),
+)
 _TESTS = {"is_valid": "IS NOT NULL", "is_nan": "IS NAN"}
 _CONNECTIVES = {"and_kleene": "AND", "or_kleene": "OR"}
 
@@ -98,6 +102,27 @@ def _translate(node: Any, schema: Any) -> Condition:
     raise UntranslatableError
 
 
+def _conjuncts(node: Any) -> list[Any]:
+    is_and = isinstance(node, list) and node[0] == "and_kleene"
+    return [part for side in node[1:] for part in _conjuncts(side)] if is_and else [node]
+
+
+def _expression(node: Any) -> Any:
+    """The inverse of `_tree`, for a call that has no options or those that DuckDB gives."""
+    import pyarrow.compute as pc
+
+    match node:
+        case tuple(path):
+            return pc.field(*path)
+        case ["is_in", operand, options]:
+            return _expression(operand).isin(options["value_set"].values)
+        case ["is_null", operand, options]:
+            return _expression(operand).is_null(options["nan_is_null"].as_py())
+        case [str(name), *arguments]:
+            return getattr(pc, name)(*map(_expression, arguments))
+    return pc.scalar(node)
+
+
 class _Scanner:
     def __init__(self, handle: Any, schema: Any, columns: list[str] | None, test: Any) -> None:
         self._handle, self._schema, self._test = handle, schema, test
@@ -111,20 +136,37 @@ class _Scanner:
             raise ChangedError("the columns' types have changed (call scan_duckdb again)")
         return pyarrow.RecordBatchReader.from_stream(scan)
 
-    def _tested_by_pyarrow(self) -> Iterator[Any]:
-        for batch in self._read(self._schema.names):
-            yield batch.filter(self._test).select(self._columns)
+    def _split(self) -> tuple[Condition | None, Any]:
+        """The conjuncts that marquet can test, and the rest as pyarrow's expression."""
+        ours, rest = [], []
+        for node in _conjuncts(_tree(self._test)):
+            try:
+                condition = _translate(node, self._schema)
+                self._handle.read([], *condition)  # Planning it shows a refusal.
+                ours.append(condition)
+            except _REFUSALS:
+                rest.append(_expression(node))
+        return (
+            functools.reduce(functools.partial(join, "AND"), ours) if ours else None,
+            functools.reduce(operator.and_, rest) if rest else None,
+        )
 
     def to_reader(self) -> Any:
         import pyarrow
 
         if self._test is None:
             return self._read(self._columns)
-        refusals = (InvalidArgumentError, LimitExceededError, UnsupportedError, OverflowError)
-        with contextlib.suppress(UntranslatableError, RecursionError, *refusals):
+        with contextlib.suppress(*_REFUSALS):
             return self._read(self._columns, _translate(_tree(self._test), self._schema))
+        condition, rest = None, self._test
+        with contextlib.suppress(*_REFUSALS):
+            condition, rest = self._split()
+        if rest is None:  # Each part is accepted, but not the whole.
+            condition, rest = None, self._test
+        batches = self._read(self._schema.names, condition)
         schema = pyarrow.schema([self._schema.field(name) for name in self._columns])
-        return pyarrow.RecordBatchReader.from_batches(schema, self._tested_by_pyarrow())
+        tested = (batch.filter(rest).select(self._columns) for batch in batches)
+        return pyarrow.RecordBatchReader.from_batches(schema, tested)
 
 
 @functools.cache

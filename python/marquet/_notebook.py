@@ -6,6 +6,7 @@ import html
 from collections.abc import Iterable, Mapping, Sequence
 
 from marquet import _native
+from marquet._errors import UnsupportedError
 
 _MOST_COLUMNS = 100
 _MOST_ROWS = 10
@@ -61,7 +62,10 @@ def summary_html(title: str, facts: Mapping[str, object], schema: _native.Schema
 
 def batch_html(batch: _native.Batch) -> str:
     names = batch.schema.names[:_MOST_COLUMNS]
-    rows = _native.first_rows(batch, _MOST_ROWS).to_pylist()
+    try:
+        rows = _native.first_rows(batch, _MOST_ROWS).to_pylist()
+    except UnsupportedError:  # A value that Python has no type for.
+        return schema_html(batch.schema)
     return _block(
         _table(names, ([row[name] for name in names] for row in rows)),
         _more(batch.num_rows, _MOST_ROWS, "rows"),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marquet import _native
+from marquet._errors import InvalidArgumentError
 
 _UNITS = {"M": ("timestamp", ("ms", "us", "ns")), "m": ("duration", ("s", "ms", "us", "ns"))}
 
@@ -93,6 +94,8 @@ def arrays_of_batch(batch: _native.Batch) -> dict[str, Any]:
 
 
 def _item_type(dtype: Any) -> str | None:
+    if dtype == "M8[D]":
+        return "date"
     if dtype.kind in _UNITS:
         (name, units), (unit, step) = _UNITS[dtype.kind], np.datetime_data(dtype)
         return f"{name}({unit})" if unit in units and step == 1 else None
@@ -112,6 +115,10 @@ def _batches(array: Any, schema: _native.Schema, batch_bytes: int) -> Iterator[_
         count = int(np.count_nonzero(nulls))
         validity = np.packbits(~nulls, bitorder="little").tobytes() if count else b""
         data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values
+        if values.dtype == "M8[D]":
+            days = np.where(nulls, 0, values.view("i8"))
+            if (days != (data := days.astype("i4"))).any():
+                raise InvalidArgumentError(f"column {schema.names[0]!r}: a date is out of range")
         yield _native.numpy_batch(schema, part.shape, data.tobytes(), validity, count)
 
 

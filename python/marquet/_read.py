@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _READ_OPTIONS = ReadOptions.__optional_keys__
 _OPEN_OPTIONS = OpenOptions.__optional_keys__
-_NEVER_CHANGE = frozenset([type(None), bool, int, float, str, bytes, tuple])
+_NEVER_CHANGE = frozenset([type(None), bool, int, float, str, bytes])
 
 
 def _copy(value: Any) -> Any:
@@ -47,9 +47,13 @@ def _copy(value: Any) -> Any:
 
 def _snapshot(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments as they are now, for a pickle that may be made after they have changed."""
-    copies = {name: _copy(value) for name, value in keywords.items()}
-    if isinstance(params := copies.get("params"), list | tuple):
-        copies["params"] = [_copy(param) for param in params]
+    copies = dict(keywords)
+    for name, value in keywords.items():
+        if type(value) in _NEVER_CHANGE:
+            continue
+        value = copies[name] = _copy(value)
+        if name == "params" and isinstance(value, (list, tuple)):
+            copies[name] = list(map(_copy, value))
     return copies
 
 
@@ -77,6 +81,7 @@ class _Readable:
         self._handle = native
         self._origin = origin
         self._options = options
+        self._last_twin: _Readable | None = None
 
     @property
     def _live(self) -> Any:
@@ -129,8 +134,12 @@ class _Readable:
         `"ts desc, id"`. `after` takes an earlier scan's `cursor`. `timeout` is in seconds.
         """
         keywords = _snapshot({"columns": columns, "where": where, "params": params, **options})
-        is_numbered = keywords.get("rows") is not None or keywords.get("row_groups") is not None
-        twin = self._twin_for_numbered_rows() if is_numbered else self._twin()
+        if options and (options.get("rows") is not None or options.get("row_groups") is not None):
+            twin = self._twin_for_numbered_rows()
+        elif (last := self._last_twin) is not None and last._handle is self._handle:
+            twin = last
+        else:
+            twin = self._last_twin = self._twin()
         recipe = functools.partial(twin.read, **keywords)
         return Scan(noted(self._rows().read(keywords)), progress, recipe, options.get("timeout"))
 
@@ -218,7 +227,7 @@ class _Readable:
 
     def close(self) -> None:
         """Let go of the source and of what was kept of it. Scans that exist still work."""
-        self._handle = self._origin = None
+        self._handle = self._origin = self._last_twin = None
 
     def __enter__(self) -> Self:
         return self
@@ -294,7 +303,7 @@ class File(_Readable):
 
     @property
     def num_rows(self) -> int:
-        return self.metadata.num_rows
+        return super().num_rows if self._follows else self.metadata.num_rows
 
     def page_index(self, row_group: int, column: str | int) -> PageIndex | None:
         """The pages of a leaf column in a row group, or `None` if the file does not list them."""
@@ -323,7 +332,7 @@ class File(_Readable):
     def __repr__(self) -> str:
         if self._handle is None:
             return "<File, closed>"
-        return f"<File {self.name!r}: {self.num_rows:,} rows, {self.schema!r}>"
+        return f"<File {self.name!r}: {self.metadata.num_rows:,} rows, {self.schema!r}>"
 
 
 class Dataset(_Readable):
@@ -343,7 +352,7 @@ class Dataset(_Readable):
     def table_version(self) -> int | None:
         """If it is a table, its version in Delta Lake or its snapshot's id in Iceberg."""
         version = self._live.table_version()
-        return int(version) if version else None
+        return int(version.partition(":")[0]) if version else None
 
     def refresh(self) -> None:
         """List again, and open what is new or changed. Scans made before keep their files."""

@@ -79,12 +79,14 @@ class Writer:
             raise ClosedError("the writer was made before a fork")
         return self._lock
 
-    def write(self, data: ArrowData) -> Self:
-        """Append anything with `__arrow_c_stream__` or `__arrow_c_array__`.
+    def write(self, data: ArrowData | Mapping[str, Any]) -> Self:
+        """Append a dict of columns, or anything with `__arrow_c_stream__` or `__arrow_c_array__`.
 
         Columns are matched by name, and cast where no value changes. A batch with a bad value is
         rejected whole, and the writer stays usable.
         """
+        if isinstance(data, Mapping):
+            return self._write(read_data(data, self.schema))
         return self._write(arrow_batches(data, self.schema))
 
     def _write(self, batches: _native.Batches) -> Self:

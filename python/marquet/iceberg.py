@@ -51,22 +51,27 @@ class TableView(_Readable):
         catalog: Catalog,
         options: Mapping[str, Any],
         snapshot_id: int | None = None,
+        schema_id: int | None = None,
     ) -> None:
         super().__init__(native, None, options)
         self._catalog = catalog
         self._snapshot_id = snapshot_id
+        self._schema_id = schema_id
 
     def _twin(self) -> Self:
-        return type(self)(self._live, self._catalog, self._options, self._snapshot_id)
+        return type(self)(
+            self._live, self._catalog, self._options, self._snapshot_id, self._schema_id
+        )
 
     def _twin_for_numbered_rows(self) -> TableView:
         current = self._live.describe()["current_snapshot"]
         if self._snapshot_id is not None or current is None:
             return self._twin()
-        return TableView(self._live, self._catalog, self._options, current.id)
+        schema_id = self._live.schema_named("main")
+        return TableView(self._live, self._catalog, self._options, current.id, schema_id)
 
     def _rows(self) -> _native.Dataset:
-        dataset: _native.Dataset = self._live.dataset(self._snapshot_id)
+        dataset: _native.Dataset = self._live.dataset(self._snapshot_id, self._schema_id)
         return dataset
 
     @property
@@ -97,7 +102,7 @@ class TableView(_Readable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         name = self._live.describe()["name"]
-        return _load, (self._catalog, name, self._options, self._snapshot_id)
+        return _load, (self._catalog, name, self._options, self._snapshot_id, self._schema_id)
 
 
 class Table(TableView, _Changing, _Indexed, _Upkeep):
@@ -149,15 +154,17 @@ class Table(TableView, _Changing, _Indexed, _Upkeep):
         """An earlier snapshot, with the schema that it had.
 
         A time, or its text, gives the one that was current then. One without a zone is in UTC.
-        Other text names a branch or tag.
+        Other text names a tag, or a branch, which is read with the current schema.
         """
         if isinstance(snapshot_id, datetime.datetime):
             snapshot_id = datetime.datetime.isoformat(snapshot_id)  # Without pandas' nanoseconds.
         elif isinstance(snapshot_id, datetime.date):
             snapshot_id = snapshot_id.isoformat()
+        schema_id = None
         if isinstance(snapshot_id, str):
+            schema_id = self._live.schema_named(snapshot_id)
             snapshot_id = int(self._live.snapshot_at(snapshot_id))
-        view = TableView(self._live, self._catalog, self._options, snapshot_id)
+        view = TableView(self._live, self._catalog, self._options, snapshot_id, schema_id)
         view._rows()  # Raises if there is none.
         return view
 
@@ -330,10 +337,18 @@ class Catalog:
 
 
 def _load(
-    catalog: Catalog, name: str, options: Mapping[str, Any], snapshot_id: int | None
+    catalog: Catalog,
+    name: str,
+    options: Mapping[str, Any],
+    snapshot_id: int | None,
+    schema_id: int | None = None,
 ) -> TableView:
     table = catalog.load_table(name, **options)
-    return table if snapshot_id is None else table.at(snapshot_id)
+    if snapshot_id is None:
+        return table
+    view = TableView(table._live, catalog, table._options, snapshot_id, schema_id)
+    view._rows()  # Raises if the snapshot has expired.
+    return view
 
 
 def open_table(

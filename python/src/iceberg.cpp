@@ -109,8 +109,15 @@ nb::list snapshots(const Table& table) {
   return list;
 }
 
-Dataset dataset(const Table& table, nb::handle snapshot_id) {
-  return table.dataset(to_optional_integer(snapshot_id, "snapshot_id"));
+Dataset dataset(const Table& table, nb::handle snapshot_id, nb::handle schema_id) {
+  return table.dataset(to_optional_integer(snapshot_id, "snapshot_id"),
+                       to_optional_integer(schema_id, "schema_id"));
+}
+
+nb::object schema_named(const Table& table, nb::handle name) {
+  const std::optional<std::int32_t> id =
+      table.version().metadata->schema_named(to_text(name, "a name"));
+  return id ? nb::object(nb::int_(*id)) : nb::none();
 }
 
 nb::list manifests(const Table& table, nb::handle snapshot_id) {
@@ -260,7 +267,8 @@ const Registration iceberg_registration([](nb::module_&) {
       .def("describe", describe_table)
       .def("snapshots", snapshots)
       .def("refresh", [](Table& table) { blocking([&] { table.refresh(); }); })
-      .def("dataset", dataset, any)
+      .def("dataset", dataset, any, any)
+      .def("schema_named", schema_named)
       .def("manifests", manifests, any)
       .def("files", files, any, any)
       .def("append", append, any, any, any)

@@ -82,9 +82,13 @@ VALUE table_history(VALUE self) {
   return list;
 }
 
-VALUE table_handle(VALUE self, VALUE snapshot_id) {
+/// `name` is nil, or the branch or tag that the id was found by.
+VALUE table_handle(VALUE self, VALUE snapshot_id, VALUE name) {
   const auto id = NIL_P(snapshot_id) ? std::nullopt : std::optional(integer_of(snapshot_id));
-  return wrap_dataset(Wrapped<Table>::get(self).dataset(id));
+  const Table& table = Wrapped<Table>::get(self);
+  if (NIL_P(name)) return wrap_dataset(table.dataset(id));
+  return wrap_dataset(
+      table.dataset(id, table.version().metadata->schema_named(std::string(view_of(name)))));
 }
 
 /// `point` is a Time, or the name of a branch or tag.

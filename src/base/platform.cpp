@@ -6,12 +6,16 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/sendfile.h>
+#endif
 
 #include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+#include <vector>
 
 #include "base/text.hpp"
 
@@ -96,6 +100,15 @@ bool rename_unless_it_exists(const std::string& from, const std::string& to) {
   if (::link(from.c_str(), to.c_str()) != 0) return false;
   ::unlink(from.c_str());
   return true;
+}
+
+ssize_t copy_bytes(int from, off_t offset, int to, std::size_t most) {
+#ifdef __linux__
+  if (uses_linux) return ::sendfile(to, from, &offset, most);
+#endif
+  std::vector<char> block(most);
+  const ssize_t count = ::pread(from, block.data(), most, offset);
+  return count <= 0 ? count : ::write(to, block.data(), static_cast<std::size_t>(count));
 }
 
 void start_writing_back([[maybe_unused]] int descriptor, [[maybe_unused]] std::uint64_t offset,

@@ -37,6 +37,9 @@ bool link_unnamed(int descriptor, const std::string& path);
 /// False, with `errno`, if that fails or `to` exists.
 bool rename_unless_it_exists(const std::string& from, const std::string& to);
 
+/// Appends up to `most` bytes of `from`, from `offset` on, to `to`. Returns as `write` does.
+ssize_t copy_bytes(int from, off_t offset, int to, std::size_t most);
+
 /// Has the disk start on these bytes, which leaves a later sync less to wait for.
 void start_writing_back(int descriptor, std::uint64_t offset, std::uint64_t length) noexcept;
 

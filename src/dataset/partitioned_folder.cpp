@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 
 #include "arrow/names.hpp"
 #include "base/setters.hpp"
@@ -159,7 +160,10 @@ class FolderJob {
            shown_name(root_), counted(old_.size(), "file"),
            quote(below_root(old_.front().location)));
     }
-    if (options_.existing == Existing::replace) return check_replaceable(old_);
+    if (options_.existing == Existing::replace) {
+      if (store_kind(root_) == StoreKind::local) refuse_links_out();
+      return check_replaceable(old_);
+    }
     std::erase_if(old_, [](const ObjectInfo& file) {
       return file.size == 0 || !file.location.ends_with(parquet_ending);
     });
@@ -172,6 +176,20 @@ class FolderJob {
            keys);
     }
     if (!old_.empty() && !places_.empty()) take_recorded_types(old_.front());
+  }
+
+  /// A listing follows links, and a file that one leads to is not this folder's to remove.
+  void refuse_links_out() const {
+    namespace fs = std::filesystem;
+    std::error_code error;
+    const std::string home = fs::weakly_canonical(local_path(root_), error) / "";
+    for (const ObjectInfo& file : old_) {
+      const fs::path parent = fs::path(local_path(file.location)).parent_path();
+      const std::string folder = fs::weakly_canonical(parent, error) / "";
+      if (!error && folder.starts_with(home)) continue;
+      fail(ErrorKind::already_exists, "{}: a link leads out of the folder (remove the link first)",
+           printable(file.location));
+    }
   }
 
   /// A read may open any one of the files, so all must record the same types.
@@ -208,6 +226,7 @@ class FolderJob {
     forget_partition_record(keys);
     if (!places_.empty()) keys.emplace_back(partition_columns_key, partition_record(recorded_));
     plan.new_location = [this](const std::vector<Value>& partition) {
+      check_recorded_types(partition);
       tell_of_empty_text(partition);
       return fmt::format("{}{}part-{}-{:06}{}", root_, folders_of(partition), id_, count_++,
                          parquet_ending);
@@ -225,6 +244,21 @@ class FolderJob {
       folders += partition_folder(columns_.fields[at], partition[at]) + '/';
     }
     return folders;
+  }
+
+  /// A read takes each folder's name for a value of the recorded type. Only integers widen.
+  void check_recorded_types(const std::vector<Value>& partition) const {
+    for (std::size_t at = 0; at < partition.size(); ++at) {
+      const Field& given = columns_.fields[at];
+      const DataType& kept = recorded_.fields[at].type;
+      const Value& value = partition[at];
+      const bool has_order = std::is_eq(compare(value, value));
+      if (!has_order || kept == given.type || (kept.is_integer() && given.type.is_integer()) ||
+          exactly_as(value, kept))
+        continue;
+      fail(ErrorKind::invalid_argument, "{}: column {} is {} in its files, which cannot hold {}",
+           shown_name(root_), quote(given.name), to_string(kept), to_string(value, given.type));
+    }
   }
 
   void tell_of_empty_text(const std::vector<Value>& partition) {

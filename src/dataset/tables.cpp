@@ -20,6 +20,28 @@ namespace marquet {
 
 namespace {
 
+// An Iceberg table's version is its snapshot's id. If the columns have changed since that snapshot,
+// a colon and the schema's id follow.
+
+std::string version_of(const iceberg::SnapshotView& view) {
+  const iceberg::Snapshot* snapshot = view.snapshot();
+  if (snapshot == nullptr) return {};
+  const std::int32_t schema = view.schema().id;
+  return snapshot->schema_id.value_or(schema) == schema
+             ? std::to_string(snapshot->id)
+             : fmt::format("{}:{}", snapshot->id, schema);
+}
+
+std::pair<std::optional<std::int64_t>, std::optional<std::int32_t>> snapshot_and_schema(
+    const iceberg::TableMetadata& metadata, const std::string& version) {
+  if (version.empty()) return {};
+  const auto [snapshot, suffix] = split_once(version, ':');
+  const std::optional<std::uint64_t> schema = parse_unsigned(suffix);
+  if (!schema || *schema > INT32_MAX || metadata.refs.contains(version))
+    return {metadata.snapshot_named(version), metadata.schema_named(version)};
+  return {metadata.snapshot_named(std::string(snapshot)), static_cast<std::int32_t>(*schema)};
+}
+
 class TableOpener : public std::enable_shared_from_this<TableOpener> {
  public:
   TableOpener(TableRoot root, const StorageOptions& storage, const LocationOptions& options,
@@ -108,9 +130,7 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
 
   void use_iceberg(iceberg::TableVersion version) {
     version.stats = call_.stats();
-    const std::string& name = options_.table_version;
-    const std::optional<std::int64_t> id =
-        name.empty() ? std::nullopt : std::optional(version.metadata->snapshot_named(name));
+    const auto [id, schema_id] = snapshot_and_schema(*version.metadata, options_.table_version);
     const bool is_same_table =
         earlier_.iceberg_version && iceberg::identity_of(*earlier_.iceberg_version->metadata) ==
                                         iceberg::identity_of(*version.metadata);
@@ -118,8 +138,8 @@ class TableOpener : public std::enable_shared_from_this<TableOpener> {
                                                : std::make_shared<iceberg::TableCache>(options_),
                       .iceberg_version = version,
                       .listed_version = listed_version_};
-    const iceberg::SnapshotView view(std::move(version), table.iceberg, id);
-    if (view.snapshot() != nullptr) table.version = std::to_string(view.snapshot()->id);
+    const iceberg::SnapshotView view(std::move(version), table.iceberg, id, schema_id);
+    table.version = version_of(view);
     done_(opened(iceberg::snapshot_dataset(view), std::move(table)));
   }
 

@@ -43,7 +43,9 @@ std::vector<std::string> texts_of(const JsonValue& object, std::string_view name
 Definition definition_of(const JsonValue& action) {
   Definition definition{
       text_in(of_kind(member_of(action, "format"), Kind::object, "format"), "provider"),
-      text_in(action, "schemaString"), texts_of(action, "partitionColumns")};
+      // Delta Live Tables give the schema only in a later commit.
+      member_of(action, "schemaString") != nullptr ? text_in(action, "schemaString") : "",
+      texts_of(action, "partitionColumns")};
   constexpr std::string_view mode = "delta.columnMapping.mode";
   const JsonValue* settings = member_of(action, "configuration");
   if (settings != nullptr && member_of(*settings, mode) != nullptr)

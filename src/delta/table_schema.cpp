@@ -147,6 +147,7 @@ Value partition_value(const std::string& text, const DataType& type) {
 
 TableSchema::TableSchema(const Protocol& protocol, const Definition& definition) {
   check_protocol(protocol);
+  if (definition.schema.empty()) fail(ErrorKind::corrupt, "it has no schema at this version");
   if (!equal_ignoring_case(definition.format, "parquet"))
     fail(ErrorKind::unsupported, "the format {} is not supported", quote(definition.format));
   const bool may_map = protocol.reader_version == 2 ||

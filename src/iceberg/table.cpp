@@ -126,8 +126,13 @@ void Table::refresh() {
 }
 
 Dataset Table::dataset(std::optional<std::int64_t> snapshot_id) const {
-  if (follower_ && !snapshot_id) return Dataset(follower_->rows());
-  return snapshot_dataset({version(), state_->cache, snapshot_id});
+  return dataset(snapshot_id, std::nullopt);
+}
+
+Dataset Table::dataset(std::optional<std::int64_t> snapshot_id,
+                       std::optional<std::int32_t> schema_id) const {
+  if (follower_ && !snapshot_id && !schema_id) return Dataset(follower_->rows());
+  return snapshot_dataset({version(), state_->cache, snapshot_id, schema_id});
 }
 
 std::int64_t Table::snapshot_at(const Timestamp& time) const {

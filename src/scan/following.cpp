@@ -82,7 +82,8 @@ class Following final : public Stage<Batch> {
     if (!keeps_promise(query.schema, first.schema) && !first.options.columns.items) {
       std::vector<std::string> names;
       for (const Field& field : first.dataset->schema->fields) names.push_back(field.name);
-      query = first.plan_again(rows, std::move(names));
+      Result<Query> same = attempt([&] { return first.plan_again(rows, std::move(names)); });
+      if (same.ok()) query = std::move(same).value();
     }
     if (!keeps_promise(query.schema, first.schema))
       fail(ErrorKind::changed,

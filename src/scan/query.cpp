@@ -311,11 +311,13 @@ void Query::take(const std::vector<std::int64_t>& row_numbers) {
   rows = std::move(chosen);
 }
 
-void Query::take_at(const std::vector<RowAddress>& addresses) {
+void Query::take_at(std::vector<RowAddress> addresses) {
+  for (RowAddress& address : addresses) address.file = address_of(address.file);
   if (const std::optional<File>& file = dataset->single_file) {
+    const std::string own = address_of(file->name());
     std::vector<std::int64_t> numbers;
     for (const RowAddress& address : addresses) {
-      if (address.file != file->name())
+      if (address.file != own)
         fail(ErrorKind::invalid_argument, "{}: a row of {} is not one of this file", file->name(),
              quote(address.file));
       numbers.push_back(address.row);

@@ -72,7 +72,7 @@ struct Query {
   /// Restricts it to rows by number, in the order given.
   void take(const std::vector<std::int64_t>& row_numbers);
   /// Likewise by their files and their numbers there.
-  void take_at(const std::vector<RowAddress>& addresses);
+  void take_at(std::vector<RowAddress> addresses);
   void shuffle_by(const ShuffleOptions& how);
 
   /// The same read of one file, whose first row has the number `first_row` in the dataset.

@@ -23,10 +23,20 @@ namespace {
 Scan plan_read(
     std::shared_ptr<const Dataset::State> dataset, ReadOptions options,
     std::function<void(Query&)> choose = [](Query&) {}) {
+  const std::shared_ptr<Follower> follower = dataset->follower;
   std::optional<ReadOptions> kept;
-  if (dataset->follower) kept = options;
-  Query query(std::move(dataset), std::move(options));
-  choose(query);
+  if (follower) kept = options;
+  Query query = [&] {
+    try {
+      Query resolved(std::move(dataset), std::move(options));
+      choose(resolved);
+      return resolved;
+    } catch (const Error&) {
+      // A newer version may have that column or row, and no timer would ever look for one.
+      if (follower && follower->is_in_doubt()) follower->check([](const std::optional<Error>&) {});
+      throw;
+    }
+  }();
   if (kept) {
     query.plan_again = [options = std::move(*kept), choose = std::move(choose)](
                            auto files, const Choice<std::string>& columns) {

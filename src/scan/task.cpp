@@ -5,6 +5,7 @@
 #include "cache/flights.hpp"
 #include "filter/predicate.hpp"
 #include "scan/query.hpp"
+#include "storage/posix.hpp"
 
 #include <unordered_map>
 
@@ -78,7 +79,7 @@ class NamedTasks final : public TaskFinder, public std::enable_shared_from_this<
  private:
   std::vector<FileTask> choose(std::vector<FileTask>& tasks) const {
     std::unordered_map<std::string, FileTask*> by_name;
-    for (FileTask& task : tasks) by_name.emplace(task.file.source().name(), &task);
+    for (FileTask& task : tasks) by_name.emplace(address_of(task.file.source().name()), &task);
     std::vector<FileTask> chosen;
     for (const auto& [name, rows] : rows_) {
       const auto task = by_name.find(name);
@@ -220,5 +221,9 @@ Dataset::Dataset(Schema schema, std::shared_ptr<FileFinder> finder, DatasetOptio
                                std::move(options))) {}
 
 const Schema& Dataset::schema() const { return *state_->schema; }
+
+std::string address_of(const std::string& file) {
+  return file.find("://") == file.npos ? absolute_path(file) : file;
+}
 
 }  // namespace marquet

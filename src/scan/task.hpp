@@ -138,4 +138,8 @@ std::shared_ptr<TaskFinder> tasks_by_name(std::shared_ptr<TaskFinder> all,
 
 Dataset dataset_of_tasks(Schema schema, std::shared_ptr<TaskFinder> finder, DatasetOptions options);
 
+/// A file's name in a form that is the same for a handle and for its pickle, whose paths are
+/// absolute.
+std::string address_of(const std::string& file);
+
 }  // namespace marquet

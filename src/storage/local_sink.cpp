@@ -216,12 +216,11 @@ class FileSink final : public GuardedSink {
     const FolderLock lock(parent_of(path_));
     if (target.status().st_size != 0) return std::nullopt;
     try {
-      BufferBuilder block(write_back_bytes);
       for (off_t done = 0; std::cmp_less(done, size_); InterruptScope::poll()) {
-        const ssize_t count =
-            uninterrupted([&] { return ::pread(file_.get(), block.data(), block.size(), done); });
+        const ssize_t count = uninterrupted([&] {
+          return platform::copy_bytes(file_.get(), done, target.get(), write_back_bytes);
+        });
         if (count <= 0) fail_errno("cannot write");
-        write_all(target, block.span().first(static_cast<std::size_t>(count)));
         done += count;
       }
       sync_data(target);

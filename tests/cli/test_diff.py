@@ -155,3 +155,10 @@ def test_each_side_is_fetched_once_and_only_in_the_columns_compared(cli, link, s
     assert link.traffic().bytes < 2.2 * size
     cli("diff", url, url, "--key", "id", "--columns", "kind", env=link.env)
     assert link.traffic().bytes < size / 4
+
+
+def test_nested_fields_may_differ_in_order_and_nullability(cli, tmp_path):
+    strict = pa.struct([pa.field("b", pa.int64(), False), pa.field("a", pa.int64())])
+    pq.write_table(pa.table({"s": [{"a": 1, "b": 2}]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"s": pa.array([{"a": 1, "b": 2}], strict)}), tmp_path / "b.parquet")
+    assert cli("diff", tmp_path / "a.parquet", tmp_path / "b.parquet").stdout == ""

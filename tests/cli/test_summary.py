@@ -121,3 +121,9 @@ def test_names_and_values_cannot_drive_the_terminal(cli, tmp_path):
     marquet.write({"\x1b[2J": ["\x1b[31m"]}, tmp_path / "\x1b[1m.parquet")
     marquet.write({"id": [1]}, tmp_path / "b.parquet")
     assert "\x1b" not in cli("inspect", tmp_path, "--summary").stdout
+
+
+def test_a_file_with_no_rows_is_no_drift(cli, tmp_path):
+    pq.write_table(pa.table({"id": [1]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"id": pa.array([], pa.int64())}), tmp_path / "b.parquet")
+    assert "differ" not in cli("inspect", tmp_path, "--summary").stdout.replace(str(tmp_path), "")

@@ -283,3 +283,17 @@ def test_a_long_log_gives_the_newest_version_whatever_its_hint_says(tmp_path, mi
         minio.put(f"{folder}/_delta_log/_last_checkpoint", hint)
         assert numbers(root, storage=minio.storage) == [1, 2]
     assert numbers(root, storage=minio.storage, table_version=3) == [1]
+
+
+def test_a_first_commit_may_lack_its_schema(tmp_path):
+    log = Log(tmp_path)
+    log.commit(log.file("a.parquet", range(3)))
+    first = min(tmp_path.glob("_delta_log/*.json"))
+    actions = [json.loads(line) for line in first.read_text().splitlines()]
+    whole = next(action for action in actions if "metaData" in action)
+    bare = {"metaData": {k: v for k, v in whole["metaData"].items() if k != "schemaString"}}
+    first.write_text("".join(json.dumps(bare if a is whole else a) + "\n" for a in actions))
+    log.commit(whole)
+    assert numbers(tmp_path) == [0, 1, 2]
+    with pytest.raises(marquet.CorruptError, match="no schema at this version"):
+        numbers(tmp_path, table_version=0)

@@ -120,6 +120,8 @@ class RestMock(HTTPServer):
             applies, status = self.faults.pop(0) if self.faults else (True, None)
             if applies:
                 commit = CommitTableRequest.model_validate_json(request.body)
+                # As servers on Java's library before 1.9 demand.
+                assert all(len(getattr(step, "snapshot_ids", [0])) == 1 for step in commit.updates)
                 table = self.catalog.load_table(name)
                 self.catalog.commit_table(table, commit.requirements, commit.updates)
             if status is not None:

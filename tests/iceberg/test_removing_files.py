@@ -54,7 +54,14 @@ def test_only_the_data_and_metadata_folders_are_touched(lake):
 
 
 @pytest.mark.parametrize(
-    "spelling", ["{}/data/./{}", "file:{}//data/{}", "{}/x/../data/{}", "{}/l/{}"]
+    "spelling",
+    [
+        "{}/data/./{}",
+        "file:{}//data/{}",
+        "{}/x/../data/{}",
+        "{}/l/{}",
+        "file://localhost{}/data/{}",
+    ],
 )
 def test_a_live_file_is_known_under_any_spelling(lake, spelling):
     table = small_commits(lake.ours, 1)
@@ -67,6 +74,16 @@ def test_a_live_file_is_known_under_any_spelling(lake, spelling):
     table.commit([manifest.close()])
     assert table.remove_orphans(older_than=0).orphans_removed == 1  # The manifest of `stage`.
     assert numbers(table) == [0, 1, 2]
+
+
+def test_a_live_file_under_another_scheme_is_kept(lake):
+    table = small_commits(lake.ours, 1)
+    file = plant(local(table.location) / "data" / f"{uuid.uuid4()}.parquet")
+    with table.new_manifest() as manifest:
+        manifest.add(DataFile(f"hdfs://node{file}", 1, file.stat().st_size))
+    table.commit([manifest.close()])
+    table.remove_orphans(older_than=0)
+    assert file.exists()
 
 
 def test_a_path_that_climbs_out_of_the_data_folder_is_not_removed(lake):

@@ -65,3 +65,18 @@ def test_a_value_that_the_recorded_type_cannot_hold_brings_back_the_guess(tmp_pa
     marquet.write({"id": [1], "k": pa.array([1], pa.int8())}, tmp_path, partition_by="k")
     marquet.write({"id": [2], "k": [1000]}, tmp_path, partition_by="k", existing="add")
     assert marquet.read(tmp_path).to_pydict() == {"id": [1, 2], "k": [1, 1000]}
+
+
+@pytest.mark.parametrize(
+    ("first", "added"),
+    [
+        (pa.array([0.5], pa.float32()), pa.array([0.123456789012])),
+        (pa.array([decimal.Decimal("1.5")]), pa.array([decimal.Decimal("10.25")])),
+        (pa.array([1], pa.timestamp("ms")), pa.array([1], pa.timestamp("ns"))),
+    ],
+)
+def test_an_added_value_that_would_read_back_as_another_is_refused(tmp_path, first, added):
+    marquet.write(pa.table({"id": [1], "k": first}), tmp_path, partition_by="k")
+    with pytest.raises(marquet.InvalidArgumentError, match="cannot hold"):
+        marquet.write(pa.table({"id": [2], "k": added}), tmp_path, partition_by="k", existing="add")
+    assert marquet.read(tmp_path).to_arrow()["k"].chunk(0).equals(first)

@@ -253,3 +253,12 @@ def test_text_whose_types_change_late_is_written_once(tmp_path):
     )
     assert [file.location for file in files] == list(map(str, files_in(tmp_path / "out")))
     assert ids_in(tmp_path / "out") == [0, 0.5, *range(1, 400_000)]
+
+
+def test_replace_removes_nothing_through_a_link(tmp_path):
+    marquet.write({"id": [1]}, tmp_path / "other/kept.parquet")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/link").symlink_to("../other")
+    with pytest.raises(marquet.AlreadyExistsError, match="a link leads out"):
+        marquet.write({"id": [2]}, tmp_path / "out", existing="replace")
+    assert marquet.read(tmp_path / "other").to_pylist() == [{"id": 1}]

@@ -122,3 +122,13 @@ file = marquet.open(sink.getvalue())
 assert file[1] == {"id": 2} and file.shuffled().count() == 2
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_writer_takes_arrays_in_steps_and_a_matrix_of_dates_keeps_its_shape(tmp_path):
+    days = np.array([["2024-05-01", "1969-12-31"]], "M8[D]")
+    marquet.write({"days": days}, tmp_path / "one.parquet")
+    schema = marquet.open(tmp_path / "one.parquet").schema
+    with marquet.Writer(tmp_path / "two.parquet", schema) as writer:
+        writer.write({"days": days}).write({"days": days + 1})
+    found = marquet.read(tmp_path / "two.parquet").to_numpy()["days"]
+    assert found.tolist() == [*days.tolist(), *(days + 1).tolist()] and found.shape == (2, 2)

@@ -70,3 +70,13 @@ def test_take_finds_the_rows_that_file_and_row_name(handle_and_ids):
     ]:
         with pytest.raises(marquet.InvalidArgumentError, match=message):
             handle.take(rows).to_pylist()
+
+
+@pytest.mark.parametrize("source", ["logs", "logs/a.parquet"])
+def test_pairs_from_a_relative_path_hold_in_a_worker(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    marquet.write({"id": [5, 6]}, "logs/a.parquet")
+    data = marquet.open(source)
+    pairs = [(row["_file"], row["_row"]) for row in data.read(["_file", "_row"]).to_pylist()]
+    for handle in pickle.loads(pickle.dumps(data)), marquet.open(source, revalidate=60):
+        assert handle.take(pairs[1:]).to_pylist() == [{"id": 6}]

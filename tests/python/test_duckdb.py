@@ -109,3 +109,12 @@ def test_a_lookup_in_an_indexed_folder_fetches_one_page_of_each_column(minio, li
     traffic = link.traffic()
     assert {r.target[-10:] for r in traffic.log if r.target.endswith(".parquet")} == {"31.parquet"}
     assert traffic.requests <= 4 and traffic.bytes < 200_000
+
+
+def test_a_condition_that_is_not_pushed_down_leaves_the_others_as_duckdb_means_them(tmp_path):
+    rows = {"f": [1.0, NAN, -1.0], "t": [datetime.time(1)] * 3}
+    marquet.write(rows, tmp_path / "a.parquet", schema="f double, t time(ms)")
+    ours = marquet.scan_duckdb(tmp_path / "a.parquet")  # noqa: F841
+    assert duckdb.sql(
+        "select count(*) from ours where f > 0 and t < time '10:00:00'"
+    ).fetchall() == [(2,)]

@@ -97,7 +97,8 @@ def test_numpy_in_rows_keeps_its_type(kind):
     expected = by_pyarrow(pa.Table.from_pylist(rows))
     assert stored(rows).equals(expected)
     assert stored(iter(rows)).equals(expected)
-    assert stored({"many": values.reshape(1, 2)})["many"].equals(expected["many"][:1])
+    matrix = stored({"many": values.reshape(1, 2)})["many"]
+    assert matrix.equals(expected["many"][:1].cast(pa.list_(expected["one"].type, 2)))
 
 
 @pytest.mark.parametrize(

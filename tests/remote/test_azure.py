@@ -236,6 +236,21 @@ def test_a_machines_identity_is_used_unless_it_is_ruled_out(token_used, entra, s
     }
 
 
+def test_a_machines_identity_that_is_named_comes_before_a_secret(token_used, entra, setenv):
+    setenv(AZURE_POD_IDENTITY_AUTHORITY_HOST=entra.base, AZURE_AUTHORITY_HOST=entra.base)
+    setenv(AZURE_TENANT_ID="t", AZURE_CLIENT_ID="app", AZURE_CLIENT_SECRET="secret")
+    setenv(AZURE_TOKEN_CREDENTIALS="ManagedIdentityCredential")
+    assert token_used() == "Bearer t1"
+    assert [request.headers["Metadata"] for request in entra.requests] == ["true"]
+
+
+def test_a_machines_service_is_asked_again_while_it_is_being_updated(token_used, entra, setenv):
+    setenv(AZURE_POD_IDENTITY_AUTHORITY_HOST=entra.base, AZURE_TOKEN_CREDENTIALS="prod")
+    answer, gone = entra.answer, (410, {}, '{"error": "updating"}')
+    entra.answer = lambda request: gone if len(entra.requests) == 1 else answer(request)
+    assert token_used() == "Bearer t2"
+
+
 @pytest.mark.parametrize("reply", [(400, {}, '{"error": "invalid_request"}'), (401, {}, "<html>")])
 def test_a_machine_with_no_identity_goes_without(token_used, entra, setenv, reply):
     setenv(AZURE_POD_IDENTITY_AUTHORITY_HOST=entra.base, AZURE_TOKEN_CREDENTIALS="prod")

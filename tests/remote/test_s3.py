@@ -146,7 +146,8 @@ def test_the_command_says_in_one_line_what_went_wrong(cli, minio, folder, sample
     assert "without AWS credentials" in error(
         sample_url, AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY=""
     )
-    for name, data in [("empty", b""), ("text", b"a,b\n1,2\n" * 9), ("cut", sample.data[:-99])]:
+    assert "it is empty" in error(minio.put(f"{folder}/empty", b""))
+    for name, data in [("text.parquet", b"a,b\n1,2\n" * 9), ("cut", sample.data[:-99])]:
         assert "Parquet" in error(minio.put(f"{folder}/{name}", data))
     assert "not supported" in cli.error("read", "ftp://host/key")
 

@@ -240,3 +240,17 @@ def test_a_tables_state_is_in_the_cache_until_its_handle_goes(tmp_path):
     small = marquet.Cache("16KiB")
     assert catalog.load_table("db.t", cache=small).read().to_arrow().equals(rows(0, 20))
     assert small.stats["evictions"] > 0
+
+
+@pytest.mark.parametrize("by_flag", [True, False])
+def test_a_second_run_of_the_command_makes_one_request(cli, minio, link, tmp_path, by_flag):
+    url = minio.put("tiers/command.parquet", by_marquet(rows(0, 50_000), keys="id"))
+    flags = ["--cache-directory", tmp_path, "--cache-disk-bytes", "8MiB"]
+    variables = {"MARQUET_CACHE_DIRECTORY": str(tmp_path), "MARQUET_CACHE_DISK_BYTES": "8MiB"}
+    lookup = ["read", url, "--where", "id = 777", "--format", "csv", *(flags if by_flag else [])]
+    environment = link.env | ({} if by_flag else variables)
+    first = cli(*lookup, env=environment).stdout
+    link.traffic()
+    assert cli(*lookup, env=environment).stdout == first and "777" in first
+    assert link.traffic().requests == 1
+    assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 8 << 20

@@ -230,3 +230,20 @@ def test_what_cannot_be_followed_is_refused(tmp_path):
         marquet.open(by_pyarrow(rows(0, 1)), revalidate=1)
     with pytest.raises(marquet.InvalidArgumentError, match='option "revalidate"'):
         marquet.open(tmp_path, revalidate=-1)
+
+
+def test_a_handle_that_checks_at_each_read_knows_its_length_and_learns_of_columns(tmp_path):
+    marquet.write({"id": [1, 2]}, tmp_path / "a.parquet")
+    file = marquet.open(tmp_path / "a.parquet", revalidate=0)
+    marquet.write({"id": [3, 4, 5]}, tmp_path / "a.parquet")
+    assert (len(file), file[-1]) == (3, {"id": 5})
+
+    marquet.write({"id": [6], "more": [7]}, tmp_path / "a.parquet")
+    with pytest.raises(marquet.InvalidArgumentError, match="no column"):
+        file.read(["more"])
+    eventually(lambda: "more" in file.schema.names)
+
+    scan = file.read()
+    marquet.write({"id": [8]}, tmp_path / "a.parquet")
+    with pytest.raises(marquet.ChangedError, match="make the read again"):
+        scan.to_pylist()

@@ -84,9 +84,11 @@ class Table {
   TableVersion version() const;
   void refresh();
 
-  /// The current snapshot, or an earlier one with the schema that it had. Rows come oldest commit
-  /// first. Makes no request.
+  /// The current snapshot, or an earlier one with the schema that it had, unless another is named.
+  /// Rows come oldest commit first. Makes no request.
   Dataset dataset(std::optional<std::int64_t> snapshot_id = std::nullopt) const;
+  Dataset dataset(std::optional<std::int64_t> snapshot_id,
+                  std::optional<std::int32_t> schema_id) const;
   Scan read(ReadOptions options = {}) const { return dataset().read(std::move(options)); }
 
   /// The id of the snapshot that was current at `time`, which is in UTC. Throws if none is kept.

@@ -96,6 +96,9 @@ struct TableMetadata {
   /// The id of the snapshot that is written as `name`: a branch, a tag, or an id in decimal.
   std::int64_t snapshot_named(const std::string& name) const;
 
+  /// The current schema's id if `name` is a branch. A tag or an id is read with its snapshot's own.
+  std::optional<std::int32_t> schema_named(const std::string& name) const;
+
   const TableSchema& current_schema() const { return schema(current_schema_id); }
   const PartitionSpec& default_spec() const { return spec(default_spec_id); }
 

@@ -109,7 +109,16 @@ class RestCatalog final : public Catalog, public std::enable_shared_from_this<Re
                       const TableUpdate& update) override {
     Json body;
     body["requirements"] = parse_json(update.requirements);
-    body["updates"] = parse_json(update.updates);
+    Json& steps = body["updates"] = Json::array();
+    for (const Json& step : parse_json(update.updates)) {
+      if (text_member(step, "action") != "remove-snapshots") {
+        steps.push_back(step);
+        continue;
+      }
+      // Servers on Java's library before 1.9 take only one snapshot in each.
+      for (const Json& id : array_member(step, "snapshot-ids"))
+        steps.push_back({{"action", "remove-snapshots"}, {"snapshot-ids", Json::array({id})}});
+    }
     body["identifier"]["namespace"] = table.space;
     body["identifier"]["name"] = table.name;
     Result<RestReply> reply = attempt([&] {

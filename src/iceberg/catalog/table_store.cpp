@@ -13,6 +13,12 @@
 namespace marquet::iceberg {
 namespace {
 
+/// Catalogs name an account's Data Lake host, and marquet's requests are for its Blob host.
+std::string blob_host(std::string host) {
+  if (const std::size_t at = host.find(".dfs."); at != host.npos) host.replace(at, 5, ".blob.");
+  return host;
+}
+
 using Azure = StorageOptions::Azure;
 
 constexpr std::string_view encryption_header = "x-amz-server-side-encryption";
@@ -87,7 +93,8 @@ Azure azure_in(const Properties& properties) {
     if (name == "sas-token") azure.sas_tokens[account] = value;
     if (name == "connection-string" && !account.empty() && azure.endpoint.empty()) {
       // Despite its name, Java takes it as a URL.
-      azure.endpoint = scheme_of(value).empty() ? parse_connection_string(value).endpoint : value;
+      azure.endpoint =
+          scheme_of(value).empty() ? parse_connection_string(value).endpoint : blob_host(value);
       azure.account = account;
     }
   }
@@ -98,7 +105,7 @@ Azure azure_in(const Properties& properties) {
     fill(azure.account_key, properties, key);
   }
   if (std::string host = text_property(properties, "adls.account-host"); !host.empty()) {
-    if (const std::size_t at = host.find(".dfs."); at != host.npos) host.replace(at, 5, ".blob.");
+    host = blob_host(host);
     if (azure.account.empty()) azure.account = account_at(host);
     if (azure.endpoint.empty()) azure.endpoint = host;
   }

@@ -24,6 +24,7 @@ std::string staged_prefix(const TableMetadata& metadata) {
 }  // namespace
 
 std::string plain_location(const std::string& location) {
+  if (location.starts_with("file://localhost/")) return location.substr(location.find('/', 7));
   for (const std::string_view prefix : {"file://", "file:"}) {
     if (location.starts_with(prefix)) return location.substr(prefix.size());
   }

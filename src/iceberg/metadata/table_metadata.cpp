@@ -165,6 +165,15 @@ std::int64_t TableMetadata::snapshot_named(const std::string& name) const {
   fail(ErrorKind::not_found, "the table has no snapshot, branch or tag {}", quote(name));
 }
 
+std::optional<std::int32_t> TableMetadata::schema_named(const std::string& name) const {
+  const Json document = parse_json(json);
+  const Json::object_t& all = object_member(document, "refs");
+  const auto ref = all.find(name);
+  const bool is_branch =
+      name == "main" || (ref != all.end() && optional_text(ref->second, "type") == "branch");
+  return is_branch ? std::optional(current_schema_id) : std::nullopt;
+}
+
 const Snapshot* TableMetadata::current_snapshot() const {
   return current_snapshot_id ? find_snapshot(*current_snapshot_id) : nullptr;
 }

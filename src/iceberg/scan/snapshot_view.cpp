@@ -66,7 +66,8 @@ void complete_from_header(ManifestFile& manifest, Buffer file) try {
 }  // namespace
 
 SnapshotView::SnapshotView(TableVersion version, std::shared_ptr<TableCache> cache,
-                           std::optional<std::int64_t> snapshot_id)
+                           std::optional<std::int64_t> snapshot_id,
+                           std::optional<std::int32_t> schema_id)
     : version_(std::move(version)),
       cache_(std::move(cache)),
       snapshot_(snapshot_id ? metadata().find_snapshot(*snapshot_id)
@@ -75,7 +76,8 @@ SnapshotView::SnapshotView(TableVersion version, std::shared_ptr<TableCache> cac
   if (snapshot_id && snapshot_ == nullptr) {
     fail(ErrorKind::not_found, "the table has no snapshot {}", *snapshot_id);
   }
-  if (snapshot_id && snapshot_->schema_id) schema_ = &metadata().schema(*snapshot_->schema_id);
+  if (snapshot_id && !schema_id) schema_id = snapshot_->schema_id;
+  if (schema_id) schema_ = &metadata().schema(*schema_id);
 }
 
 void SnapshotView::read_manifests(const Call& call, Callback<Manifests> done) const {

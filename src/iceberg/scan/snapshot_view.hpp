@@ -21,7 +21,8 @@ class SnapshotView {
 
   /// Without an id, the current snapshot with the current schema.
   SnapshotView(TableVersion version, std::shared_ptr<TableCache> cache,
-               std::optional<std::int64_t> snapshot_id = std::nullopt);
+               std::optional<std::int64_t> snapshot_id = std::nullopt,
+               std::optional<std::int32_t> schema_id = std::nullopt);
 
   const TableVersion& version() const noexcept { return version_; }
   const TableMetadata& metadata() const noexcept { return *version_.metadata; }

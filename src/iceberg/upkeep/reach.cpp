@@ -9,16 +9,20 @@
 #include "iceberg/metadata/types.hpp"
 #include "iceberg/metadata/updates.hpp"
 #include "iceberg/write/commit_memory.hpp"
+#include "remote/http/url.hpp"
 #include "remote/stores.hpp"
 #include "storage/source.hpp"
 
 namespace marquet::iceberg {
 namespace {
 
-/// Dots and doubled slashes are part of a key, but some stores resolve them.
+/// Dots and doubled slashes are part of a key, but some stores resolve them. Writers may reach one
+/// place by several schemes and hosts, so only the path counts.
 std::size_t hash_of_place(const std::string& location) {
-  const std::filesystem::path path(without_account(canonical_location(location)));
-  return std::hash<std::string>()(path.lexically_normal().native());
+  std::string place = canonical_location(location);
+  if (const std::string scheme = scheme_of(place); !scheme.empty())
+    place.erase(0, place.find('/', scheme.size() + 3));
+  return std::hash<std::string>()(std::filesystem::path(place).lexically_normal().native());
 }
 
 }  // namespace

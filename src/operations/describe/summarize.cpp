@@ -106,7 +106,7 @@ class Totaller {
     }
     values.value_count = footer.num_rows();
     add_values(values, column);
-    add_form(form, file.name(), column);
+    if (footer.num_rows() != 0) add_form(form, file.name(), column);
   }
 
   /// Returns what the footer tells of its values.

@@ -24,6 +24,16 @@ namespace marquet {
 
 namespace {
 
+/// Without what is no difference among columns either: nullability, and the order of fields.
+DataType loosened(DataType type) {
+  for (Field& child : type.children) {
+    child.nullable = true;
+    child.type = loosened(std::move(child.type));
+  }
+  if (type.id == TypeId::structure) std::ranges::sort(type.children, {}, &Field::name);
+  return type;
+}
+
 std::string name_of_side(const Input& input) {
   const auto* location = std::get_if<Location>(&input);
   if (location == nullptr) return std::get<std::shared_ptr<InputStream>>(input)->name();
@@ -176,7 +186,8 @@ class Comparer {
       std::optional<Equality> equality =
           Equality::of(before_.schema().fields[*source].type, after_.schema().fields[at].type);
       const std::string type = to_string(new_fields[at].type);
-      if (!equality || type != to_string(old_fields[*source].type)) {
+      if (!equality || to_string(loosened(new_fields[at].type)) !=
+                           to_string(loosened(old_fields[*source].type))) {
         tell('~', old_fields[*source],
              fmt::format(" -> {}{}", printable(type), equality ? "" : " (values not compared)"));
       }

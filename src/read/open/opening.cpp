@@ -12,6 +12,7 @@
 #include "read/fetch/requests.hpp"
 #include "read/open/handle.hpp"
 #include "storage/source.hpp"
+#include "storage/stored_source.hpp"
 
 namespace marquet {
 namespace {
@@ -149,7 +150,9 @@ class Opening : public std::enable_shared_from_this<Opening> {
   }
 
   void confirm(const Tail& tail) {
-    if (!is_lasting(tail.version)) return fetch_tail(call_);
+    // A user's source that overlooks the condition would pass the old rows off as current.
+    const bool heeds_versions = dynamic_cast<const StoredSource*>(object_->source.get()) != nullptr;
+    if (!heeds_versions || !is_lasting(tail.version)) return fetch_tail(call_);
     has_version(object_->source, tail.version, call_,
                 then<bool>(call_, failed(), [self = shared_from_this(), tail](bool is_same) {
                   self->count_round(1, is_same ? 1 : 0);

@@ -63,25 +63,33 @@ ChunkPlan::ChunkPlan(std::size_t leaf_index, const ChunkMetadata& chunk,
   data = {first_page, data.end() - first_page};
 }
 
-std::vector<std::size_t> ChunkPlan::pages_for(const RowSelection& rows) const {
-  const std::vector<PageLocation>& pages = index->pages;
-  std::vector<std::size_t> ordinals;
+namespace {
+
+void visit_pages(std::span<const PageLocation> pages, const RowSelection& rows, const auto& visit) {
   auto page = pages.begin();
   for (const RowRange range : rows.ranges()) {
     page = std::partition_point(page, pages.end(), [&](const PageLocation& location) {
       return location.first_row + location.num_rows <= range.begin;
     });
     for (; page != pages.end() && page->first_row < range.end; ++page) {
-      if (page->num_rows != 0) ordinals.push_back(static_cast<std::size_t>(page - pages.begin()));
+      if (page->num_rows != 0) visit(static_cast<std::size_t>(page - pages.begin()));
     }
   }
+}
+
+}  // namespace
+
+std::vector<std::size_t> ChunkPlan::pages_for(const RowSelection& rows) const {
+  std::vector<std::size_t> ordinals;
+  visit_pages(index->pages, rows, [&](std::size_t page) { ordinals.push_back(page); });
   return ordinals;
 }
 
 std::uint64_t ChunkPlan::bytes_for(const RowSelection& rows) const {
   if (!index) return rows.empty() ? 0 : data.length;
   std::uint64_t bytes = 0;
-  for (const std::size_t page : pages_for(rows)) bytes += index->pages[page].range.length;
+  visit_pages(index->pages, rows,
+              [&](std::size_t page) { bytes += index->pages[page].range.length; });
   return bytes;
 }
 

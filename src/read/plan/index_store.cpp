@@ -1,5 +1,8 @@
 #include "read/plan/index_store.hpp"
+#include "base/async/stop_scope.hpp"
 #include "format/bloom_filter.hpp"
+#include "format/chunk_reader.hpp"
+#include "format/footer.hpp"
 #include "read/fetch/fetch.hpp"
 #include "read/fetch/kept_bytes.hpp"
 
@@ -9,6 +12,21 @@ namespace marquet {
 namespace {
 
 constexpr std::size_t allocation_overhead = 16;
+constexpr std::size_t bounds_a_summary = 8;
+
+/// What holds of all of `parts`. It knows no more than their bounds.
+Statistics summary_of(std::span<const Statistics> parts) {
+  const Value* min = nullptr;
+  const Value* max = nullptr;
+  for (const Statistics& part : parts) {
+    if (part.value_count > 0 && part.null_count == part.value_count) continue;
+    if (!part.min || !part.max || !std::is_lteq(compare(*part.min, *part.max))) return {};
+    if (min != nullptr && compare(*part.min, *min) == std::partial_ordering::unordered) return {};
+    if (min == nullptr || compare(*part.min, *min) < 0) min = &*part.min;
+    if (max == nullptr || compare(*part.max, *max) > 0) max = &*part.max;
+  }
+  return min != nullptr ? Statistics{*min, *max} : Statistics();
+}
 
 std::size_t heap_bytes(const std::optional<Value>& bound) {
   if (!bound) return 0;
@@ -88,10 +106,44 @@ std::size_t OffsetIndexArtifact::memory_bytes() const {
   return sizeof(*this) + pages.capacity() * sizeof(PageLocation) + 3 * allocation_overhead;
 }
 
+void ColumnIndexArtifact::summarize() {
+  while (level(summaries_.size()).size() > bounds_a_summary) {
+    const std::span below = level(summaries_.size());
+    std::vector<Statistics> above;
+    above.reserve((below.size() + bounds_a_summary - 1) / bounds_a_summary);
+    for (std::size_t at = 0; at < below.size(); at += bounds_a_summary)
+      above.push_back(summary_of(below.subspan(at, std::min(bounds_a_summary, below.size() - at))));
+    summaries_.push_back(std::move(above));
+  }
+}
+
+RowSelection ColumnIndexArtifact::matching(const Predicate& predicate) const {
+  RowSelection found;
+  search(predicate, summaries_.size(), 0, SIZE_MAX, found);
+  return found;
+}
+
+void ColumnIndexArtifact::search(const Predicate& predicate, std::size_t height, std::size_t first,
+                                 std::size_t end, RowSelection& found) const {
+  const std::vector<Statistics>& bounds = level(height);
+  for (std::size_t at = first; at < std::min(end, bounds.size()); ++at) {
+    if (!predicate.may_match(bounds[at])) continue;
+    if (height == 0) {
+      found.add({static_cast<std::int64_t>(at), static_cast<std::int64_t>(at) + 1});
+    } else {
+      search(predicate, height - 1, at * bounds_a_summary, (at + 1) * bounds_a_summary, found);
+    }
+  }
+}
+
 std::size_t ColumnIndexArtifact::memory_bytes() const {
-  std::size_t bytes = sizeof(*this) + index.pages.capacity() * sizeof(Statistics);
-  for (const Statistics& page : index.pages) bytes += heap_bytes(page.min) + heap_bytes(page.max);
-  return bytes + 3 * allocation_overhead;
+  std::size_t bytes = sizeof(*this) + 2 * allocation_overhead;
+  for (std::size_t height = 0; height <= summaries_.size(); ++height) {
+    bytes += level(height).capacity() * sizeof(Statistics) + allocation_overhead;
+    for (const Statistics& each : level(height))
+      bytes += heap_bytes(each.min) + heap_bytes(each.max);
+  }
+  return bytes;
 }
 
 std::uint64_t artifact_key(std::uint64_t offset, const LeafColumn& column) {
@@ -172,7 +224,34 @@ std::shared_ptr<const ColumnIndexArtifact> IndexStore::column_index(const ChunkM
       artifact_key(chunk.column_index->offset, metadata.columns()[column]),
       [&](ByteSpan bytes, ColumnIndexArtifact& out) {
         out.index = parse_column_index(bytes, metadata.footer(), column);
+        if (handle_->artifacts) out.summarize();
       });
+}
+
+std::shared_ptr<const ColumnIndexArtifact> IndexStore::group_bounds(std::size_t column) {
+  const Metadata& metadata = handle_->metadata;
+  const std::size_t groups = metadata.row_groups().size();
+  if (!handle_->artifacts || handle_->from_saved_metadata || groups <= bounds_a_summary)
+    return nullptr;
+  // It is filed under an offset in the footer, where no chunk's own index can be.
+  const std::uint64_t key =
+      artifact_key(metadata.footer().data_end() + column, metadata.columns()[column]);
+  std::shared_ptr<const Artifact>& held = parsed_[{ArtifactKind::column_index, key}];
+  if (!held) held = handle_->artifacts->find(handle_->object->key, ArtifactKind::column_index, key);
+  if (auto known = std::dynamic_pointer_cast<const ColumnIndexArtifact>(held)) return known;
+
+  const auto bounds = std::make_shared<ColumnIndexArtifact>();
+  bounds->index.pages.resize(groups);
+  for (std::size_t group = 0; group < groups; ++group) {
+    StopScope::check_now_and_then();
+    // A chunk that is damaged may match, and says so itself if it is read.
+    Result<ChunkMetadata> chunk = attempt([&] { return usable_chunk(metadata, group, column); });
+    if (chunk.ok()) bounds->index.pages[group] = std::move(chunk).value().statistics;
+  }
+  bounds->summarize();
+  handle_->artifacts->keep(handle_->object->key, ArtifactKind::column_index, key, bounds);
+  held = bounds;
+  return bounds;
 }
 
 }  // namespace marquet

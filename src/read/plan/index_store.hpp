@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "format/page_index.hpp"
+#include "marquet/filter.hpp"
+#include "read/decode/row_selection.hpp"
 #include "read/open/handle.hpp"
 
 namespace marquet {
@@ -21,9 +23,28 @@ struct OffsetIndexArtifact final : Artifact {
   std::size_t memory_bytes() const override;
 };
 
-struct ColumnIndexArtifact final : Artifact {
+/// The bounds of a chunk's pages, or of a column's chunks.
+class ColumnIndexArtifact final : public Artifact {
+ public:
   ColumnIndex index;
+
+  /// Puts a tree of wider bounds over those of `index`. Where the values are anywhere near in
+  /// order, a search then tests only a few, and it need not trust the order that a writer states.
+  void summarize();
+
+  /// The places of the bounds that `may_match`.
+  RowSelection matching(const Predicate& predicate) const;
+
   std::size_t memory_bytes() const override;
+
+ private:
+  const std::vector<Statistics>& level(std::size_t height) const {
+    return height == 0 ? index.pages : summaries_[height - 1];
+  }
+  void search(const Predicate& predicate, std::size_t height, std::size_t first, std::size_t end,
+              RowSelection& found) const;
+
+  std::vector<std::vector<Statistics>> summaries_;  // From the lowest level up.
 };
 
 /// Bytes of the file's tail that planning wants.
@@ -60,6 +81,10 @@ class IndexStore {
                                                           std::int64_t num_rows);
   std::shared_ptr<const ColumnIndexArtifact> column_index(const ChunkMetadata& chunk,
                                                           std::size_t column);
+
+  /// The bounds of a column in each row group, which spare later reads the footer. Null where that
+  /// would not pay.
+  std::shared_ptr<const ColumnIndexArtifact> group_bounds(std::size_t column);
 
  private:
   template <typename Parsed, typename Parse>

@@ -74,11 +74,27 @@ Planner::Planner(std::shared_ptr<const FileQuery> query, const CostModel& cost,
   }
 }
 
+/// The ordinals of the row groups whose metadata is worth decoding.
+RowSelection Planner::possible_groups() {
+  const RowSelection all({0, std::ssize(file_.metadata.row_groups())});
+  if (query_->rows || query_->row_groups || query_->filter.never()) return all;
+  return query_->filter.may_match(all, [&](const ColumnTest& test) {
+    const auto bounds = test.on_leaf() ? store_.group_bounds(test.leaf()) : nullptr;
+    return bounds ? bounds->matching(test.predicate) : all;
+  });
+}
+
 void Planner::choose_candidates() {
   const std::span<const RowGroupMetadata> groups = file_.metadata.row_groups();
   pruning_.row_groups = groups.size();
   std::int64_t rows_wanted = query_->limit.value_or(INT64_MAX);
+  const RowSelection possible = possible_groups();
   for (const RowGroupMetadata& group : groups) {
+    const auto ordinal = static_cast<std::int64_t>(group.ordinal);
+    if (!possible.overlaps({ordinal, ordinal + 1})) {
+      ++pruning_.by_statistics;
+      continue;
+    }
     Candidate candidate{.row_group = group.ordinal};
     if (rows_wanted > 0) candidate.rows = rows_of(group);
     if (candidate.rows.empty()) {
@@ -235,10 +251,13 @@ std::optional<RowSelection> Planner::pages_that(BoundsTest pass, Candidate& cand
   if (!usable) return std::nullopt;
 
   RowSelection rows;
-  for (std::size_t page = 0; page < places->pages.size(); ++page) {
-    const PageLocation& location = places->pages[page];
-    if ((test.predicate.*pass)(bounds->index.pages[page])) {
-      rows.add({location.first_row, location.first_row + location.num_rows});
+  const RowSelection possible = bounds->matching(test.predicate);
+  for (const RowRange pages : possible.ranges()) {
+    for (auto page = static_cast<std::size_t>(pages.begin); std::cmp_less(page, pages.end);
+         ++page) {
+      const PageLocation& location = places->pages[page];
+      if (pass == &Predicate::may_match || (test.predicate.*pass)(bounds->index.pages[page]))
+        rows.add({location.first_row, location.first_row + location.num_rows});
     }
   }
   return rows;

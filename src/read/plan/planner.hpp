@@ -68,6 +68,7 @@ class Planner {
     bool filter_is_ordered = false;
   };
 
+  RowSelection possible_groups();
   void choose_candidates();
   RowSelection rows_of(const RowGroupMetadata& group) const;
   const ChunkMetadata& chunk(Candidate& candidate, std::size_t leaf) const;

@@ -94,6 +94,11 @@ BearerSource entra_tokens(const StorageOptions& options) {
       .client = first_set({given.client_id, environment({"AZURE_CLIENT_ID"})}),
       .secret = first_set({given.client_secret, environment({"AZURE_CLIENT_SECRET"})}),
       .token_file = environment({"AZURE_FEDERATED_TOKEN_FILE"})};
+  // As in Azure's SDKs, a credential that is named here is the only one of the environment's.
+  const std::string chosen = to_lower(trim(environment({"AZURE_TOKEN_CREDENTIALS"})));
+  const bool is_managed = chosen == "managedidentitycredential";
+  if (is_managed || chosen == "workloadidentitycredential") principal.secret = given.client_secret;
+  if (is_managed) principal.token_file.clear();
   if (!principal.secret.empty() || !principal.token_file.empty()) {
     return from_principal(principal, http_options(options));
   }

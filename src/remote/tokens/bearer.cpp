@@ -65,7 +65,12 @@ BearerToken ask_machine_for_token(const HttpRequest& request,
   Result<HttpResponse> answer = attempt([&] { return send_and_wait(request, http); });
   if (!answer.ok() || means_none(answer.value())) return none;
   http.max_tries = service_tries;
-  if (is_transient(answer.value())) answer = send_and_wait(request, http);
+  // Azure's answers so while it is being updated.
+  http.retry_if = [](const HttpResponse& reply) {
+    return reply.status == 404 || reply.status == 410;
+  };
+  if (is_transient(answer.value()) || http.retry_if(answer.value()))
+    answer = send_and_wait(request, http);
   return means_none(answer.value()) ? none : token_in(answer.value());
 }
 

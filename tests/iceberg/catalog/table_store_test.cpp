@@ -16,6 +16,11 @@ TEST(StorageProperties, PutTheBucketInTheHostWhereThatCanWork) {
   EXPECT_EQ(path_style("", "false"), std::nullopt);
 }
 
+TEST(StorageProperties, NameTheBlobHostWhereACatalogNamesTheDataLakeOne) {
+  const Properties vended = {{"adls.connection-string.a", "https://a.dfs.core.windows.net"}};
+  EXPECT_EQ(with_store_properties({}, vended).azure.endpoint, "https://a.blob.core.windows.net");
+}
+
 TEST(StorageProperties, YieldToTheCallersOwnCredentials) {
   const Properties vended = {{"adls.sas-token.a.dfs.core.windows.net", "sig=theirs"},
                              {"adls.account-host", "a.dfs.core.windows.net"},

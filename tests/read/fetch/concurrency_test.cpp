@@ -181,9 +181,11 @@ TEST_F(SharedFetch, FiveHundredLookupsWaitAtOnceWithNoThreadOfTheirOwn) {
   }));
 }
 
-TEST(Embedding, EachRefusalOfMemoryGivesAnErrorOrTheRowAndAllIsReturned) {
+/// Refuses memory at each point of a lookup in turn, and gives how many of them failed.
+std::size_t failures_of_refused_lookups(bool goes_on_refusing) {
   const auto executor = std::make_shared<ManualExecutor>();
   CountingMemory memory;
+  memory.goes_on_refusing = goes_on_refusing;
   std::size_t failures = 0;
   for (std::size_t refused = 0; refused == 0 || memory.allocations > memory.refuse_at; ++refused) {
     {
@@ -198,9 +200,17 @@ TEST(Embedding, EachRefusalOfMemoryGivesAnErrorOrTheRowAndAllIsReturned) {
       failures += run.outcome() == "500" ? 0 : 1;
     }
     executor->run_all();
-    ASSERT_EQ(memory.bytes, 0);
+    EXPECT_EQ(memory.bytes, 0);
   }
-  EXPECT_GT(failures, 0);
+  return failures;
+}
+
+TEST(Embedding, EachRefusalOfMemoryGivesAnErrorOrTheRowAndAllIsReturned) {
+  EXPECT_GT(failures_of_refused_lookups(true), 0);
+}
+
+TEST(Embedding, ALookupOutlivesOneRefusalOfMemory) {
+  EXPECT_EQ(failures_of_refused_lookups(false), 0);
 }
 
 struct Detached {

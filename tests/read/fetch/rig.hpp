@@ -79,7 +79,8 @@ class ManualExecutor final : public Executor {
 class CountingMemory final : public MemoryResource {
  public:
   void* allocate(std::size_t size) override {
-    if (allocations++ == refuse_at) return nullptr;
+    const std::size_t number = allocations++;
+    if (number == refuse_at || (number > refuse_at && goes_on_refusing)) return nullptr;
     bytes += size;
     return operator new(size);
   }
@@ -91,6 +92,7 @@ class CountingMemory final : public MemoryResource {
   std::size_t bytes = 0;
   std::size_t allocations = 0;
   std::size_t refuse_at = SIZE_MAX;
+  bool goes_on_refusing = false;
 };
 
 /// Opens on `executor`, which also becomes the file's.

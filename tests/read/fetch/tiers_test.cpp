@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "read/fetch/rig.hpp"
+#include "storage/stored_source.hpp"
 #include "support/scratch.hpp"
 
 namespace marquet::test {
@@ -13,6 +14,24 @@ namespace {
 std::string own_cache_file(const Scratch& folder) {
   return folder / ("marquet-1-" + std::to_string(::geteuid()) + ".cache");
 }
+
+/// Only such a source is asked whether its object has changed, and not for its tail.
+struct OfAStore final : StoredSource {
+  explicit OfAStore(std::shared_ptr<Source> source) : inner(std::move(source)) {}
+
+  std::string name() const override { return inner->name(); }
+  std::string identity() const override { return inner->identity(); }
+  std::string location() const override { return {}; }
+  void read_tail(std::uint64_t length, const Call& call, Callback<Tail> done) override {
+    inner->read_tail(length, call, std::move(done));
+  }
+  void read(std::vector<ByteRange> ranges, const std::string& version, const Call& call,
+            RangeCallback done) override {
+    inner->read(std::move(ranges), version, call, std::move(done));
+  }
+
+  std::shared_ptr<Source> inner;
+};
 
 TEST(DiskTier, ReadsWhatItsFirstFormatStored) {
   const Scratch folder;
@@ -23,8 +42,9 @@ TEST(DiskTier, ReadsWhatItsFirstFormatStored) {
   // The cache has all of the file, so these bytes are never looked at.
   const auto source =
       std::make_shared<TestSource>(Buffer::from_string(std::string(100, '?')), "store/a", "v1");
-  const File file = File::open(
-      source, {.cache = std::make_shared<Cache>(CacheOptions{.directory = folder.path()})});
+  const File file =
+      File::open(std::make_shared<OfAStore>(source),
+                 {.cache = std::make_shared<Cache>(CacheOptions{.directory = folder.path()})});
   std::vector<std::int64_t> all(300);
   std::iota(all.begin(), all.end(), 0);
   EXPECT_EQ(ids_of(file.read().collect()), all);
@@ -40,9 +60,10 @@ TEST(DiskTier, ForgetsAPageThatCameDamaged) {
   };
   const File first = open();
   source->spoil = [](std::string& bytes) { bytes.back() ^= 1; };
-  EXPECT_THROW(lookup(first, 7).collect(), Error);
+  const ReadOptions seventh{.columns = {"id"}, .where = "id = 7"};
+  EXPECT_THROW(first.read(seventh).collect(), Error);
   source->spoil = nullptr;
-  EXPECT_THAT(ids_of(lookup(open(), 7).collect()), testing::ElementsAre(7));
+  EXPECT_EQ(open().read(seventh).count(), 1);
 }
 
 /// Refuses what would take it past a limit.

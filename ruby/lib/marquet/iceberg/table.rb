@@ -6,18 +6,19 @@ module Parquet
     class TableView
       include Readable
 
-      def initialize(native, opening, snapshot_id = nil)
+      def initialize(native, opening, snapshot_id = nil, name = nil)
         @native = native
         @opening = opening
         @input = opening.input
         @snapshot_id = snapshot_id
+        @name = name
       end
 
       def inspect = "#<#{self.class} #{@native.describe["name"]}>"
 
       private
 
-      def current_handle = @native.handle(@snapshot_id)
+      def current_handle = @native.handle(@snapshot_id, @name)
     end
 
     # A table, from a `Catalog`. It stays on its snapshot until `refresh`, `revalidate:` or a commit
@@ -47,9 +48,10 @@ module Parquet
       end
 
       # An earlier snapshot, with the schema that it had: by itself or its id, by the name of a
-      # branch or tag, or the one that was current at a Time.
+      # branch or tag, or the one that was current at a Time. A branch has the current schema.
       def at(point)
-        TableView.new(@native, @opening, snapshot_id_of(point)).tap(&:schema)
+        name = point.to_s if point in String | Symbol
+        TableView.new(@native, @opening, snapshot_id_of(point), name).tap(&:schema)
       end
 
       private
