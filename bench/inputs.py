@@ -96,15 +96,27 @@ class Inputs:
             kept.unlink()
         return self._made(kept.name, write)
 
+    def indexed_events(self) -> Path:
+        """About 100 files that marquet laid out, with a key index of `request_id`."""
+        import marquet
+
+        folder = self._folder / "indexed-events"
+        if not folder.exists():
+            marquet.write(marquet.read(self.events()), folder, file_bytes="2MB", keys="request_id")
+        marquet.index(folder, keys="request_id")
+        return folder
+
     def events_for_sqlite(self) -> Path:
-        """The table `events`, with `id` as its primary key."""
+        """The table `events`, with `id` as its primary key and an index of `request_id`."""
 
         def write(path: Path) -> None:
+            columns = ["id", "request_id", "output"]
             with contextlib.closing(sqlite3.connect(path)) as database, database:
-                database.execute("CREATE TABLE events (id INTEGER PRIMARY KEY, output TEXT)")
-                for batch in pq.ParquetFile(self.events()).iter_batches(columns=["id", "output"]):
+                database.execute("CREATE TABLE events (id INTEGER PRIMARY KEY, request_id, output)")
+                for batch in pq.ParquetFile(self.events()).iter_batches(columns=columns):
                     rows = zip(*batch.to_pydict().values(), strict=True)
-                    database.executemany("INSERT INTO events VALUES (?, ?)", rows)
+                    database.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+                database.execute("CREATE INDEX by_request ON events (request_id)")
 
         return self._made("events.sqlite", write)
 

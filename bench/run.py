@@ -21,6 +21,7 @@ import caching
 import local_lookups
 import over_link
 import programs
+import starting
 import whole_files
 from engines import NAMES
 from inputs import Inputs, UnavailableError
@@ -32,7 +33,7 @@ Benchmark = Callable[[Inputs, Report], None]
 _BENCH = Path(__file__).resolve().parent
 _HEADLINE = (
     *("scan-flights", "scan-events", "scan-nested", "scan-lineitem", "write-flights"),
-    *("lookup-beside-requests", "lookup-cpu"),
+    *("lookup-beside-requests", "lookup-cpu-file"),
 )
 
 
@@ -73,7 +74,10 @@ def _benchmarks(arguments: argparse.Namespace) -> dict[str, Benchmark]:
         },
         **{name: lookup.run for name, lookup in over_link.LOOKUPS.items()},
         "lookup-beside-requests": over_link.beside_bare_requests,
-        "lookup-cpu": local_lookups.cpu,
+        "lookup-cpu-file": local_lookups.in_a_file,
+        "lookup-cpu-index": local_lookups.by_the_index,
+        "lookup-cpu-ruby": local_lookups.from_ruby,
+        "starting": starting.run,
         "remote-scan": over_link.scan,
         "remote-stragglers": over_link.stragglers,
         "kernels": _kernels,

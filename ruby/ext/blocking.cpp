@@ -68,6 +68,52 @@ void leave_signals_to_ruby() {
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
+/// A thread that has done its work waits a moment for more, since starting one costs several times
+/// what a lookup from the cache does.
+class Workers {
+ public:
+  /// Used under the GVL. A child of `fork` lacks its parent's threads, and so has its own.
+  static Workers& of_process() {
+    static Workers* current = nullptr;
+    if (current == nullptr || current->generation_ != process_generation()) current = new Workers;
+    return *current;
+  }
+
+  void run(std::function<void()> work) {
+    std::unique_lock lock(mutex_);
+    if (idle_ > waiting_.size()) {
+      waiting_.push_back(std::move(work));
+      lock.unlock();
+      return has_work_.notify_one();
+    }
+    lock.unlock();
+    std::thread([this, work = std::move(work)]() mutable {
+      leave_signals_to_ruby();
+      for (; work; work = next()) std::exchange(work, nullptr)();
+    }).detach();
+  }
+
+ private:
+  /// Null if none comes.
+  std::function<void()> next() {
+    constexpr std::chrono::milliseconds longest_idle{100};
+    std::unique_lock lock(mutex_);
+    ++idle_;
+    const bool has_work = has_work_.wait_for(lock, longest_idle, [&] { return !waiting_.empty(); });
+    --idle_;
+    if (!has_work) return nullptr;
+    std::function<void()> work = std::move(waiting_.back());
+    waiting_.pop_back();
+    return work;
+  }
+
+  const std::uint64_t generation_ = process_generation();
+  std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::vector<std::function<void()>> waiting_;  // Each has an idle thread on its way.
+  std::size_t idle_ = 0;
+};
+
 /// The threads of `dispose_apart`. Used under the GVL.
 struct Disposals {
   std::uint64_t generation = process_generation();
@@ -231,11 +277,11 @@ void* join_exchange(void* exchange) {
 }  // namespace
 
 Job::Job(std::function<void()> work) : exchange_(std::make_shared<Exchange>()) {
-  std::thread([exchange = exchange_, work = std::move(work)]() mutable {
-    leave_signals_to_ruby();
+  Workers::of_process().run([exchange = exchange_, work = std::move(work)]() mutable {
     current_exchange = exchange.get();
     exchange->work(std::exchange(work, nullptr));
-  }).detach();
+    current_exchange = nullptr;
+  });
 }
 
 Job::~Job() {

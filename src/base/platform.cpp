@@ -11,11 +11,11 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
-#include <vector>
 
 #include "base/text.hpp"
 
@@ -106,8 +106,8 @@ ssize_t copy_bytes(int from, off_t offset, int to, std::size_t most) {
 #ifdef __linux__
   if (uses_linux) return ::sendfile(to, from, &offset, most);
 #endif
-  std::vector<char> block(most);
-  const ssize_t count = ::pread(from, block.data(), most, offset);
+  std::array<char, std::size_t{16} << 10> block{};
+  const ssize_t count = ::pread(from, block.data(), std::min(most, block.size()), offset);
   return count <= 0 ? count : ::write(to, block.data(), static_cast<std::size_t>(count));
 }
 

@@ -4,8 +4,9 @@
 //
 // Kernels are built for AVX2, SSE4 and NEON, and as plain C++ for every other CPU. Their tables
 // assume vectors of at most 256 bits, a size that is known when compiling.
+// The bit above NEON's is NEON without AES, in releases that have it.
 #define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+  (~(HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_NEON << 1 | HWY_EMU128 | HWY_SCALAR))
 
 // Whether the target being compiled has vector instructions. A kernel runs its vector loop under
 // this, and finishes with a plain loop that the fallback target uses for all values.

@@ -1,6 +1,8 @@
 """Which schema each way of naming a snapshot is read with."""
 
 import pickle
+import shutil
+from pathlib import Path
 
 import marquet
 import pytest
@@ -22,7 +24,10 @@ def table(lake):
 
 @pytest.mark.parametrize(("name", "secret"), [("main", None), ("dev", None), ("then", "x")])
 def test_a_branch_has_the_tables_schema_and_a_tag_its_snapshots(table, name, secret):
-    views = [table.at(name), marquet.open(table.metadata_location, table_version=name)]
+    current = Path(table.metadata_location.removeprefix("file://"))
+    shutil.copy(current, current.with_name("v1.metadata.json"))
+    current.with_name("version-hint.text").write_text("1")
+    views = [table.at(name), marquet.open(current.parent.parent, table_version=name)]
     for view in *views, *pickle.loads(pickle.dumps(views)):
         assert view.read().to_pylist() == [{"id": 1, "secret": secret}]
 

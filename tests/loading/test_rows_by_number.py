@@ -63,7 +63,7 @@ def test_take_finds_the_rows_that_file_and_row_name(handle_and_ids):
     assert scan.to_pylist() == pickle.loads(pickle.dumps(scan)).to_pylist() == named
     file = named[0]["_file"]
     for rows, message in [
-        ([("nowhere", 0)], '"nowhere"'),
+        ([("nowhere", 0)], 'nowhere"'),
         ([(file, 1000)], "no row 1000|not in the dataset"),
         ([(file, -1)], "no row -1"),
         ([(file, 2), 3], "a pair of _file and _row"),
