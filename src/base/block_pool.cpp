@@ -9,13 +9,12 @@
 #include <bit>
 #include <chrono>
 #include <cstdlib>
-#include <ctime>
+
 #include <deque>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "base/platform.hpp"
 #include "base/process.hpp"
 #include "base/reserve.hpp"
 
@@ -34,9 +33,6 @@ constexpr std::size_t smallest_mapped = std::size_t{128} << 10;
 constexpr std::size_t most_idle = std::size_t{2} << 30;
 constexpr std::size_t most_idle_for_good = std::size_t{256} << 20;
 constexpr std::chrono::seconds longest_idle{10};
-
-// A huge page makes the unused end of each block resident too, which small budgets cannot spare.
-constexpr std::size_t least_for_huge_pages = std::size_t{8} << 20;
 
 bool is_pooled(std::size_t size) {
   return pooling && size > smallest_pooled && size <= largest_pooled;
@@ -57,22 +53,23 @@ struct SizeClass {
   std::size_t bytes;
 };
 
-constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t region_bytes = std::size_t{64} << 20;
+// A process that needs less may have little address space to spare.
+constexpr std::size_t least_for_regions = std::size_t{32} << 20;
 
-/// Fresh pages from the system, or null. `munmap` gives them back.
-void* map_pages(std::size_t size, bool may_be_huge = true) noexcept {
+/// Fresh pages from the system, or null. `munmap` gives them back. Huge pages are not asked for.
+/// They hardly speed up memory that is reused, and where the kernel must compact memory for one, or
+/// a hypervisor has taken the free ones back, they make a first scan up to four times as slow.
+void* map_pages(std::size_t size) noexcept {
   void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) return nullptr;
-  if (may_be_huge && size >= huge_page) platform::prefer_huge_pages(block, size);
-  return block;
+  return block == MAP_FAILED ? nullptr : block;
 }
 
 /// Cuts blocks from larger mappings. Each block is unmapped on its own, like one of `map_pages`.
 class Region {
  public:
-  /// Null if there is no room for a mapping.
-  void* cut(std::size_t size, bool of_huge_pages) noexcept;
+  /// Null if the block is too large for a region, or there is no room for one.
+  void* cut(std::size_t size) noexcept;
 
   /// Unmaps what is left of the current mapping.
   void release() noexcept;
@@ -82,13 +79,14 @@ class Region {
   std::size_t left_ = 0;
 };
 
-void* Region::cut(std::size_t size, bool of_huge_pages) noexcept {
+void* Region::cut(std::size_t size) noexcept {
   static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   size = (size + page - 1) / page * page;
+  if (size > region_bytes / 4) return nullptr;
 
   if (size > left_) {
     release();
-    next_ = static_cast<std::uint8_t*>(map_pages(region_bytes, of_huge_pages));
+    next_ = static_cast<std::uint8_t*>(map_pages(region_bytes));
     if (next_ == nullptr) return nullptr;
     left_ = region_bytes;
   }
@@ -100,77 +98,6 @@ void Region::release() noexcept {
   if (left_ != 0) munmap(next_, left_);
   left_ = 0;
 }
-
-template <typename Work>
-std::chrono::nanoseconds cpu_time_of(Work work) {
-  const auto now = [] {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-  };
-  const auto start = now();
-  work();
-  return now() - start;
-}
-
-/// Gives fresh blocks in the kind of page that is cheaper to fault in just now. That is usually a
-/// huge one, where one fault does for 2 MiB instead of 4 KiB. But it takes ten times as long if the
-/// kernel must compact memory for it, or if a hypervisor has taken the free ones back. For a while
-/// after such a fault, blocks are of small pages, all faulted in by one call.
-class FreshPages {
- public:
-  /// `lock` guards this object, and is given up while pages are faulted in. Null if the block is
-  /// too large for a region, or there is no room for one.
-  void* cut(std::size_t size, std::unique_lock<std::mutex>& lock) noexcept {
-    if (size > region_bytes / 4) return nullptr;
-    return small_bytes_due_ >= size ? cut_small(size, lock) : cut_huge(size, lock);
-  }
-
-  void release() noexcept {
-    for (Region& region : huge_) region.release();
-    small_.release();
-  }
-
- private:
-  static constexpr std::chrono::microseconds slow_fault{1500};
-  static constexpr std::size_t small_bytes_between_tries = std::size_t{16} << 20;
-
-  void* cut_huge(std::size_t size, std::unique_lock<std::mutex>& lock) noexcept {
-    // Threads that fault on one huge page at once each clear a page, and all but one are dropped.
-    static constinit thread_local std::size_t lane = 0;
-    if (lane == 0) lane = ++threads_;
-    auto* const block = static_cast<std::uint8_t*>(huge_[lane % huge_.size()].cut(size, true));
-    const std::size_t next_page = (0 - reinterpret_cast<std::uintptr_t>(block)) % huge_page;
-    if (block == nullptr || next_page >= size) return block;
-    lock.unlock();
-    const auto cost =
-        cpu_time_of([&] { *static_cast<volatile std::uint8_t*>(block + next_page) = 0; });
-    lock.lock();
-    huge_cost_ = cost;
-    if (cost > slow_fault && can_populate_) small_bytes_due_ = small_bytes_between_tries;
-    return block;
-  }
-
-  void* cut_small(std::size_t size, std::unique_lock<std::mutex>& lock) noexcept {
-    void* const block = small_.cut(size, false);
-    if (block == nullptr) return nullptr;
-    small_bytes_due_ -= size;
-    lock.unlock();
-    bool populated = false;
-    const auto cost = cpu_time_of([&] { populated = platform::fault_in(block, size); });
-    lock.lock();
-    can_populate_ = populated;
-    if (!populated || cost * huge_page > huge_cost_ * size) small_bytes_due_ = 0;
-    return block;
-  }
-
-  std::array<Region, 4> huge_;
-  Region small_;
-  std::size_t threads_ = 0;
-  std::chrono::nanoseconds huge_cost_{0};  ///< Of the last fault.
-  std::size_t small_bytes_due_ = 0;
-  bool can_populate_ = true;
-};
 
 void* system_allocate(std::size_t size) {
   return !pooling || size < smallest_mapped ? std::malloc(size) : map_pages(size);
@@ -230,7 +157,7 @@ class BlockPool final : public MemoryResource {
   void release() {
     const std::lock_guard lock(mutex_);
     shrink_to(0);
-    fresh_pages_.release();
+    region_.release();
     peak_bytes_ = live_bytes_;
   }
 
@@ -245,15 +172,15 @@ class BlockPool final : public MemoryResource {
 
   /// An idle block or a part of a region, if either is to be had.
   void* take(const SizeClass& size_class) {
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     live_bytes_ += size_class.bytes;
     peak_bytes_ = std::max(peak_bytes_, live_bytes_);
     auto& blocks = idle_[size_class.index];
     if (blocks.empty()) {
       shrink_to(peak_bytes_ + peak_bytes_ / 4 - live_bytes_);
       const bool is_worth_it =
-          size_class.bytes >= smallest_mapped && live_bytes_ >= least_for_huge_pages;
-      return is_worth_it ? fresh_pages_.cut(size_class.bytes, lock) : nullptr;
+          size_class.bytes >= smallest_mapped && live_bytes_ >= least_for_regions;
+      return is_worth_it ? region_.cut(size_class.bytes) : nullptr;
     }
     void* block = blocks.back().block;
     blocks.pop_back();
@@ -302,7 +229,7 @@ class BlockPool final : public MemoryResource {
 
   std::mutex mutex_;
   std::array<std::deque<Idle>, SizeClass::count> idle_;
-  FreshPages fresh_pages_;
+  Region region_;
   std::size_t idle_bytes_ = 0;
   std::size_t live_bytes_ = 0;
   std::size_t peak_bytes_ = 0;

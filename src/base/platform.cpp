@@ -29,8 +29,6 @@ const bool uses_linux = [] {
   return posix_only == nullptr || std::string_view(posix_only) != "1";
 }();
 
-// MADV_POPULATE_WRITE, which the headers of systems before Linux 5.14 lack.
-constexpr int populate_for_writing = 23;
 #endif
 
 std::string path_of_descriptor(int descriptor) {
@@ -52,19 +50,6 @@ void name_this_thread([[maybe_unused]] const char* name) noexcept {
 #ifdef __linux__
   if (uses_linux) pthread_setname_np(pthread_self(), name);
 #endif
-}
-
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) noexcept {
-#ifdef __linux__
-  if (uses_linux) madvise(start, size, MADV_HUGEPAGE);
-#endif
-}
-
-bool fault_in([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) noexcept {
-#ifdef __linux__
-  if (uses_linux) return madvise(start, size, populate_for_writing) == 0;
-#endif
-  return false;
 }
 
 void discard_pages(void* start, std::size_t size) noexcept {

@@ -20,12 +20,8 @@ std::size_t usable_cores();
 
 void name_this_thread(const char* name) noexcept;
 
-// These take whole pages of an anonymous mapping.
-
-void prefer_huge_pages(void* start, std::size_t size) noexcept;
-/// Faults them all in at once. False if the system cannot.
-bool fault_in(void* start, std::size_t size) noexcept;
-/// Gives their memory back. They stay mapped, and their contents are lost.
+/// Gives back the memory of whole pages of an anonymous mapping. They stay mapped, and their
+/// contents are lost.
 void discard_pages(void* start, std::size_t size) noexcept;
 
 /// Opens a file with no name in `folder`, of which even `kill -9` leaves nothing. Negative if the

@@ -24,7 +24,20 @@ namespace marquet {
 // nothing that is bound to the caller is called. Planning splits is the same, with no pipeline.
 
 /// Brings what an asynchronous step found back to the strand. The event may throw to fail the run.
-using Resume = std::function<void(std::function<void()>)>;
+/// Every step holds a copy, so copying takes no allocation.
+class Resume {
+ public:
+  using Event = std::function<void()>;
+
+  Resume() = default;
+  explicit Resume(std::function<void(Event)> deliver)
+      : deliver_(std::make_shared<const std::function<void(Event)>>(std::move(deliver))) {}
+
+  void operator()(Event event) const { (*deliver_)(std::move(event)); }
+
+ private:
+  std::shared_ptr<const std::function<void(Event)>> deliver_;
+};
 
 /// What the stages of one run share.
 struct RunContext {
@@ -79,11 +92,11 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
     const auto explanation = query_->options.explain ? std::make_shared<Explanation>() : nullptr;
     if (explanation && opening) explanation->opened(*opening);
     plan.runs->last.store({call_, explanation});
-    const Resume resume = [weak = this->weak_from_this()](std::function<void()> event) {
+    const Resume resume([weak = this->weak_from_this()](Resume::Event event) {
       if (const std::shared_ptr<Driver> self = weak.lock()) {
         self->strand_.run([self, event = std::move(event)] { self->step(event); });
       }
-    };
+    });
     stages_ = make_stages({query_, call_, explanation, resume, plan.runs});
   }
 
@@ -143,13 +156,14 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
     if (!stages_) return end(error_);
     const MemoryScope memory(call_.runtime().memory);
     std::optional<Item> item;
-    const std::optional<Error> error = failure_of([&] {
+    const auto advance = [&] {
       const StopScope stoppable(call_);
       event();
       call_.check();
       stages_->advance();
       if (waiting_ && (item = stages_->pop())) stages_->advance();
-    });
+    };
+    const std::optional<Error> error = failure_of(std::cref(advance));
     if (error || (!item && stages_->finished())) return end(error);
     if (item) std::exchange(waiting_, nullptr)(std::move(item));
   }

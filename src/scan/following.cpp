@@ -41,11 +41,11 @@ class Following final : public Stage<Batch> {
     RunContext own = run_;
     own.query = std::move(query);
     own.call = call_.emplace(after_every_round(run_.call).branch());
-    own.resume = [this, number, resume = run_.resume](std::function<void()> event) {
+    own.resume = Resume([this, number, resume = run_.resume](std::function<void()> event) {
       resume([this, number, event = std::move(event)] {
         if (number == tries_) guarded(event);
       });
-    };
+    });
     stages_ = make_(own);
   }
 

@@ -12,11 +12,11 @@ class Looking final : public Stage<Batch> {
     RunContext ordinary = run_;
     ordinary.call = ordinary_;
     ordinary.on_search = [this] { look(); };
-    ordinary.resume = [this, resume = run_.resume](std::function<void()> event) {
+    ordinary.resume = Resume([this, resume = run_.resume](std::function<void()> event) {
       resume([this, event = std::move(event)] {
         if (state_ != State::replaced) event();
       });
-    };
+    });
     pipeline_ = std::make_unique<Pipeline>(ordinary);
   }
 

@@ -43,6 +43,7 @@ std::shared_ptr<LazyDictionary> dictionary_of(const FileQuery& query, const Chun
 
 OpenGroup::OpenGroup(std::shared_ptr<const FileQuery> file_query, GroupPlan group_plan)
     : query(std::move(file_query)), plan(std::move(group_plan)) {
+  dictionaries.reserve(plan.chunks.size());
   for (const ChunkPlan& chunk : plan.chunks) dictionaries.push_back(dictionary_of(*query, chunk));
 }
 
@@ -155,6 +156,7 @@ void PageSlot::accept_run(std::vector<Page> pages, ByteRange range) {
 void PageRound::send() {
   if (slots_.empty()) return;
   std::vector<ChunkRequest> requests;
+  requests.reserve(slots_.size());
   for (const auto& slot : slots_) requests.push_back(slot->request());
 
   // Each slot is let go as it is filled, so that a round does not keep all its pages alive.

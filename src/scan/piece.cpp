@@ -67,6 +67,7 @@ std::uint64_t made_up_bytes(std::span<const FieldPlan> columns, const FileQuery&
 Piece make_piece(const std::shared_ptr<OpenGroup>& group, RowSelection rows,
                  const std::vector<LeafPages>& leaves) {
   Piece piece{group, std::move(rows)};
+  piece.leaves.reserve(leaves.size());
   for (const LeafPages& leaf : leaves) {
     LeafPages& part = piece.leaves.emplace_back(leaf.leaf, leaf.column, leaf.dictionary);
     const MeanBytes mean = mean_bytes(*group, leaf, piece.rows);
@@ -223,6 +224,7 @@ std::vector<Batch> line_up(std::vector<std::vector<Array>> parts,
   std::vector<Batch> batches;
   while (num_rows != 0) {
     Batch& batch = batches.emplace_back(num_rows);
+    batch.columns.reserve(parts.size());
     for (const auto& column : parts)
       batch.num_rows = std::min(batch.num_rows, column.front().length);
     for (std::size_t at = 0; at < parts.size(); ++at) {

@@ -244,6 +244,8 @@ Query::Query(std::shared_ptr<const Dataset::State> from, ReadOptions read_option
 
   if (options.columns.items) {
     FieldFinder fields(stored.fields);
+    columns.reserve(options.columns.items->size());
+    schema.fields.reserve(options.columns.items->size());
     for (const std::string& name : *options.columns.items) {
       auto [column, field] = resolve_column(stored, fields, name, options.variants);
       columns.push_back(std::move(column));
@@ -363,6 +365,7 @@ FileQuery Query::for_file(std::shared_ptr<const File::Handle> file, const FileTa
   }
   if (task.rows) query.rows = query.rows ? query.rows->intersect(*task.rows) : task.rows;
 
+  query.columns.reserve(columns.size());
   for (std::size_t at = 0; at < columns.size(); ++at) {
     const DataType& type = schema.fields[at].type;
     switch (columns[at].origin) {

@@ -102,6 +102,7 @@ std::vector<std::shared_ptr<Window>> Window::cut(const std::shared_ptr<OpenGroup
 
 Window::Window(std::shared_ptr<OpenGroup> group, RowSelection rows, Call call)
     : group_(std::move(group)), rows_(std::move(rows)), call_(std::move(call)) {
+  chunks_.reserve(group_->plan.chunks.size());
   for (std::size_t at = 0; at < group_->plan.chunks.size(); ++at) {
     chunks_.push_back(
         {.leaf = {group_->plan.chunks[at].leaf, &group_->column(at), group_->dictionaries[at]}});
@@ -286,6 +287,7 @@ void Window::use_pages() {
 
 std::vector<LeafPages> Window::leaves(bool ChunkPlan::* role) const {
   std::vector<LeafPages> chosen;
+  chosen.reserve(static_cast<std::size_t>(std::ranges::count(group_->plan.chunks, true, role)));
   for (std::size_t at = 0; at < chunks_.size(); ++at) {
     if (group_->plan.chunks[at].*role) chosen.push_back(chunks_[at].leaf);
   }

@@ -5,6 +5,7 @@
 #include "arrow/weight.hpp"
 #include "base/bits.hpp"
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "encoding/nulls.hpp"
 #include "format/conversion.hpp"
 
@@ -91,6 +92,10 @@ class LeafDecoder {
     }
     if (options_.keep_levels) definition_.reserve(capped(entries + 1));
     if (options_.keep_levels && repeats()) repetition_.reserve(capped(entries + 1));
+  }
+
+  bool needs_validating() const {
+    return column_.type.is_text() && options_.validate_utf8 && !all_from_dictionary_;
   }
 
   bool repeats() const { return column_.max_repetition_level != 0; }
@@ -244,8 +249,14 @@ class LeafDecoder {
   void append(std::size_t count, std::size_t present, std::optional<Picks> picks = {}) {
     if (present != 0) start_values();
     if (as_byte_arrays_) {
+      const std::size_t start = byte_arrays_.bytes.size();
       if (present != 0 && picks) pick_byte_arrays(picks->among);
       if (!picks) read_byte_arrays(present);
+      // Most text is ASCII, and that is quickest to see while it is still in the CPU's cache.
+      if (needs_validating() && is_all_ascii_) {
+        const ByteSpan added = byte_arrays_.bytes.span().subspan(start);
+        is_all_ascii_ = is_ascii({reinterpret_cast<const char*>(added.data()), added.size()});
+      }
       if (present != count) {
         byte_arrays_.offsets.extend((count - present) * width_);
         expand_null_offsets(byte_arrays_.offsets.as<std::int32_t>() + length_ + 1, present,
@@ -372,8 +383,8 @@ class LeafDecoder {
       account_for_entries(array);
     }
     if (as_indices_ || as_converted_) return array;
-    const bool known_text = all_from_dictionary_ || !options_.validate_utf8;
-    if (as_byte_arrays_ && column_.type.is_text() && known_text) return array;
+    if (as_byte_arrays_ && column_.type.is_text() && (!needs_validating() || is_all_ascii_))
+      return array;
     return from_physical(std::move(array), column_);
   }
 
@@ -396,6 +407,7 @@ class LeafDecoder {
   bool as_indices_ = false;
   bool as_converted_ = false;
   bool as_byte_arrays_ = false;
+  bool is_all_ascii_ = true;
   std::size_t width_ = 0;
   std::uint64_t granted_ = leaf_.expected_bytes;
 

@@ -269,9 +269,12 @@ std::vector<ChunkPlan> Planner::plan_chunks(Candidate& candidate, const RowSelec
     check_row_count(file_.metadata, candidate.row_group);
 
   std::vector<ChunkMetadata> metadata;
+  metadata.reserve(leaves.size());
   std::uint64_t bytes = 0;
   for (const std::size_t leaf : leaves) {
-    metadata.push_back(usable_chunk(file_.metadata, candidate.row_group, leaf));
+    auto tested = candidate.filter_chunks.extract(leaf);
+    metadata.push_back(tested ? std::move(tested.mapped())
+                              : usable_chunk(file_.metadata, candidate.row_group, leaf));
     bytes += metadata.back().range.length;
   }
   const std::uint64_t largest_whole =
@@ -280,6 +283,7 @@ std::vector<ChunkPlan> Planner::plan_chunks(Candidate& candidate, const RowSelec
                        rows.count() < file_.metadata.row_groups()[candidate.row_group].num_rows;
 
   std::vector<ChunkPlan> chunks;
+  chunks.reserve(leaves.size());
   for (std::size_t at = 0; at < leaves.size(); ++at) {
     const std::size_t leaf = leaves[at];
     chunks.emplace_back(leaf, metadata[at],
