@@ -33,11 +33,15 @@ def draw_keys(draw):
     return draw.sample(KEYS, draw.randint(1, 4))
 
 
+def rows_of(keys, value):
+    return [{"key": key, "value": value} for key in keys]
+
+
 def change(table, keys, value, **options):
     if value == DELETED:
         table.delete("key IN (?)", [keys], **options)
     else:
-        table.upsert([(key, value) for key in keys], on=["key"], **options)
+        table.upsert(rows_of(keys, value), on=["key"], **options)
 
 
 def faults_of(rows, writes):

@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+import deltalake
 import marquet
 import pyarrow.parquet as pq
 import servers
@@ -23,7 +24,7 @@ from .gauges import Gauges
 from .judge import Judge
 from .ledger import Ledger
 from .processes import Worker
-from .scene import CACHE_DISK_BYTES, FIXED, REPLACED, Scene
+from .scene import CACHE_DISK_BYTES, DELTA, DELTA_BATCH, FIXED, REPLACED, Scene
 from .worker import OPERATIONS
 
 _RESIDENTS = 2
@@ -39,6 +40,9 @@ def _store_first_files(scene, minio):
         else:
             marquet.write(data, path, keys=["id", "tag"], row_group_rows=20_000)
         minio.put(name, path)
+    deltalake.write_deltalake(Path(scene.disk, DELTA), rows.rows_of(rows.ids_of(DELTA_BATCH)))
+    for path in filter(Path.is_file, Path(scene.disk, DELTA).rglob("*")):
+        minio.put(str(path.relative_to(scene.disk)), path)
     marquet.iceberg.Catalog(scene.catalog).create_table("db.first", rows.SCHEMA)
 
 

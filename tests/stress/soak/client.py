@@ -79,6 +79,10 @@ class Client:
                 )
         return self.catalog.load_table(name, cache=self.cache)
 
+    def note(self, happening):
+        with self.journal(operation=happening):
+            pass
+
     @contextlib.contextmanager
     def journal(self, **facts):
         """Tells the `Ledger` that something begins, and then how it ended."""

@@ -23,6 +23,7 @@ REQUIRED = [
     "second part sent",
     "cache damaged",
     "hit on disk acknowledged",
+    "lookup by an index acknowledged",
 ]
 
 

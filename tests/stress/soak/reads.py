@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from . import rows
 from .client import EXCUSED
-from .scene import FIXED, REPLACED
+from .scene import DELTA, DELTA_BATCH, FIXED, REPLACED
 
 _COMMAND = Path(__file__).resolve().parents[3] / "build/release/bin/marquet"
 
@@ -22,10 +22,10 @@ def _some(draw, ids, most=4):
     return sorted(int(ids[at]) for at in draw.sample(range(len(ids)), draw.randint(1, most)))
 
 
-def _look_up(file, draw, ids):
+def _look_up(file, draw, ids, **options):
     wanted, key = _some(draw, ids), draw.choice(["id", "tag"])
     values = rows.rows_of(wanted)[key].to_pylist()
-    return file.read(where=f"{key} in (?)", params=[values]), wanted
+    return file.read(where=f"{key} in (?)", params=[values], **options), wanted
 
 
 def lookup(client, draw, store, cached=False):
@@ -65,11 +65,31 @@ def hurried_lookup(client, draw, store):
         rows.check(hurried.to_arrow(), wanted)
 
 
+def _look_up_in(client, draw, place, ids):
+    scan, wanted = _look_up(marquet.open(place, storage=client.storage), draw, ids, explain=True)
+    rows.check(scan.to_arrow(), wanted)
+    return scan
+
+
 def folder_lookup(client, draw, store):
-    wanted = _some(draw, np.concatenate([rows.ids_of(batch) for batch in FIXED.values()]))
-    folder, storage = client.scene.location(store, "fixed/"), client.storage
-    found = marquet.read(folder, where="id in (?)", params=[wanted], storage=storage)
-    rows.check(found.to_arrow(), wanted)
+    """Other processes build its index and drop it meanwhile."""
+    ids = np.concatenate([rows.ids_of(batch) for batch in FIXED.values()])
+    scan = _look_up_in(client, draw, client.scene.location(store, "fixed/"), ids)
+    if "the key index on" in scan.explain():
+        client.note("lookup by an index")
+
+
+def delta_lookup(client, draw, store):
+    _look_up_in(client, draw, client.scene.location(store, DELTA), rows.ids_of(DELTA_BATCH))
+
+
+def ordered_pages(client, draw, store):
+    file, ids = client.fixed_file(draw, store, cached=draw.random() < 0.5)
+    below, cursor = int(draw.choice(ids[100:])), None
+    for page in np.split(ids[ids < below][:-101:-1], 2):
+        scan = file.read(where="id < ?", params=[below], order_by="id desc", limit=50, after=cursor)
+        rows.check(scan.to_arrow(), page)
+        cursor = scan.cursor
 
 
 def async_lookups(client, draw, store):
@@ -118,6 +138,14 @@ def command_lookup(client, draw, store):
     rows.expect(found == rows.rows_of(wanted).select(columns).to_pylist(), f"printed {found}")
 
 
+def command_diff(client, draw, store):
+    name = draw.choice(list(FIXED))
+    command = [_COMMAND, "diff", *(client.scene.location(side, name) for side in (store, "local"))]
+    done = subprocess.run(command, env=os.environ | client.scene.s3.env, capture_output=True)
+    rows.expect(done.returncode != 1, f"a file differs from its copy: {done.stdout[:500]}")
+    _check_status({2: 1}.get(done.returncode, done.returncode), f"diff ({done.stderr.decode()})")
+
+
 def _check_status(status, who):
     rows.expect(status in (0, 1), f"{who} ended with {status}")
     if status == 1:
@@ -145,8 +173,7 @@ def disk_lookup(client, draw, store):
     scan, wanted = _look_up(file, draw, rows.ids_of(FIXED[name])[:9000])
     rows.check(scan.to_arrow(), wanted)
     if cache.stats["disk_hits"]:
-        with client.journal(operation="hit on disk"):
-            pass
+        client.note("hit on disk")
 
 
 def shuffled_share(client, draw, store):
@@ -165,8 +192,16 @@ def read_table(client, draw, store):
     rows.expect(not missing, f"{table.name} lacks the batches {missing} that it acknowledged")
 
 
+def table_lookup(client, draw, store):
+    """Other processes append to the table and index it meanwhile."""
+    table, committed = client.table(store, client.scene.table_name(store, client.scene.elapsed))
+    if owed := sorted(committed.copy()):
+        scan, wanted = _look_up(table, draw, rows.ids_of(draw.choice(owed)))
+        rows.check(scan.to_arrow().sort_by("id"), wanted)
+
+
 READS = [
-    lookup, cached_lookup, take, scan, abandoned_scan, hurried_lookup, folder_lookup, async_lookups,
-    forked_lookup, command_lookup, read_replaced, read_followed, disk_lookup, shuffled_share,
-    read_table,
+    lookup, cached_lookup, take, scan, abandoned_scan, hurried_lookup, folder_lookup, delta_lookup,
+    ordered_pages, async_lookups, forked_lookup, command_lookup, command_diff, read_replaced,
+    read_followed, disk_lookup, shuffled_share, read_table, table_lookup,
 ]  # fmt: skip

@@ -13,6 +13,9 @@ FIXED = {
     "fixed/by-pyarrow.parquet": rows.batch_number(1, rows.Size.PARTS),
 }
 
+# A Delta Lake table that never changes, and its batch.
+DELTA, DELTA_BATCH = "delta", rows.batch_number(3, rows.Size.FILE)
+
 # A file that every process replaces, and reads.
 REPLACED = "replaced/file.parquet"
 
