@@ -44,10 +44,15 @@ def _stored_bytes(minio: Minio, prefix: str) -> int:
 def _takes(link: Link, table: pa.Table, take: Callable[[Any], Any], turns: int) -> str:
     """On a kept handle, whose first read is not counted."""
     random = np.random.default_rng(1)
+    found: list[Any] = []
+
+    def read() -> None:
+        found[:] = [take(rows)]
+
     costs = []
     for _ in range(turns + 1):
-        rows, found = random.choice(ROWS, BATCH_ROWS, replace=False).tolist(), []
-        costs.append(cost_of(link, lambda r=rows, f=found: f.append(take(r))))  # type: ignore[misc]
+        rows = random.choice(ROWS, BATCH_ROWS, replace=False).tolist()
+        costs.append(cost_of(link, read))
         check_agreement("take", table.take(rows).to_pydict(), {"rows": found[0].to_pydict()})
     return median_cost(costs[1:])[1]
 

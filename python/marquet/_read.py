@@ -177,7 +177,8 @@ class _Readable:
         if shard is not None and not (isinstance(shard, tuple | list) and len(shard) == 2):
             raise wrong_type("shard", "a pair (rank, ranks)", shard)
         rank, ranks = shard or (0, 1)
-        order = {"batch_rows": batch_rows, "seed": seed, "epoch": epoch, "start_batch": start_batch}
+        order: dict[str, Any] = {"batch_rows": batch_rows, "seed": seed, "epoch": epoch}
+        order["start_batch"] = start_batch
         keywords = _snapshot({"columns": columns, **options})
         native = self._rows().shuffled({**order, "rank": rank, "ranks": ranks}, keywords)
         twin = self._twin_for_numbered_rows()

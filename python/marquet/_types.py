@@ -72,7 +72,7 @@ class ReadOptions(BatchOptions, total=False):
     after: str | None
 
 
-class OpenOptions(TypedDict, total=False):
+class HandleOptions(TypedDict, total=False):
     cache: Cache | None
     metadata: bytes | None
     index_bytes: int | str
@@ -83,9 +83,12 @@ class OpenOptions(TypedDict, total=False):
     max_nesting: int
     index_location: Path | None
     table_version: int | str | None
-    schema: SchemaLike | None
     revalidate: float | str | datetime.timedelta | None
     timeout: float | None
+
+
+class OpenOptions(HandleOptions, total=False):
+    schema: SchemaLike | None
 
 
 class OneShotOptions(ReadOptions, OpenOptions, total=False):

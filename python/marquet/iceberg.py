@@ -33,7 +33,7 @@ from marquet._origin import absolute, public_catalog, public_storage
 from marquet._read import _Readable, metered
 
 if TYPE_CHECKING:
-    from marquet._types import OpenOptions, Path, SchemaLike, Storage, TableData
+    from marquet._types import HandleOptions, OpenOptions, Path, SchemaLike, Storage, TableData
 
 __all__ = [
     "Appender", "AvroWriter", "Catalog", "ChangeReport", "DataFile", "ManifestEntry",
@@ -299,7 +299,7 @@ class Catalog:
         properties: Mapping[str, object] | None = None,
         location: Path | None = None,
         if_not_exists: bool = False,
-        **options: Unpack[OpenOptions],
+        **options: Unpack[HandleOptions],
     ) -> Table:
         """Create `namespace.table`, and the namespace if there is none.
 
