@@ -64,8 +64,8 @@ CommitMemory::CommitMemory(TableState& table, TableVersion& version) {
       return;
     }
     try {
-      older_ = wait_for<Buffer>([&](const Call& call, Callback<Buffer> done) {
-        table.cache->read(version, file, 0, call, std::move(done));
+      older_ = wait_for<Buffer>([&](const Call& call, const Callback<Buffer>& done) {
+        table.cache->read(version, file, 0, call, done);
       });
       return;
     } catch (const Error& error) {

@@ -114,9 +114,9 @@ void CacheReader::load(const std::shared_ptr<const Read>& read,
   for (const std::size_t& item : items) {
     const Read::Place place = read->missing[item];
     // Its flight may have landed since the first look.
-    if (std::optional<Pages> pages = read->cached(place, call).find()) {
+    if (const std::optional<Pages> pages = read->cached(place, call).find()) {
       count_hits(call, pages->size());
-      land({&item, 1}, std::vector<Pages>(1, std::move(*pages)));
+      land({&item, 1}, std::vector<Pages>(1, *pages));
       continue;
     }
     if (requests.empty() ||
