@@ -9,7 +9,6 @@
 #include <bit>
 #include <chrono>
 #include <cstdlib>
-
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -33,6 +32,12 @@ constexpr std::size_t smallest_mapped = std::size_t{128} << 10;
 constexpr std::size_t most_idle = std::size_t{2} << 30;
 constexpr std::size_t most_idle_for_good = std::size_t{256} << 20;
 constexpr std::chrono::seconds longest_idle{10};
+
+/// Live and idle blocks together. Each size has its peak at another time, so with no room above the
+/// peak of all, a steady job would keep unmapping one size to map another.
+std::size_t most_held(std::size_t peak) {
+  return peak + std::max(peak / 4, std::min(peak, std::size_t{16} << 20));
+}
 
 bool is_pooled(std::size_t size) {
   return pooling && size > smallest_pooled && size <= largest_pooled;
@@ -177,7 +182,7 @@ class BlockPool final : public MemoryResource {
     peak_bytes_ = std::max(peak_bytes_, live_bytes_);
     auto& blocks = idle_[size_class.index];
     if (blocks.empty()) {
-      shrink_to(peak_bytes_ + peak_bytes_ / 4 - live_bytes_);
+      shrink_to(most_held(peak_bytes_) - live_bytes_);
       const bool is_worth_it =
           size_class.bytes >= smallest_mapped && live_bytes_ >= least_for_regions;
       return is_worth_it ? region_.cut(size_class.bytes) : nullptr;
