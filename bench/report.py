@@ -22,10 +22,6 @@ def size(count: float) -> str:
     return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} kB"
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
 def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 

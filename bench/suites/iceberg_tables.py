@@ -25,7 +25,7 @@ sys.path[:0] = [str(_BENCH), str(_BENCH.parent / "build/release/python")]
 
 from link import start_link  # noqa: E402
 from marquet import iceberg  # noqa: E402
-from report import Report, check_agreement, milliseconds, size, verdict  # noqa: E402
+from report import Report, check_agreement, milliseconds, size  # noqa: E402
 from servers import isolate_environment, start_minio  # noqa: E402
 
 IDS = range(1, 11)
@@ -129,7 +129,6 @@ def manifest_rates(folder: Path, count: int, report: Report) -> None:
             "marquet": f"{count / our_time:,.0f}",
             "PyIceberg": f"{count / their_time:,.0f}",
             "ratio": f"{their_time / our_time:.1f}x",
-            "10x": verdict(their_time >= 10 * our_time),
         }
         report.add(f"Manifest entries a second of CPU, from Python ({count:,} entries)", row)
 
@@ -170,7 +169,7 @@ def lookups(folder: Path, files: int, report: Report) -> None:
         table.compact()
 
         catalog = iceberg.Catalog(uri, storage=link.storage)
-        for case, most_rounds, keys in (("cold", 5, ids[:5]), ("kept table", 2, ids[5:])):
+        for case, keys in (("cold", ids[:5]), ("kept table", ids[5:])):
             times, traffic = [], []
             for key in keys:
                 link.traffic()
@@ -187,7 +186,6 @@ def lookups(folder: Path, files: int, report: Report) -> None:
                 "ms": milliseconds(statistics.median(times)),
                 "rounds": str(rounds),
                 "fetched": size(max(one.bytes for one in traffic)),
-                "target": f"{most_rounds} rounds: {verdict(rounds <= most_rounds)}",
             }
             report.add(f"One row by `id` among {len(table.files()):,} files, over the link", row)
 

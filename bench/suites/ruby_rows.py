@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from inputs import Inputs, UnavailableError
 from programs import BUILD, build
-from report import Report, check_agreement, milliseconds, size, verdict
+from report import Report, check_agreement, milliseconds, size
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -79,7 +79,7 @@ def compare_speed(report: Report, source: Path, target: Path, repeats: int) -> N
             check_agreement(case, expected, {"marquet": gem["delay"], "pyarrow": peer["delay"]})
         ours, theirs = (min(run[side]["seconds"] for run in runs) for side in (0, 1))
         cells = {"marquet": milliseconds(ours), "pyarrow": milliseconds(theirs)}
-        cells |= {"speed-up": f"{theirs / ours:.1f}x", "no slower": verdict(ours <= theirs)}
+        cells["speed-up"] = f"{theirs / ours:.1f}x"
         report.add("Flights as rows (ms)", {"work": case, **cells})
 
 

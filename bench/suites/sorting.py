@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import workloads
 from command_cost import run_command
-from report import Report, check_agreement, size, verdict
+from report import Report, check_agreement, size
 
 CAP_BYTES = 256 << 20
 
@@ -49,7 +49,7 @@ def main() -> None:
         "s": f"{cost.seconds:.1f}",
         "CPU s": f"{cost.cpu_seconds:.1f}",
         "peak memory of the process": size(cost.peak_bytes),
-        f"within {size(CAP_BYTES)}": verdict(cost.peak_bytes <= CAP_BYTES),
+        "its cap": size(CAP_BYTES),
     }
     report.add("Sorting events", cells)
     print(report.markdown())

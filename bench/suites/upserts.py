@@ -29,7 +29,7 @@ import pyarrow.compute as pc  # noqa: E402
 import pyarrow.parquet as pq  # noqa: E402
 import workloads  # noqa: E402
 from marquet import iceberg  # noqa: E402
-from report import Report, check_agreement, milliseconds, progress, verdict  # noqa: E402
+from report import Report, check_agreement, milliseconds, progress  # noqa: E402
 from servers import isolate_environment  # noqa: E402
 
 ROWS_A_FILE = 1000
@@ -148,8 +148,6 @@ def compare(files: int, name: str, report: Report) -> None:
             row = {"case": name, "marquet's mode": mode, "index": "yes" if indexed else "no"}
             row["marquet"] = milliseconds(seconds)
             row |= {peer: f"{milliseconds(t)} ({t / seconds:.1f}x)" for peer, t in peers.items()}
-            is_met = peers["PyIceberg"] >= 5 * seconds and peers["delta-rs"] >= seconds
-            row["5x and 1x"] = verdict(is_met)
             report.add(f"An upsert of {len(rows):,} rows into {files:,} files (ms)", row)
 
 

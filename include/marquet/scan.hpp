@@ -155,6 +155,8 @@ class ScanReader final : public BatchReader {
   // Internal: not part of the interface.
   class Run;
   explicit ScanReader(std::shared_ptr<Run> run);
+  /// True only if the batch that `next` gave was the last, so that another call will not wait.
+  bool is_drained() const;
 
  private:
   std::shared_ptr<Run> run_;

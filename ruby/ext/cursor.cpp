@@ -1,6 +1,7 @@
 #include "cursor.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "blocking.hpp"
 #include "to_ruby.hpp"
@@ -38,11 +39,17 @@ class Cursor {
  private:
   void fetch(VALUE host) {
     hold({});
-    auto [reader, next] = run_blocking(host, [reader = reader_, plan = scan()]() mutable {
-      if (!reader) reader = plan.start();
-      return std::pair(reader, reader->next().value_or(Batch()));
-    });
+    if (has_ended_) return;
+    // A lookup learns of its end in the same job, since a job costs more than a cached row.
+    auto [reader, next, has_ended] =
+        run_blocking(host, [reader = reader_, plan = scan()]() mutable {
+          if (!reader) reader = plan.start();
+          Batch batch = reader->next().value_or(Batch());
+          const bool is_last = reader->is_drained() && !reader->next();
+          return std::tuple(reader, std::move(batch), is_last);
+        });
     reader_ = std::move(reader);
+    has_ended_ = has_ended;
     hold(std::move(next));
   }
 
@@ -62,6 +69,7 @@ class Cursor {
   Batch batch_;
   Batch part_;
   std::size_t next_row_ = 0;
+  bool has_ended_ = false;
   ssize_t held_bytes_ = 0;
 };
 

@@ -103,6 +103,7 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
   const Query& query() const { return *query_; }
   const Call& call() const { return call_; }
   bool blocks() const { return loop_ != nullptr; }
+  bool is_drained() const { return is_drained_; }
   /// Whether this is the child of a `fork` that came after the run began. Its threads are gone.
   bool inherited() const { return process_.inherited(); }
 
@@ -165,6 +166,7 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
     };
     const std::optional<Error> error = failure_of(std::cref(advance));
     if (error || (!item && stages_->finished())) return end(error);
+    if (item && stages_->finished()) is_drained_ = true;
     if (item) std::exchange(waiting_, nullptr)(std::move(item));
   }
 
@@ -184,6 +186,7 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
   const std::shared_ptr<Loop> loop_;
   Call call_;
   const ProcessMark process_;
+  std::atomic<bool> is_drained_ = false;
 
   Strand strand_;
   std::unique_ptr<Stage<Item>> stages_;  // Null once the run has ended.

@@ -153,6 +153,8 @@ void ScanReader::cancel() {
 
 Stats ScanReader::stats() const { return run_->call().stats(); }
 
+bool ScanReader::is_drained() const { return run_->is_drained(); }
+
 Scan::Scan(std::shared_ptr<Plan> plan) : plan_(std::move(plan)) {}
 
 const Schema& Scan::schema() const { return plan_->query->schema; }
