@@ -148,8 +148,11 @@ std::string Explanation::text(const Stats& stats) const {
                           plans_.size() > 1 ? " of " + source : "");
     }
   }
-  return text + fmt::format("{} from {} of {}, in {} and {}\n", counted(stats.rows, "row"),
-                            format_bytes(stats.bytes_fetched), format_bytes(stats.file_bytes),
+  // Listings, manifests and an index are fetched besides the files, and may be the larger part.
+  const std::string whole =
+      stats.bytes_fetched <= stats.file_bytes ? " of " + format_bytes(stats.file_bytes) : "";
+  return text + fmt::format("{} from {}{}, in {} and {}\n", counted(stats.rows, "row"),
+                            format_bytes(stats.bytes_fetched), whole,
                             counted(stats.requests, "request"), counted(stats.rounds, "round"));
 }
 

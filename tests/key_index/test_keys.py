@@ -86,6 +86,15 @@ def test_keys_with_one_hash_are_told_apart(tmp_path):
         assert "left 2 rows in 2 files" in scan.explain()
 
 
+def test_explain_does_not_call_the_index_a_part_of_the_files(tmp_path):
+    marquet.write([{"id": 1}, {"id": 2}], tmp_path / "data/a.parquet")
+    marquet.index(tmp_path / "data", keys="id")
+    scan = marquet.read(tmp_path / "data", where="id = 1", explain=True)
+    assert scan.count() == 1
+    assert scan.stats["bytes_fetched"] > scan.stats["file_bytes"]
+    assert " of " not in scan.explain().splitlines()[-1]
+
+
 def test_int96_read_in_another_unit_is_not_covered(tmp_path):
     (tmp_path / "data").mkdir()
     table = pa.table({"at": pa.array([1_000_000_500, 5], pa.timestamp("ns"))})
