@@ -69,6 +69,21 @@ def test_what_other_engines_said_of_a_column_stays_with_it(lake):
         table.alter(drop="id")
 
 
+@pytest.mark.parametrize("change", [{"drop": ["a", "user.x"]}, {"rename": {"a": "c"}}])
+def test_a_handle_from_before_an_alteration_changes_the_newest_rows(lake, change):
+    table = lake.ours.create_table("db.t", SCHEMA)
+    upserting, overwriting, emptying, keyed_by_a = (lake.ours.load_table("db.t") for _ in range(4))
+    table.append([{"id": n, "b": "old"} for n in range(4)])
+    table.alter(**change)
+    assert upserting.upsert([{"id": 0, "b": "upserted"}], on="id").rows_updated == 1
+    assert overwriting.overwrite([{"id": 1, "b": "overwritten"}], "id = 1").rows_deleted == 1
+    assert emptying.overwrite([], "id = 2").rows_deleted == 1
+    with pytest.raises(marquet.ConflictError, match='altered the column "a"'):
+        keyed_by_a.upsert([{"id": 3, "a": "key"}], on="a")
+    found = sorted((row["id"], row["b"]) for row in their_rows(lake))
+    assert found == [(0, "upserted"), (1, "overwritten"), (3, "old")]
+
+
 def test_a_dropped_column_of_a_registered_file_does_not_come_back(lake):
     table = lake.ours.create_table("db.t", "id int64, secret string")
     marquet.write({"id": [1], "secret": ["s"]}, lake.folder / "plain")

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "arrow/fit.hpp"
+#include "base/async/join.hpp"
 #include "base/checked.hpp"
 #include "base/setters.hpp"
 #include "iceberg/change/row_change.hpp"
@@ -346,6 +347,16 @@ IncomingRows::IncomingRows(TableState& table, BatchReader& rows, const DataOptio
       fitting.apply(slice(*first, schema(), 0, std::min<std::size_t>(first->num_rows, 8192)));
     return next.update();
   });
+}
+
+IncomingRows::IncomingRows(TableState& table, BatchReader& rows, const DataOptions& options,
+                           const TableVersion& known)
+    : IncomingRows(table, rows, options) {
+  const auto fit = [&](const TableVersion& version) {
+    const Schema& columns = version.metadata->current_schema().columns;
+    return !failure_of([&] { Fitting(schema(), columns, Fit::table); });
+  };
+  if (!fit(version_) && fit(known)) version_ = known;
 }
 
 std::optional<Batch> IncomingRows::next() {

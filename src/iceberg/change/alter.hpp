@@ -21,6 +21,11 @@ class IncomingRows final : public BatchReader {
   /// rows will then fit. `rows` must outlive it.
   IncomingRows(TableState& table, BatchReader& rows, const DataOptions& options);
 
+  /// For a table that has been refreshed since the caller saw it at `known`. Plain rows have taken
+  /// that version's columns, so rows that fit it alone are written against it, as an append's are.
+  IncomingRows(TableState& table, BatchReader& rows, const DataOptions& options,
+               const TableVersion& known);
+
   const TableVersion& version() const noexcept { return version_; }
   const Schema& schema() const override { return rows_.schema(); }
   std::optional<Batch> next() override;

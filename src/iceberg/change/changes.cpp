@@ -44,6 +44,7 @@ ChangeReport Table::delete_rows(const Expression& where, const DataOptions& data
 
 ChangeReport Table::upsert(BatchReader& batches, std::vector<std::string> on,
                            const DataOptions& data, const CommitOptions& options) {
+  const TableVersion known = version();
   if (auto repeat = catch_up(*state_, options)) return {std::move(repeat)};
   if (on.empty()) on = identifier_columns(*version().metadata);
   for (const std::string& name : on) {
@@ -51,7 +52,7 @@ ChangeReport Table::upsert(BatchReader& batches, std::vector<std::string> on,
     dataset().schema().resolve(name);  // Throws with the nearest name.
     fail(ErrorKind::invalid_argument, "the input lacks the key column {}", quote(name));
   }
-  IncomingRows rows(*state_, batches, data);
+  IncomingRows rows(*state_, batches, data, known);
   ChangeOfRows change(*state_, rows.version(), data, options);
   KeySet keys(rows.version().metadata->current_schema().columns, std::move(on),
               change.spare_memory(), state_->cache->options().runtime);
@@ -64,8 +65,9 @@ ChangeReport Table::upsert(BatchReader& batches, std::vector<std::string> on,
 
 ChangeReport Table::overwrite(BatchReader& batches, const Expression& where,
                               const DataOptions& data, const CommitOptions& options) {
+  const TableVersion known = version();
   if (auto repeat = catch_up(*state_, options)) return {std::move(repeat)};
-  IncomingRows rows(*state_, batches, data);
+  IncomingRows rows(*state_, batches, data, known);
   const Filter filter(where, rows.version().metadata->current_schema().columns);
   ChangeOfRows change(*state_, rows.version(), data, options);
   std::size_t rows_before = 0;

@@ -242,7 +242,7 @@ ChangeReport ChangeOfRows::commit(const RowChoice& choice, const char* mode_prop
   const Filter filter(choice.where, start_.metadata->current_schema().columns);
   const WrittenFiles new_files = written_;
   RetryPolicy left = retry_policy(*start_.metadata);
-  for (TableVersion base = start_;; base = table_.refresh()) {
+  for (TableVersion base = table_.writable_version();; base = table_.refresh()) {
     try {
       return Attempt(*this, choice, filter, base, merges_on_read(*base.metadata, mode_property))
           .run();
