@@ -9,8 +9,6 @@ namespace marquet {
 
 namespace {
 
-using Pages = std::vector<Page>;
-
 /// Gives each range its pages. Those outside every range go with the last, for the read to refuse.
 std::vector<Pages> pages_by_range(Pages pages, std::span<const ByteRange> ranges) {
   std::vector<Pages> by_range;

@@ -255,7 +255,6 @@ void fetch_once(const std::shared_ptr<const Object>& object, std::vector<ByteRan
 std::shared_ptr<PagesByRange> answer_when_whole(
     const ChunkRequest& request, std::size_t index,
     const std::shared_ptr<const RowGroupReader::ChunkCallback>& done) {
-  using Pages = std::vector<Page>;
   const auto answer = [index, done](Result<std::vector<Pages>> by_range) {
     (*done)(index, attempt([&] {
               Pages all;

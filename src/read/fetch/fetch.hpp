@@ -14,6 +14,8 @@ namespace marquet {
 // (cache_reader.hpp) is a reader in front of another. Each callback is called exactly once, and
 // nothing here knows of rows or filters.
 
+using Pages = std::vector<Page>;
+
 /// `fetch`, with all the bytes given together.
 void fetch_all(const std::shared_ptr<const Object>& object, std::vector<ByteRange> ranges,
                const Call& call, Callback<std::vector<Buffer>> done);
