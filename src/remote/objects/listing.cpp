@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <mutex>
 #include <set>
 
@@ -24,7 +25,7 @@ struct Stretch {
   std::string after;
   std::string last;
   std::string token;
-  std::vector<ObjectVersion> objects;
+  std::deque<ObjectVersion> objects;  // Millions of them, which a vector would hold thrice to grow.
 };
 
 /// The first page comes alone. If there are more, and landmarks, the stretches between those are
@@ -139,9 +140,11 @@ class BucketListing : public std::enable_shared_from_this<BucketListing> {
       return list_the_rest({}, after_every_round(call));
     }
     FoundVersions found{.call = first_.token.empty() ? call : after_every_round(call)};
-    rest_.insert(rest_.begin(), std::move(first_));
+    rest_.push_front(std::move(first_));
+    found.objects.reserve(objects_ + rest_.front().objects.size());
     for (Stretch& stretch : rest_) {
-      for (ObjectVersion& object : stretch.objects) {
+      for (; !stretch.objects.empty(); stretch.objects.pop_front()) {
+        ObjectVersion& object = stretch.objects.front();
         // Consoles mark a folder with an empty object whose key ends in a slash.
         if (object.location.ends_with('/') || !object.location.starts_with(prefix_)) continue;
         object.location.insert(0, root_);
@@ -162,7 +165,7 @@ class BucketListing : public std::enable_shared_from_this<BucketListing> {
   const Callback<FoundVersions> done_;
 
   Stretch first_;
-  std::vector<Stretch> rest_;
+  std::deque<Stretch> rest_;
   std::atomic<bool> is_ordered_ = true;
 
   std::mutex mutex_;
