@@ -155,7 +155,7 @@ class Loader {
 
   template <typename... Ts>
   void load(std::variant<Ts...>& variant) {
-    std::int64_t before = take_number();
+    auto before = static_cast<std::uint64_t>(take_number());
     require(((before-- == 0 && (load(variant.template emplace<Ts>()), true)) || ...));
   }
 
