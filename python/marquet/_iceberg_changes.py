@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from marquet._errors import InvalidArgumentError, refuse_unknown, wrong_type
 from marquet._iceberg_values import ChangeReport, as_properties, commit_options
-from marquet._read import _Readable
+from marquet._readable import _Readable
 from marquet._rows import iterate_rows
 from marquet._values import is_arrow
 from marquet._write import read_data, rows_for_table

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from marquet import _iceberg
 from marquet._iceberg_changes import _seconds
-from marquet._read import _Readable
+from marquet._readable import _Readable
 
 if TYPE_CHECKING:
     from marquet._types import ProgressCallback

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Unpack
 
 from marquet import _native
 from marquet._origin import Origin
-from marquet._read import _Readable
+from marquet._readable import _Readable
 
 if TYPE_CHECKING:
     from marquet._types import OpenOptions, Path, ProgressCallback, Storage

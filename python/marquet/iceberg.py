@@ -30,7 +30,8 @@ from marquet._iceberg_values import (
 )
 from marquet._index import _Indexed
 from marquet._origin import absolute, public_catalog, public_storage
-from marquet._read import _Readable, metered
+from marquet._read import metered
+from marquet._readable import _Readable
 
 if TYPE_CHECKING:
     from marquet._types import HandleOptions, OpenOptions, Path, SchemaLike, Storage, TableData
