@@ -122,7 +122,8 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
   }
 
   bool is_worth_waiting_for() const override {
-    return !options_.index_location.empty() || store_kind(location_.path) == StoreKind::local;
+    return is_root_at_hand_ || !options_.index_location.empty() ||
+           store_kind(location_.path) == StoreKind::local;
   }
 
   void look(const Call& call, Done done) override {
@@ -161,7 +162,7 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
       settle(nullptr);
       return done({});
     }
-    if (options_.index_location.empty()) index->trust_disk_for(*file_);
+    if (options_.index_location.empty()) is_root_at_hand_ = index->trust_disk_for(*file_);
     index->load(call, then_here(done, [self = shared_from_this(), index, call, done] {
                   self->settle(index->edition() ? index : nullptr);
                   index->tell(call, [done] { done({}); });
@@ -191,6 +192,7 @@ class FileShortcut final : public Shortcut, public std::enable_shared_from_this<
   Location location_;
   const OpenOptions options_;
   ForkSafe<std::optional<std::shared_ptr<key_index::Index>>> index_;
+  std::atomic<bool> is_root_at_hand_ = false;
 };
 
 }  // namespace

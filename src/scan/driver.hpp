@@ -47,8 +47,9 @@ struct RunContext {
   Resume resume;
   std::shared_ptr<Scan::Plan::Runs> runs;
 
-  /// Called on the strand when a file's planner `has_to_search`. May be null.
-  std::function<void()> on_search;
+  /// Called on the strand when a file's planner `has_to_search`. It may say false to hold the
+  /// search back, and call `go_on` later. May be null.
+  std::function<bool(std::function<void()> go_on)> on_search;
 };
 
 /// Gives items in order. Only for use on the run's strand.

@@ -269,7 +269,10 @@ void FileQueue::drive(const std::shared_ptr<Entry>& entry, const std::shared_ptr
                       std::vector<IndexRange> wanted) {
   PlannedFile& planned = entry->result;
   const std::shared_ptr<const File::Handle> handle = planned.query->file;
-  if (run_.on_search && planner->has_to_search()) run_.on_search();
+  if (run_.on_search && planner->has_to_search() &&
+      !run_.on_search([=, this] { drive(entry, planner, wanted); })) {
+    return;
+  }
   const bool only_ahead = planner->done();
   if (only_ahead) {
     take_groups(*entry, *planner);

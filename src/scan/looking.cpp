@@ -1,5 +1,6 @@
 #include "scan/looking.hpp"
 
+#include "read/fetch/kept_bytes.hpp"
 #include "scan/pipeline.hpp"
 
 namespace marquet {
@@ -11,7 +12,12 @@ class Looking final : public Stage<Batch> {
       : run_(std::move(run)), shortcut_(std::move(shortcut)) {
     RunContext ordinary = run_;
     ordinary.call = ordinary_;
-    ordinary.on_search = [this] { look(); };
+    ordinary.on_search = [this](std::function<void()> go_on) {
+      look();
+      if (!holds_back()) return true;
+      held_search_ = std::move(go_on);
+      return false;
+    };
     ordinary.resume = Resume([this, resume = run_.resume](std::function<void()> event) {
       resume([this, event = std::move(event)] {
         if (state_ != State::replaced) event();
@@ -21,12 +27,13 @@ class Looking final : public Stage<Batch> {
   }
 
   void advance() override {
-    if (state_ != State::looking || !shortcut_->is_worth_waiting_for()) pipeline_->advance();
+    if (!holds_back()) pipeline_->advance();
   }
 
   std::optional<Batch> pop() override {
-    // A read that has all it needs at hand would wait for the look alone.
-    if (state_ == State::looking && !shortcut_->is_worth_waiting_for() &&
+    // A read that has all it needs at hand would wait for the look alone. With a disk it waits all
+    // the same, so that the next process goes the same way and finds its bytes there.
+    if (state_ == State::looking && !holds_back() && !has_disk_ &&
         run_.call.stats().requests == requests_at_look_) {
       state_ = State::kept;
     }
@@ -44,6 +51,8 @@ class Looking final : public Stage<Batch> {
     replaced,  ///< The shortcut's read has taken its place.
   };
 
+  bool holds_back() const { return state_ == State::looking && shortcut_->is_worth_waiting_for(); }
+
   void look() {
     if (state_ != State::ordinary) return;
     state_ = State::looking;
@@ -53,7 +62,9 @@ class Looking final : public Stage<Batch> {
         if (error) throw Error(*error);
         if (state_ != State::looking) return;
         state_ = shortcut_->exists() == true ? State::replaced : State::kept;
-        if (state_ == State::replaced) replace(round.next_round());
+        const std::function<void()> search = std::exchange(held_search_, nullptr);
+        if (state_ == State::replaced) return replace(round.next_round());
+        if (search) search();
       });
     });
     requests_at_look_ = run_.call.stats().requests;
@@ -75,8 +86,10 @@ class Looking final : public Stage<Batch> {
   const RunContext run_;
   const std::shared_ptr<Shortcut> shortcut_;
   const Call ordinary_ = run_.call.branch();
+  const bool has_disk_ = disk_of(*run_.query->dataset->single_file->object()) != nullptr;
   State state_ = State::ordinary;
   std::uint64_t requests_at_look_ = 0;
+  std::function<void()> held_search_;
   std::unique_ptr<Pipeline> pipeline_;
 };
 

@@ -71,7 +71,9 @@ def test_a_second_process_makes_one_request_for_a_file(
 ):
     if is_indexed:
         marquet.index(url, keys="key", storage=minio.storage)
-    assert len(in_new_process(url, 7)) > 2
+    first = in_new_process(url, 7)
+    assert len(first) > 2
+    assert any(request.target.endswith(".run") for request in first) == is_indexed
     assert [request.bytes for request in in_new_process(url, 7)] == [1]
     minio.put(prefix, by_marquet(rows(0, ROWS, 1), keys="key", row_group_rows=5000))
     in_new_process(url, 7, version=1)

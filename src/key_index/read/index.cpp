@@ -140,8 +140,12 @@ void Index::load(const Call& call, Done done) {
       std::move(done));
 }
 
-void Index::trust_disk_for(const Object& file) {
-  if (disk_of(file) != nullptr) name_on_disk_ = fmt::format("root {} {}", file.key, home_.folder);
+bool Index::trust_disk_for(const Object& file) {
+  DiskCache* const disk = disk_of(file);
+  if (disk == nullptr) return false;
+  name_on_disk_ = fmt::format("root {} {}", file.key, home_.folder);
+  recalled_root_ = recall_root(*disk, name_on_disk_);
+  return recalled_root_.has_value();
 }
 
 void Index::read_root(const Call& call, Callback<Tail> done) {
@@ -153,17 +157,11 @@ void Index::read_root(const Call& call, Callback<Tail> done) {
                 patience, (call.deadline().value_or(now + 3 * patience) - now) / 3);
   const auto limit = is_expected_ ? std::nullopt : std::optional(deadline);
   if (name_on_disk_.empty()) return home_.read_root(call, limit, std::move(done));
-  call.post([self = shared_from_this(), call, limit, done = std::move(done)] {
-    const std::shared_ptr<DiskCache> disk = tiers_of(self->options_)->disk;
-    if (const auto known = self->has_asked_disk_.exchange(true)
-                               ? std::nullopt
-                               : recall_root(*disk, self->name_on_disk_))
-      return done(*known);
-    self->home_.read_root(call, limit, [=](Result<Tail> root) {
-      call.post([=]() mutable {
-        remember_root(*disk, self->name_on_disk_, root);
-        done(std::move(root));
-      });
+  if (recalled_root_) return done(*std::exchange(recalled_root_, std::nullopt));
+  home_.read_root(call, limit, [self = shared_from_this(), call, done](Result<Tail> root) {
+    call.post([=]() mutable {
+      remember_root(*tiers_of(self->options_)->disk, self->name_on_disk_, root);
+      done(std::move(root));
     });
   });
 }

@@ -81,8 +81,9 @@ class Index : public std::enable_shared_from_this<Index> {
   void share(std::shared_ptr<ArtifactCache> cache) { options_.artifacts = std::move(cache); }
 
   /// Lets the first `load` trust what any process has lately left on disk for this version of its
-  /// one file. A stale root only costs time. Likewise only before it is shared.
-  void trust_disk_for(const Object& file);
+  /// one file, and says whether there is such a thing. A stale root only costs time. Likewise only
+  /// before it is shared.
+  bool trust_disk_for(const Object& file);
 
   /// Starts from what `earlier` has loaded and told, if that lies in the same place. Likewise only
   /// before it is shared.
@@ -118,8 +119,8 @@ class Index : public std::enable_shared_from_this<Index> {
   OpenOptions options_;
   const std::string table_uuid_;
   const bool is_expected_;
-  std::string name_on_disk_;  // Of the root. Empty if it is not kept there.
-  std::atomic<bool> has_asked_disk_ = false;
+  std::string name_on_disk_;                   // Of the root. Empty if it is not kept there.
+  std::optional<Result<Tail>> recalled_root_;  // Until the first load.
   ForkSafe<std::shared_ptr<const Edition>> edition_;
   ForkSafe<std::string> warning_;
   std::atomic<bool> is_in_doubt_ = false;
