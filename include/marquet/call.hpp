@@ -172,6 +172,8 @@ class Call {
   void count_part(const Stats& part) const noexcept;
   /// While this is on, `post` uses the caller's executor, which spares a small job the hand-overs.
   void keep_on_caller(bool is_on) const noexcept;
+  /// Whether that is on, and nothing that is bound to the caller has been posted.
+  bool keeps_only_own_work_on_caller() const noexcept;
 
  private:
   struct Shared;

@@ -51,6 +51,10 @@ class Loop final : public Executor {
   /// they can report that their call was cancelled; cancel it first.
   void close(std::shared_ptr<Executor> executor);
 
+  // Internal: not part of the interface.
+  /// Runs the tasks that are there, and never waits. `may_run` is asked once each is in sight.
+  void run_while(const std::function<bool()>& may_run);
+
  private:
   struct Queue;
   std::unique_ptr<Queue> queue_;

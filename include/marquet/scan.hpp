@@ -155,8 +155,9 @@ class ScanReader final : public BatchReader {
   // Internal: not part of the interface.
   class Run;
   explicit ScanReader(std::shared_ptr<Run> run);
-  /// True only if the batch that `next` gave was the last, so that another call will not wait.
-  bool is_drained() const;
+  /// Works on this thread for as long as the read is small, without waiting and without running
+  /// anything that is bound to the caller. True if the following `next` then has nothing to do.
+  bool try_to_get_ready();
 
  private:
   std::shared_ptr<Run> run_;

@@ -328,6 +328,20 @@ void run_job(VALUE hosts, std::function<void()> work) {
   RB_GC_GUARD(owner);
 }
 
+bool try_here(const std::function<bool()>& work) {
+  struct Trial {
+    const std::function<bool()>& work;
+    Result<bool> outcome = false;
+  } trial{work};
+  const auto run = [](void* given) -> void* {
+    auto& own = *static_cast<Trial*>(given);
+    own.outcome = attempt(own.work);
+    return nullptr;
+  };
+  rb_thread_call_without_gvl2(run, &trial, nullptr, nullptr);  // This form never raises.
+  return trial.outcome.value();
+}
+
 void with_host(const Task& task, long host) {
   const Task on_host = [&](VALUE hosts) {
     task(RB_TYPE_P(hosts, T_ARRAY) ? rb_ary_entry(hosts, host) : hosts);

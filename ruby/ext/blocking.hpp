@@ -7,10 +7,10 @@
 
 #include "bridge.hpp"
 
-// Blocking calls into the library. Each runs on a thread of its own while the Ruby caller waits on
-// a pipe, which lets other threads and fibers run, and comes back to that caller for whatever needs
-// Ruby. The direct way, `rb_thread_call_with_gvl`, can raise as it returns, which would jump over
-// the library's frames.
+// Blocking calls into the library. Each that may wait runs on a thread of its own while the Ruby
+// caller waits on a pipe, which lets other threads and fibers run, and comes back to that caller
+// for whatever needs Ruby. The direct way, `rb_thread_call_with_gvl`, can raise as it returns,
+// which would jump over the library's frames.
 //
 // A fiber that waits may never be resumed, and Ruby then frees its stack without unwinding it. So
 // work owns all that it uses: it captures by value, and never `this` or a Ruby object. It reaches
@@ -60,6 +60,11 @@ auto run_blocking(VALUE hosts, Work work) {
     return std::move(*reply).value();
   }
 }
+
+/// A job costs more than a lookup from the cache. This runs `work`, which is brief and neither
+/// waits nor touches Ruby, on the caller's own thread while other threads go on. False if `work`
+/// gives that, or if an interrupt is pending and it was not run.
+bool try_here(const std::function<bool()>& work);
 
 /// Places among the hosts.
 enum Host : long { main_host, progress_host, first_other_host };

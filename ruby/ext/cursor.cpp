@@ -1,7 +1,6 @@
 #include "cursor.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "blocking.hpp"
 #include "to_ruby.hpp"
@@ -40,17 +39,14 @@ class Cursor {
   void fetch(VALUE host) {
     hold({});
     if (has_ended_) return;
-    // A lookup learns of its end in the same job, since a job costs more than a cached row.
-    auto [reader, next, has_ended] =
-        run_blocking(host, [reader = reader_, plan = scan()]() mutable {
-          if (!reader) reader = plan.start();
-          Batch batch = reader->next().value_or(Batch());
-          const bool is_last = reader->is_drained() && !reader->next();
-          return std::tuple(reader, std::move(batch), is_last);
-        });
-    reader_ = std::move(reader);
-    has_ended_ = has_ended;
-    hold(std::move(next));
+    if (!reader_) reader_ = scan().start();
+    // Another thread may close the cursor meanwhile.
+    const std::shared_ptr<ScanReader> reader = reader_;
+    std::optional<Batch> next = try_here([&] { return reader->try_to_get_ready(); })
+                                    ? reader->next()
+                                    : run_blocking(host, [reader] { return reader->next(); });
+    has_ended_ = !next;
+    hold(std::move(next).value_or(Batch()));
   }
 
   /// The collector is told of the memory, so that it comes for abandoned enumerators in good time.

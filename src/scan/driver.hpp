@@ -104,7 +104,6 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
   const Query& query() const { return *query_; }
   const Call& call() const { return call_; }
   bool blocks() const { return loop_ != nullptr; }
-  bool is_drained() const { return is_drained_; }
   /// Whether this is the child of a `fork` that came after the run began. Its threads are gone.
   bool inherited() const { return process_.inherited(); }
 
@@ -121,17 +120,18 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
     });
   }
 
+  /// As `ScanReader::try_to_get_ready`.
+  bool try_to_get_ready() {
+    if (inherited() || !call_.keeps_only_own_work_on_caller()) return false;
+    if (!asked_) asked_ = ask();
+    const MemoryScope memory(call_.runtime().memory);
+    loop_->run_while([this] { return !asked_->ready && call_.keeps_only_own_work_on_caller(); });
+    return asked_->ready;
+  }
+
   std::optional<Item> wait_for_next() {
-    struct Outcome {
-      std::optional<Result<std::optional<Item>>> result;
-      std::atomic<bool> ready = false;
-    };
-    const auto outcome = std::make_shared<Outcome>();
-    next([outcome, loop = loop_](Result<std::optional<Item>> result) {
-      outcome->result.emplace(std::move(result));
-      outcome->ready = true;
-      loop->wake();
-    });
+    const std::shared_ptr<Outcome> outcome =
+        asked_ && !inherited() ? std::exchange(asked_, nullptr) : ask();
     try {
       const MemoryScope memory(call_.runtime().memory);
       InterruptScope::poll();
@@ -154,6 +154,21 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
   }
 
  private:
+  struct Outcome {
+    std::optional<Result<std::optional<Item>>> result;
+    std::atomic<bool> ready = false;
+  };
+
+  std::shared_ptr<Outcome> ask() {
+    auto outcome = std::make_shared<Outcome>();
+    next([outcome, loop = loop_](Result<std::optional<Item>> result) {
+      outcome->result.emplace(std::move(result));
+      outcome->ready = true;
+      loop->wake();
+    });
+    return outcome;
+  }
+
   void step(const std::function<void()>& event) {
     if (!stages_) return end(error_);
     const MemoryScope memory(call_.runtime().memory);
@@ -167,7 +182,6 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
     };
     const std::optional<Error> error = failure_of(std::cref(advance));
     if (error || (!item && stages_->finished())) return end(error);
-    if (item && stages_->finished()) is_drained_ = true;
     if (item) std::exchange(waiting_, nullptr)(std::move(item));
   }
 
@@ -187,7 +201,7 @@ class Driver : public std::enable_shared_from_this<Driver<Item>> {
   const std::shared_ptr<Loop> loop_;
   Call call_;
   const ProcessMark process_;
-  std::atomic<bool> is_drained_ = false;
+  std::shared_ptr<Outcome> asked_;  // Of a consumer that blocks, until it takes the item.
 
   Strand strand_;
   std::unique_ptr<Stage<Item>> stages_;  // Null once the run has ended.

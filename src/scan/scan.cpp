@@ -153,7 +153,7 @@ void ScanReader::cancel() {
 
 Stats ScanReader::stats() const { return run_->call().stats(); }
 
-bool ScanReader::is_drained() const { return run_->is_drained(); }
+bool ScanReader::try_to_get_ready() { return run_->try_to_get_ready(); }
 
 Scan::Scan(std::shared_ptr<Plan> plan) : plan_(std::move(plan)) {}
 

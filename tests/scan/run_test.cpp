@@ -80,6 +80,30 @@ TEST(AScan, RunsAgainAndCutsBatchesToTheSizeAsked) {
   }
 }
 
+TEST(AScan, GetsReadyWithoutWaitingOnlyWhileItIsSmallAndNear) {
+  const File near = File::open(memory_source(sample()));
+  const auto lookup = near.read({.where = "id = 4000"}).start();
+  ASSERT_TRUE(lookup->try_to_get_ready());
+  ASSERT_TRUE(lookup->try_to_get_ready());
+  EXPECT_EQ(lookup->next().value().num_rows, 1);
+  ASSERT_TRUE(lookup->try_to_get_ready());
+  EXPECT_FALSE(lookup->next());
+
+  // What was begun is taken up again by `next`.
+  const File far = File::open(std::make_shared<RecordingSource>(sample()));
+  for (const File& file : {near, far}) {
+    const auto scan = file.read().start();
+    bool was_always_ready = true;
+    std::size_t rows = 0;
+    while (rows < 40'000) {
+      was_always_ready &= scan->try_to_get_ready();
+      rows += scan->next().value().num_rows;
+    }
+    EXPECT_FALSE(was_always_ready);
+    EXPECT_FALSE(scan->next());
+  }
+}
+
 TEST(AScan, NamesThePageWhoseChecksumIsWrong) {
   const ByteRange page = File::open(memory_source(sample())).page_index(3, 3)->locations[2].range;
   std::string damaged(sample().text());

@@ -59,6 +59,7 @@ struct Call::Shared {
   Stats stats;             // Only through `counter`.
   Meter* meter = nullptr;  // Null if it is not to be told of the counts.
   std::atomic<bool> keeps_on_caller = false;
+  std::atomic<bool> has_bound_work = false;
 
   std::atomic<bool> cancelled = false;
   std::mutex mutex;
@@ -113,15 +114,21 @@ Call::Call(std::shared_ptr<Shared> shared, std::uint64_t round)
 const Runtime& Call::runtime() const { return shared_->runtime; }
 
 void Call::post(std::function<void()> task) const {
-  if (shared_->root().keeps_on_caller) return post_to_caller(std::move(task));
-  shared_->runtime.executor->post(in_scope(shared_->runtime.memory, std::move(task)));
+  Executor& executor =
+      shared_->root().keeps_on_caller ? *shared_->caller : *shared_->runtime.executor;
+  executor.post(in_scope(shared_->runtime.memory, std::move(task)));
 }
 
 void Call::post_to_caller(std::function<void()> task) const {
+  shared_->root().has_bound_work = true;
   shared_->caller->post(in_scope(shared_->runtime.memory, std::move(task)));
 }
 
 void Call::keep_on_caller(bool is_on) const noexcept { shared_->root().keeps_on_caller = is_on; }
+
+bool Call::keeps_only_own_work_on_caller() const noexcept {
+  return shared_->root().keeps_on_caller && !shared_->root().has_bound_work;
+}
 
 void Call::cancel() const {
   // A handler may drop the last other reference to this call.

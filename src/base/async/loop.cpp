@@ -72,6 +72,17 @@ void Loop::run_until(const std::function<bool()>& done,
   }
 }
 
+void Loop::run_while(const std::function<bool()>& may_run) {
+  while (true) {
+    std::unique_lock lock(queue_->mutex);
+    if (queue_->tasks.empty() || !may_run()) return;
+    const std::function<void()> task = std::move(queue_->tasks.front());
+    queue_->tasks.pop_front();
+    lock.unlock();
+    task();
+  }
+}
+
 void Loop::wake() {
   {
     const std::lock_guard lock(queue_->mutex);
