@@ -160,7 +160,8 @@ class Replay : public std::enable_shared_from_this<Replay> {
       apply(std::move(parts_[at].actions));
     for (std::size_t at = 0; at < first_sidecar; ++at) apply(std::move(parts_[at].actions));
     if (!protocol_ || !definition_)
-      fail(ErrorKind::corrupt, "its log has no {}", protocol_ ? "metaData" : "protocol");
+      fail(ErrorKind::corrupt, "its log has no {}, which a Delta Lake table needs",
+           protocol_ ? "metaData" : "protocol");
     Snapshot snapshot{request_.root, segment_.version, last,
                       *protocol_,    *definition_,     TableSchema(*protocol_, *definition_)};
     for (const auto& [path, file] : files_) snapshot.files.push_back(file);

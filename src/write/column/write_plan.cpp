@@ -316,7 +316,6 @@ WritePlan::WritePlan(Schema file_schema, const WriteOptions& options)
   const std::uint64_t wide = std::min<std::uint64_t>(columns.size() * 16 * kib, memory / 12);
   slice_weight = std::min<std::uint64_t>(std::max(usual, wide), most_page_bytes);
   // Where the columns alone fill the memory, one slice has work enough for every thread.
-
   lag = columns.front().has_short_chunks
             ? 0
             : std::clamp<std::size_t>(memory / 8 / slice_weight, 1, 16);
