@@ -113,9 +113,10 @@ VALUE position(VALUE self) {
   return cursor ? make_text(*cursor) : Qnil;
 }
 
-/// Gives the counters.
-VALUE close(VALUE self) {
-  return to_ruby(Wrapped<Cursor>::is_inherited(self) ? Stats{} : cursor_of(self).close());
+/// Gives the counters if they are wanted, since a lookup would notice the cost of their Hash.
+VALUE close(VALUE self, VALUE wants_counters) {
+  const Stats stats = Wrapped<Cursor>::is_inherited(self) ? Stats{} : cursor_of(self).close();
+  return RTEST(wants_counters) ? to_ruby(stats) : Qnil;
 }
 
 }  // namespace

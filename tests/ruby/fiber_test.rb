@@ -64,7 +64,7 @@ class FiberTest < TestCase
 
   def test_a_small_read_of_the_deepest_schema_and_filter_fits_a_fibers_stack
     value = 60.times.reduce(1) { |inner, _| [inner] }
-    schema = { "id" => "int64", "deep" => "#{'list<' * 60}int32#{'>' * 60}" }
+    schema = { "id" => "int64", "deep" => "#{"list<" * 60}int32#{">" * 60}" }
     Parquet.write_rows([[7, value]], schema:, write_to: path)
     where = 95.times.reduce("id = 7") { |inner, n| "id > -#{n} AND (id = -#{n} OR #{inner})" }
     assert_equal [[7, value]], Fiber.new { rows_of(path, where:) }.resume

@@ -79,7 +79,7 @@ module Parquet
       @logger&.debug("parquet: reading #{cursor.names.size} columns")
       yield cursor
     ensure
-      counters = cursor.close
+      counters = cursor.close(@stats || @logger)
       @stats&.replace(counters)
       @logger&.info("parquet: read #{counters.map { |pair| pair.join("=") }.join(" ")}")
     end
