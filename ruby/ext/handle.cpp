@@ -136,6 +136,10 @@ VALUE close_handle(VALUE self) {
   return Qnil;
 }
 
+VALUE filter_text(VALUE /*owner*/, VALUE conditions) {
+  return make_text(to_string(filter_of(conditions)));
+}
+
 }  // namespace
 
 OpenOptions open_options_of(VALUE options) {
@@ -180,6 +184,7 @@ void define_handle(VALUE native) {
   define<read_once>(rb_singleton_class(owner), "read_once");
   define<check_settings<OpenOptions>>(rb_singleton_class(owner), "check_open_settings");
   define<check_settings<ReadOptions>>(rb_singleton_class(owner), "check_read_settings");
+  define<filter_text>(rb_singleton_class(owner), "filter_text");
   define<start_read>(owner, "read");
   define<start_take>(owner, "take");
   define<start_take_at>(owner, "take_at");

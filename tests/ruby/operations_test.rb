@@ -30,6 +30,7 @@ class OperationsTest < TestCase
     [{}, { id: [1, 3] }, { id: [] }, { id: -1...BigDecimal("2.5") }, { s: ["it's ?", nil] },
      { f: [0.00001, Float::INFINITY] }, { day: Date.new(2024, 5, 2).. }, { doc: { n: 7 } },
      { doc: { n: ["7", true] } }, "id = 2", ["s = 'it''s ?' OR s = ?", "7"], ["s = ?", "id = 1"],
+     ["day < ?", "2024-05-01 12:00"], { s: "a\\x41" }, { f: Float::NAN },
      ["id IN (:ids) OR s = :s", { ids: [2], s: nil }]].each do |where|
       Parquet.convert(path, write_to: path("kept.parquet"), where:)
       assert_equal ids_of(path, where:), ids_of(path("kept.parquet")), where.inspect
@@ -37,7 +38,10 @@ class OperationsTest < TestCase
   end
 
   def test_convert_refuses_what_it_would_not_heed
-    [{ where: ["id = 1", "true"] }, { where: ["id = ?"] }, { where: { id: Time.now } },
+    [["id = 1", "true"], ["id = ?"]].each do |where|
+      assert_fails(/parameter/) { Parquet.convert(events_path, write_to: path, where:) }
+    end
+    [{ where: { id: Time.now } }, { where: ["id = ?", DateTime.now] },
      { schema: { id: { type: :date, format: "%y/%m/%d" } } },
      { schema: { id: { type: "list<decimal(5, 2)>", rounding: :down } } }].each do |options|
       assert_raises(ArgumentError) { Parquet.convert(events_path, write_to: path, **options) }
