@@ -104,9 +104,19 @@ class Traffic:
 class Link:
     """A running proxy. It has the attributes of `S3` (`endpoint`, `storage`, `env`, `url`)."""
 
-    def __init__(self, process: subprocess.Popen[str], upstream: S3) -> None:
+    def __init__(self, process: subprocess.Popen[str], upstream: S3, hedge: bool) -> None:
         self._process = process
         self.s3 = dataclasses.replace(upstream, port=self._ask("port"))
+        self._client = {} if hedge else {"hedge": "false"}
+
+    @property
+    def storage(self) -> dict[str, str]:
+        return self.s3.storage | self._client
+
+    @property
+    def flags(self) -> list[str]:
+        """What the command needs beside `env`."""
+        return [f"--storage={name}={value}" for name, value in self._client.items()]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.s3, name)
@@ -126,13 +136,16 @@ class Link:
 
 
 @contextlib.contextmanager
-def start_link(upstream: S3, **settings: Any) -> Iterator[Link]:
-    """Run a proxy to the server on `upstream`'s port of loopback, which need not speak S3."""
+def start_link(upstream: S3, *, hedge: bool = True, **settings: Any) -> Iterator[Link]:
+    """Run a proxy to the server on `upstream`'s port of loopback, which need not speak S3.
+
+    Turn `hedge` off to count traffic exactly: a busy machine makes a client repeat requests.
+    """
     command = [sys.executable, __file__, str(upstream.port)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
         try:
-            link = Link(process, upstream)
+            link = Link(process, upstream, hedge)
             link.configure(**settings)
             yield link
         finally:

@@ -90,11 +90,11 @@ def minio(start_server):
 
 @pytest.fixture(scope="session")
 def session_link(start_server, minio):
-    return start_server(start_link(minio.s3))
+    return start_server(start_link(minio.s3, hedge=False))
 
 
 @pytest.fixture
 def link(session_link):
-    """A proxy to `minio`: `storage`, `env`, `configure` and `traffic`. It starts out faultless."""
+    """A proxy to `minio`: see `Link`. It starts out faultless, and its clients do not hedge."""
     session_link.configure()
     return session_link

@@ -36,7 +36,7 @@ from worker import Cost, measure, usable_cores
 FILE_ROWS = 1000
 KEY = "request_id"
 COLUMNS = [KEY, "output"]
-LINK = {"latency": 0.02, "bytes_per_second": 100e6}
+LINK: dict[str, Any] = {"latency": 0.02, "bytes_per_second": 100e6}
 
 # Opening gives a function from a key to its `output`.
 Find = Callable[[Any], list[Any]]

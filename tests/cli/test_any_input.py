@@ -57,7 +57,7 @@ def test_a_limit_ends_the_reading_of_text(cli, minio, link):
     assert subprocess.check_output(endless, shell=True, timeout=60) == b'{"n":1}\n' * 2
     text = b"id,text\n" + (b"1," + b"x" * 97 + b"\n") * 1_000_000
     minio.put("long.csv", text)
-    cli("read", minio.url("long.csv"), "-n", 2, env=link.env)
+    cli("read", minio.url("long.csv"), "-n", 2, *link.flags, env=link.env)
     assert link.traffic().bytes < len(text) * 0.7
 
 
@@ -126,5 +126,5 @@ def test_a_filter_takes_a_column_that_an_input_lacks_for_null(cli, tmp_path):
 @pytest.mark.parametrize("flags", [["--where", "id between 7 and 9"], ["--columns", "kind"]])
 def test_write_fetches_only_the_pages_that_it_needs(cli, link, stored_events, tmp_path, flags):
     url, size = stored_events
-    cli("write", url, tmp_path / "out.parquet", *flags, env=link.env)
+    cli("write", url, tmp_path / "out.parquet", *flags, *link.flags, env=link.env)
     assert link.traffic().bytes < size / 8

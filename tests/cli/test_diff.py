@@ -151,9 +151,9 @@ def test_values_cannot_drive_the_terminal(diff):
 
 def test_each_side_is_fetched_once_and_only_in_the_columns_compared(cli, link, stored_events):
     url, size = stored_events
-    cli("diff", url, url, "--key", "id", env=link.env)
+    cli("diff", url, url, "--key", "id", *link.flags, env=link.env)
     assert link.traffic().bytes < 2.2 * size
-    cli("diff", url, url, "--key", "id", "--columns", "kind", env=link.env)
+    cli("diff", url, url, "--key", "id", "--columns", "kind", *link.flags, env=link.env)
     assert link.traffic().bytes < size / 4
 
 

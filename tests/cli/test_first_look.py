@@ -101,9 +101,11 @@ def beyond_footers(cli, link, stored_events):
     """The requests of a read of `stored_events`, without those of opening it."""
 
     def fetched(*flags):
-        cli("read", stored_events[0], "--count", env=link.env)
+        cli("read", stored_events[0], "--count", *link.flags, env=link.env)
         opening = {(request.target, request.range) for request in link.traffic().log}
-        stats = cli("read", stored_events[0], *flags, "--stats=json", env=link.env).stderr
+        stats = cli(
+            "read", stored_events[0], *flags, "--stats=json", *link.flags, env=link.env
+        ).stderr
         traffic = link.traffic()
         counted = json.loads(stats)["requests"]
         assert traffic.requests - 1 <= counted <= traffic.requests  # The index's root is missing.

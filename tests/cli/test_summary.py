@@ -110,7 +110,7 @@ def test_a_delta_table_counts_only_its_current_files(cli, tmp_path):
 
 
 def test_it_fetches_each_footer_once_and_no_page(cli, link, stored_events):
-    report, _ = summary_of(cli, "inspect", stored_events[0], "--summary", env=link.env)
+    report, _ = summary_of(cli, "inspect", stored_events[0], "--summary", *link.flags, env=link.env)
     assert (report["rows"], report["bytes"]) == (200_000, stored_events[1])
     of_files = [request for request in link.traffic().log if request.target.endswith(".parquet")]
     assert len(of_files) == 4

@@ -65,7 +65,8 @@ def test_each_key_ends_up_once_with_an_acknowledged_value(tmp_path, minio, link,
     table.alter(properties={"commit.retry.max-wait-ms": 300})
     link.configure(faults={"503": 0.01, "reset": 0.01, "lost": 0.02, "cut": 0.01})
     # Half of them give up early, so that faults also reach past the retries of a request.
-    storages = [json.dumps(link.storage | ({"max_tries": 2} if n % 2 else {})) for n in range(8)]
+    hedging = link.storage | {"hedge": True}
+    storages = [json.dumps(hedging | ({"max_tries": 2} if n % 2 else {})) for n in range(8)]
     folder = os.path.dirname(__file__)
     workers = [python(WORKER, folder, n, warehouse, storages[n]) for n in range(8)]
     journals = [[] for _ in workers]

@@ -178,7 +178,10 @@ def test_a_cold_lookup_stays_cheap_after_600_commits():
     draw = random.Random(0)
     ids = [draw.getrandbits(62) for _ in range(60_000)]
     rows = pa.table({"id": ids, "output": [f"row {id}" for id in ids]})
-    with serving_bucket() as bucket, start_link(S3(bucket.server_port, "b"), latency=0.1) as link:
+    with (
+        serving_bucket() as bucket,
+        start_link(S3(bucket.server_port, "b"), hedge=False, latency=0.1) as link,
+    ):
         catalog = Catalog("s3://b/w", storage=bucket.storage)
         table = catalog.create_table("db.t", rows.schema, keys="id")
         table.index(keys=["id"])

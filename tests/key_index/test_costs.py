@@ -96,7 +96,7 @@ def test_a_folder_takes_3_rounds_cold_and_then_2(folder, events, link):
 def test_an_unpickled_handle_takes_2(folder, events, link, monkeypatch):
     for name, value in link.env.items():
         monkeypatch.setenv(name, value)
-    handle = pickle.loads(pickle.dumps(marquet.open(folder)))
+    handle = pickle.loads(pickle.dumps(marquet.open(folder, storage={"hedge": False})))
     assert not [request for request in link.traffic().log if ".parquet" in request.target]
     assert look_up(handle.read, events, 5)["rounds"] == 2
 
@@ -240,7 +240,7 @@ def test_building_reads_little_but_the_keys(minio, events):
     put_table(minio, "lean/logs/a.parquet", few)
     chunks = marquet.open(minio.url("lean/logs/a.parquet"), storage=minio.storage).metadata
     # A link of its own, since what was measured of an endpoint decides how much is read through.
-    with start_link(minio.s3, latency=0.001, bytes_per_second=100e6) as link:
+    with start_link(minio.s3, hedge=False, latency=0.001, bytes_per_second=100e6) as link:
         marquet.index(minio.url("lean/logs/"), keys="id", storage=link.storage)
         fetched = sum(each.bytes for each in link.traffic().log if "a.parquet" in each.target)
     assert fetched < chunks.file_bytes / 8

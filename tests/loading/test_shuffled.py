@@ -118,7 +118,7 @@ def test_an_epoch_fetches_the_data_about_once(minio, link, vectors, writer, rank
         table, sink = pq.read_table(sink), io.BytesIO()
         pq.write_table(table, sink, row_group_size=500)
     url = minio.put(f"shuffled-{writer}", sink.getvalue())
-    file = marquet.open(url, storage=link.storage | {"hedge": False})
+    file = marquet.open(url, storage=link.storage)
     ids = [
         flat(batches(file, 256, shard=(rank, ranks), read_ahead_bytes="16MiB"))
         for rank in range(ranks)

@@ -102,7 +102,7 @@ def test_a_lookup_in_an_indexed_folder_fetches_one_page_of_each_column(minio, li
         pq.write_table(part(number), sink := io.BytesIO(), compression="none")
         minio.put(f"duckdb/logs/{number:02}.parquet", sink.getvalue())
     marquet.index(minio.url("duckdb/logs/"), keys="key", storage=minio.storage)
-    logs = marquet.scan_duckdb(minio.url("duckdb/logs/"), storage=link.storage | {"hedge": False})  # noqa: F841
+    logs = marquet.scan_duckdb(minio.url("duckdb/logs/"), storage=link.storage)  # noqa: F841
     link.traffic()
     key = part(31)["key"][5].as_py()
     assert duckdb.execute("select id from logs where key = ?", [key]).fetchall() == [(62_005,)]

@@ -69,8 +69,9 @@ def test_a_lookup_stays_within_its_rounds_and_bytes(
 
 def test_the_proxy_sees_what_the_counters_say(link, events, laid_out):
     link.configure(latency=0.2)
-    storage = {**link.storage, "hedge": False}
-    scan = marquet.read(laid_out, where="id = ?", params=[events["id"][5].as_py()], storage=storage)
+    scan = marquet.read(
+        laid_out, where="id = ?", params=[events["id"][5].as_py()], storage=link.storage
+    )
     assert scan.to_pylist() == events.slice(5, 1).to_pylist()
     traffic = link.traffic()
     assert (traffic.rounds, traffic.requests, traffic.bytes) == tuple(

@@ -47,8 +47,9 @@ def disk(tmp_path):
 
 @pytest.fixture
 def bucket(minio, link, folder):
-    storage = {**link.storage, "hedge": False}
-    return Place(minio.url(folder), lambda name, data: minio.put(f"{folder}/{name}", data), storage)
+    return Place(
+        minio.url(folder), lambda name, data: minio.put(f"{folder}/{name}", data), link.storage
+    )
 
 
 @pytest.fixture(params=["disk", "bucket"])

@@ -27,7 +27,7 @@ def test_with_one_request_in_five_failing_every_answer_is_right(
 
 def test_a_cut_body_resumes_and_progress_is_not_a_try(link, sample, sample_url):
     link.configure(script=["cut"] * 6)
-    file = marquet.open(sample_url, storage={**link.storage, "max_tries": 2, "hedge": False})
+    file = marquet.open(sample_url, storage={**link.storage, "max_tries": 2})
     traffic = link.traffic()
     assert (traffic.requests, traffic.bytes) == (7, 384 << 10)
     sample.check_lookup(file, len(sample.table) - 1)
@@ -64,14 +64,14 @@ def test_a_tables_own_file_is_then_read_again(mock, tmp_path):
 
 def test_gives_up_after_its_tries(link, sample_url, failure):
     link.configure(faults={"503": 1})
-    storage = {**link.storage, "max_tries": 4, "hedge": False}
+    storage = {**link.storage, "max_tries": 4}
     assert "HTTP 503 SlowDown" in failure(lambda: marquet.open(sample_url, storage=storage))
     assert link.traffic().requests == 4
 
 
 def test_retries_are_counted_apart(link, sample_url):
     link.configure(script=["503", "503"])
-    scan = marquet.read(sample_url, columns=[], storage={**link.storage, "hedge": False})
+    scan = marquet.read(sample_url, columns=[], storage=link.storage)
     pa.table(scan)
     assert (scan.stats["requests"], scan.stats["rounds"], scan.stats["retries"]) == (1, 1, 2)
 
@@ -98,7 +98,7 @@ def test_a_straggler_is_hedged(mock, sample):
 
 def test_a_stall_times_out(link, sample_url, failure):
     link.configure(faults={"delay": 1}, delay=30)
-    storage = {**link.storage, "stall_timeout": 0.1, "max_tries": 2, "hedge": False}
+    storage = {**link.storage, "stall_timeout": 0.1, "max_tries": 2}
     assert failure(lambda: marquet.open(sample_url, storage=storage)) == (
         f"{sample_url}: the server sent nothing for 0.1 s (2 tries)"
     )

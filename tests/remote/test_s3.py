@@ -32,7 +32,7 @@ def test_reads_by_s3a_and_by_presigned_url(minio, sample, sample_url):
 
 def test_opening_is_one_suffix_read_and_connections_are_shared(link, sample_url):
     for _ in range(5):
-        marquet.open(sample_url, storage={**link.storage, "hedge": False})
+        marquet.open(sample_url, storage=link.storage)
     traffic = link.traffic()
     assert [(r.method, r.range) for r in traffic.log] == [("GET", f"bytes=-{384 << 10}")] * 5
     assert traffic.connections == 1
@@ -40,7 +40,7 @@ def test_opening_is_one_suffix_read_and_connections_are_shared(link, sample_url)
 
 def test_no_more_requests_run_at_once_than_allowed(link, sample, sample_url):
     link.configure(latency=0.01)
-    file = marquet.open(sample_url, storage={**link.storage, "connections": 1, "hedge": False})
+    file = marquet.open(sample_url, storage={**link.storage, "connections": 1})
     assert len(file.take([1, 9000, 16000], columns=["id"]).to_pylist()) == 3
     assert pa.table(file.read()).equals(sample.table)
     traffic = link.traffic()
@@ -160,7 +160,7 @@ def test_a_refused_connection_is_given_up_on_long_before_its_tries_are_spent(min
 
 
 def test_bad_credentials_are_not_tried_again(link, sample_url, failure):
-    storage = {**link.storage, "secret_access_key": "wrong", "hedge": False}
+    storage = {**link.storage, "secret_access_key": "wrong"}
     assert "access denied" in failure(lambda: marquet.open(sample_url, storage=storage))
     assert link.traffic().requests == 3  # As an object, then as a folder with its key index.
 

@@ -43,7 +43,7 @@ def store(request, kind):
 
 @pytest.fixture(scope="module")
 def store_link(store, kind):
-    with start_link(store.s3 if kind == "minio" else store.way) as link:
+    with start_link(store.s3 if kind == "minio" else store.way, hedge=False) as link:
         yield link
 
 
@@ -90,7 +90,7 @@ def start_for_faults(link, key, table, storage=None, **options):
 
 def test_a_lookup_takes_two_rounds_cold_and_then_one(link, url, sample, sizing):
     link.configure(latency=LATENCY)
-    file = marquet.open(url, storage={**link.storage, "hedge": False})
+    file = marquet.open(url, storage=link.storage)
     assert file.stats["requests"] == 1 + sizing
     sample.check_lookup(file)
     traffic = link.traffic()
@@ -102,7 +102,7 @@ def test_a_lookup_takes_two_rounds_cold_and_then_one(link, url, sample, sizing):
 
 
 def test_a_small_object_is_opened_in_one_request(store, link, folder):
-    file = marquet.open(store.put(folder, numbered(7)), storage={**link.storage, "hedge": False})
+    file = marquet.open(store.put(folder, numbered(7)), storage=link.storage)
     assert (numbers(file), link.traffic().requests) == ([7], 1)
 
 
@@ -156,7 +156,9 @@ def test_a_refresh_opens_only_what_the_listing_shows_to_have_changed(store, link
 
 def test_with_one_request_in_five_failing_every_answer_is_right(link, url, sample):
     link.configure(faults=ONE_IN_FIVE, seed=3)
-    file = marquet.open(url, storage={**link.storage, "stall_timeout": 0.5}, tail_bytes=8)
+    file = marquet.open(
+        url, storage={**link.storage, "stall_timeout": 0.5, "hedge": True}, tail_bytes=8
+    )
     keys = random.Random(4).sample(range(len(sample.table)), 100)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda key: sample.check_lookup(file, key), keys))
@@ -300,15 +302,14 @@ def test_a_folder_takes_three_rounds_since_its_listing_tells_the_sizes(store, li
     for number in range(3):
         store.put(f"{folder}/{number}", sample.data)
     link.configure(latency=3 * LATENCY)
-    storage = {**link.storage, "hedge": False}
-    assert marquet.read(store.url(folder + "/"), where="id = 7", storage=storage).to_pylist()
+    assert marquet.read(store.url(folder + "/"), where="id = 7", storage=link.storage).to_pylist()
     assert link.traffic().rounds == 3
 
 
 def test_an_indexed_folder_takes_three_rounds_cold_and_then_two(store, link, paths, events):
     marquet.index(store.url("stores/logs/"), keys="request_id", storage=store.storage)
     link.configure(latency=LATENCY)
-    data = marquet.open(store.url("stores/logs/"), storage={**link.storage, "hedge": False})
+    data = marquet.open(store.url("stores/logs/"), storage=link.storage)
     for row, rounds, requests in (123_456, 3, 24), (7, 2, 12):
         look_up(data, events, row)
         traffic = link.traffic()
@@ -323,7 +324,7 @@ def test_an_indexed_table_takes_four_rounds_cold_and_then_two(store, link, paths
     table.add_files(paths)
     table.index(keys="request_id")
     link.configure(latency=LATENCY)
-    table = Catalog(uri, storage={**link.storage, "hedge": False}).load_table("db.logs")
+    table = Catalog(uri, storage=link.storage).load_table("db.logs")
     for row, rounds, requests in (123_456, 4, 24), (7, 2, 12):
         look_up(table, events, row)
         traffic = link.traffic()

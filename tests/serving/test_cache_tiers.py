@@ -16,7 +16,8 @@ ROWS = 40_000
 LOOK_UP = """
 import json, sys, marquet
 url, directory, key = sys.argv[1:]
-data = marquet.open(url, cache=marquet.Cache(directory=directory, disk_bytes="64MiB"))
+cache = marquet.Cache(directory=directory, disk_bytes="64MiB")
+data = marquet.open(url, storage={"hedge": False}, cache=cache)
 print(json.dumps(data.read(where="key = ?", params=[key]).to_pylist()))
 """
 
@@ -253,6 +254,6 @@ def test_a_second_run_of_the_command_makes_one_request(cli, minio, link, tmp_pat
     environment = link.env | ({} if by_flag else variables)
     first = cli(*lookup, env=environment).stdout
     link.traffic()
-    assert cli(*lookup, env=environment).stdout == first and "777" in first
+    assert cli(*lookup, *link.flags, env=environment).stdout == first and "777" in first
     assert link.traffic().requests == 1
     assert 0 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 8 << 20

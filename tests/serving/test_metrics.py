@@ -18,8 +18,7 @@ def url(minio):
 @pytest.mark.parametrize("cached", [False, True])
 def test_totals_are_those_of_the_opening_and_every_run(link, url, cached):
     link.configure(latency=0.03)
-    storage = link.storage | {"hedge": False}
-    file = marquet.open(url, storage=storage, cache=marquet.Cache() if cached else None)
+    file = marquet.open(url, storage=link.storage, cache=marquet.Cache() if cached else None)
     opening = file.stats
     scans = [file.read(where="id = ?", params=[n]) for n in (1, 9000, 1)]
     assert [len(scan.to_pylist()) for scan in scans] == [1, 1, 1]

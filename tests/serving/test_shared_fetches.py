@@ -61,7 +61,7 @@ def openers(minio):
 def test_cold_lookups_at_once_fetch_only_their_pages_apart(minio, link, openers, kind, cached):
     def fresh():
         cache = marquet.Cache() if cached else None
-        return openers[kind](link.storage | {"hedge": False}, cache=cache)
+        return openers[kind](link.storage, cache=cache)
 
     def sorted_requests(work):
         handle = fresh()
@@ -101,7 +101,7 @@ def test_cold_lookups_at_once_fetch_only_their_pages_apart(minio, link, openers,
 def test_handles_that_open_together_on_one_cache_fetch_one_tail(link, minio, openers):
     cache, url = marquet.Cache(), minio.url("shared/one.parquet")
     link.configure(latency=0.1)
-    at_once(lambda _: marquet.open(url, storage=link.storage | {"hedge": False}, cache=cache))
+    at_once(lambda _: marquet.open(url, storage=link.storage, cache=cache))
     assert sum(request.bytes > 1 for request in link.traffic().log) == 1
 
 

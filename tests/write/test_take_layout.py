@@ -44,7 +44,7 @@ def test_a_row_costs_about_its_own_bytes_in_a_file_no_larger_than_its_values(min
 
     rows = np.random.default_rng(1).choice(ROWS, 256, replace=False).tolist()
     link.configure(latency=0.02)
-    file = marquet.open(url, storage={**link.storage, "hedge": False})
+    file = marquet.open(url, storage=link.storage)
     assert link.traffic().bytes <= 400_000
     scan = file.take(rows, columns=["id", "vector"])
     assert pa.table(scan) == table.select(["id", "vector"]).take(rows)
