@@ -27,11 +27,19 @@ add_library(marquet::marquet ALIAS marquet)
 target_link_libraries(marquet
   PUBLIC marquet_core PRIVATE ${MARQUET_CORE_DEPENDENCIES} ${MARQUET_DEPENDENCIES})
 
-# Compiles one folder of src into marquet::core, or into the library of `all` the rest.
+# Compiles one folder of src into marquet::core, or into the library of `all` the rest. The COLD
+# folders under one top folder are one unit, since most of their cost is templates that they share.
 function(marquet_folder library folder)
   cmake_parse_arguments(folder COLD "" HEADERS ${ARGN})
   string(REPLACE / _ target src_${folder})
+  if(folder_COLD)
+    string(REGEX REPLACE "/.*" "" target cold_${folder})
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
+  if(TARGET ${target})
+    target_sources(${target} PRIVATE ${sources})
+    return()
+  endif()
   add_library(${target} OBJECT ${sources})
   target_include_directories(${target} PRIVATE src include)
   target_compile_definitions(${target} PRIVATE MARQUET_VERSION="${PROJECT_VERSION}")

@@ -15,7 +15,7 @@
 namespace marquet {
 namespace {
 
-constexpr const char* mark_header = "x-ms-meta-marquetupload";
+constexpr const char* blob_mark_header = "x-ms-meta-marquetupload";
 constexpr std::size_t most_blocks = 50'000;
 constexpr std::uint64_t largest_block = std::uint64_t{4000} << 20;
 
@@ -30,7 +30,7 @@ class BlobUpload final : public UploadProtocol {
       // On a list of blocks, the plain header would describe the list.
       if (equal_ignoring_case(name, "content-type")) name = "x-ms-blob-content-type";
     }
-    creating_headers_.emplace_back(mark_header, mark_);
+    creating_headers_.emplace_back(blob_mark_header, mark_);
     if (options_.replaces) creating_headers_.emplace_back("if-match", *options_.replaces);
     if (!options_.overwrite) creating_headers_.emplace_back("if-none-match", "*");
   }
@@ -69,7 +69,7 @@ class BlobUpload final : public UploadProtocol {
   HttpRequest inspection() const override { return {"HEAD", url_, server_.headers}; }
 
   Author author_in(const HttpResponse& head, std::uint64_t /*size*/) const override {
-    return head.header(mark_header) == mark_ ? Author::this_upload : Author::another;
+    return head.header(blob_mark_header) == mark_ ? Author::this_upload : Author::another;
   }
 
   std::string version_in(const HttpResponse& success) const override {
