@@ -18,14 +18,15 @@ from marquet._errors import (
 )
 from marquet._metadata import Metadata, PageIndex, Verification
 from marquet._origin import Origin
-from marquet._readable import _READ_OPTIONS, _Readable, _snapshot
+from marquet._readable import _Readable, _snapshot
 from marquet._scan import Scan, noted
 from marquet._sources import is_many
-from marquet._types import OneShotOptions, OpenOptions
+from marquet._types import OneShotOptions, OpenOptions, ReadOptions
 
 if TYPE_CHECKING:
     from marquet._types import ProgressCallback, Source, Sources, Storage
 
+_READ_OPTIONS = ReadOptions.__optional_keys__
 _OPEN_OPTIONS = OpenOptions.__optional_keys__
 
 

@@ -20,7 +20,6 @@ from marquet._types import BatchOptions, DecodeOptions, ReadOptions
 if TYPE_CHECKING:
     from marquet._types import ProgressCallback
 
-_READ_OPTIONS = ReadOptions.__optional_keys__
 _NEVER_CHANGE = frozenset([type(None), bool, int, float, str, bytes])
 
 
